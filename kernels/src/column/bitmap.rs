@@ -1,0 +1,81 @@
+//! Which rows of a window are present.
+
+use super::WINDOW;
+
+const WORDS: usize = WINDOW / 64;
+
+/// One bit per row of a window, set where the row is present. Bits past the end are clear.
+#[derive(Clone, Debug, Default)]
+pub struct Bitmap {
+    /// Two spare words let a decoder store whole words at any bit.
+    words: [u64; WORDS + 2],
+    len: usize,
+}
+
+impl Bitmap {
+    /// The first [`WINDOW`] rows of `present`.
+    pub fn from_rows(present: impl IntoIterator<Item = bool>) -> Self {
+        let mut bitmap = Self::default();
+        for (row, present) in present.into_iter().take(WINDOW).enumerate() {
+            bitmap.words[row / 64] |= u64::from(present) << (row % 64);
+            bitmap.len += 1;
+        }
+        bitmap
+    }
+
+    /// How many rows it covers.
+    #[inline(always)]
+    pub fn rows(&self) -> usize {
+        self.len
+    }
+
+    /// The bits, lowest first.
+    #[inline(always)]
+    pub fn words(&self) -> &[u64] {
+        &self.words[..self.len.div_ceil(64)]
+    }
+
+    #[inline(always)]
+    pub(crate) fn count(&self) -> usize {
+        self.words[..WORDS].iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    /// The rows that are absent.
+    #[inline(always)]
+    pub(crate) fn inverted(&self) -> Self {
+        let mut inverted = Self { words: self.words.map(|word| !word), len: 0 };
+        inverted.finish(self.len);
+        inverted
+    }
+
+    /// Starts a window with every row present. [`Self::finish`] ends it.
+    #[inline(always)]
+    pub(crate) fn start(&mut self) {
+        self.words = [!0; WORDS + 2];
+    }
+
+    /// Clears the rows from `row` on that are set in `nulls`.
+    #[inline(always)]
+    pub(crate) fn clear(&mut self, row: usize, nulls: u64) {
+        let spread = u128::from(nulls) << (row % 64);
+        self.words[row / 64] &= !(spread as u64);
+        self.words[row / 64 + 1] &= !((spread >> 64) as u64);
+    }
+
+    /// Like [`Self::clear`] for at most 56 rows, if the seven rows before and all after are present.
+    /// A plain store: nothing waits for the previous one.
+    #[inline(always)]
+    pub(crate) fn overwrite(&mut self, row: usize, nulls: u64) {
+        let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.words);
+        bytes[row / 8..][..8].copy_from_slice(&(!(nulls << (row % 8))).to_le_bytes());
+    }
+
+    #[inline(always)]
+    pub(crate) fn finish(&mut self, len: usize) {
+        self.len = len;
+        if len < WINDOW {
+            self.words[len / 64] &= (1 << (len % 64)) - 1;
+            self.words[len / 64 + 1..].fill(0);
+        }
+    }
+}

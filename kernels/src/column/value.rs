@@ -1,0 +1,358 @@
+//! Physical types: how a PLAIN value is stored, and what becomes of it in a slot.
+
+use super::{Chunk, DecodeError, Encoding, Hybrid, Page, Result, Strided};
+use bytemuck::{Pod, Zeroable};
+use std::marker::PhantomData;
+
+/// A column's stored type together with its slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ValueType {
+    /// One byte, 0 or 1.
+    Boolean,
+    /// INT32 or FLOAT, as stored.
+    Bits32,
+    /// INT64 or DOUBLE, as stored.
+    Bits64,
+    /// Twelve stored bytes, then four zeros.
+    Int96,
+    /// A fixed-length byte array. Up to 16 bytes become a little-endian, sign-extended integer of 4,
+    /// 8 or 16 bytes, as Impala's decimals do. Longer ones get a string slot.
+    Fixed(usize),
+    /// A 12-byte slot: up to 11 bytes inline, else an address and a length. See [`Chunk::string`].
+    String,
+    /// INT32 days. Outside the years 1 to 9999 the row becomes NULL.
+    Date,
+    /// INT96. Outside the years 1400 to 9999, or with a time of 24 hours or more, the row becomes NULL.
+    Timestamp,
+    /// An INT32 decimal, widened to 8 bytes and given up to 9 more decimal places.
+    Rescaled(u8),
+}
+
+impl ValueType {
+    /// Bytes in a tuple.
+    pub fn slot_size(self) -> usize {
+        match self {
+            Self::Boolean => 1,
+            Self::Bits32 | Self::Date | Self::Fixed(..=4) => 4,
+            Self::Bits64 | Self::Rescaled(_) | Self::Fixed(5..=8) => 8,
+            Self::String | Self::Fixed(17..) => 12,
+            Self::Int96 | Self::Timestamp | Self::Fixed(9..=16) => 16,
+        }
+    }
+}
+
+/// Evaluates `$body` with `$value` bound to the [`Value`] for a [`ValueType`], so that each type gets
+/// its own compiled reader, as in Impala.
+macro_rules! with_value {
+    ($value_type:expr, |$value:ident| $body:expr) => {{
+        use $crate::column::value::*;
+        match $value_type {
+            ValueType::Boolean => {
+                let $value = Boolean;
+                $body
+            }
+            ValueType::Bits32 => {
+                let $value = Native::<u32>::new();
+                $body
+            }
+            ValueType::Bits64 => {
+                let $value = Native::<u64>::new();
+                $body
+            }
+            ValueType::Int96 => {
+                let $value = Int96::<false>;
+                $body
+            }
+            ValueType::Timestamp => {
+                let $value = Int96::<true>;
+                $body
+            }
+            ValueType::Date => {
+                let $value = Date;
+                $body
+            }
+            ValueType::Rescaled(places @ ..=9) => {
+                let $value = Rescaled(10_i64.pow(places.into()));
+                $body
+            }
+            ValueType::Fixed(len @ 1..=4) => {
+                let $value = BigEndian::<u32>::new(len);
+                $body
+            }
+            ValueType::Fixed(len @ 5..=8) => {
+                let $value = BigEndian::<u64>::new(len);
+                $body
+            }
+            ValueType::Fixed(len @ 9..=16) => {
+                let $value = BigEndian::<u128>::new(len);
+                $body
+            }
+            ValueType::Fixed(len @ 17..=0x7fff_ffff) => {
+                let $value = Text(Some(len));
+                $body
+            }
+            ValueType::String => {
+                let $value = Text(None);
+                $body
+            }
+            ValueType::Fixed(_) | ValueType::Rescaled(_) => Err($crate::column::DecodeError::BadRequest),
+        }
+    }};
+}
+pub(crate) use with_value;
+
+/// Where a page's values come from.
+pub(crate) enum Source<'a> {
+    Plain(&'a [u8]),
+    Indices(Hybrid<'a>),
+}
+
+pub(crate) trait Value: Copy + 'static {
+    /// A decoded value, as a dictionary holds it.
+    type Stored: Pod;
+    type Slot: Pod;
+    /// Whether values need validation or conversion.
+    const CHECKED: bool = false;
+
+    /// Decodes one PLAIN value from the front of `bytes`.
+    fn take(self, bytes: &mut &[u8]) -> Result<Self::Stored>;
+
+    /// Fills `out` with PLAIN values.
+    #[inline(always)]
+    fn take_all(self, bytes: &mut &[u8], mut out: Strided<'_, Self::Stored>) -> Result<()> {
+        (0..out.len()).try_for_each(|index| self.take(bytes).map(|value| out.set(index, value)))
+    }
+
+    #[inline(always)]
+    fn take_dense(self, bytes: &mut &[u8], out: &mut [Self::Stored]) -> Result<()> {
+        self.take_all(bytes, Strided::dense(out))
+    }
+
+    #[inline(always)]
+    fn is_valid(self, _value: Self::Stored) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    fn convert(self, value: Self::Stored) -> Self::Slot {
+        bytemuck::cast(value)
+    }
+
+    fn dictionary(self, chunk: &Chunk<'_>) -> Result<Vec<Self::Stored>> {
+        // An entry takes a byte at least, so a false count cannot ask for unbounded memory.
+        if chunk.dictionary_len > chunk.dictionary.len() {
+            return Err(DecodeError::Truncated);
+        }
+        let mut entries = vec![Self::Stored::zeroed(); chunk.dictionary_len];
+        self.take_dense(&mut { chunk.dictionary }, &mut entries)?;
+        Ok(entries)
+    }
+
+    fn source<'a>(self, page: &Page<'a>) -> Result<Source<'a>> {
+        match page.encoding {
+            Encoding::Plain => Ok(Source::Plain(page.values)),
+            Encoding::Dictionary => Hybrid::indices(page.values).map(Source::Indices),
+            Encoding::Rle => Err(DecodeError::BadEncoding),
+        }
+    }
+}
+
+#[inline(always)]
+fn split<'a>(bytes: &mut &'a [u8], len: usize) -> Result<&'a [u8]> {
+    bytes.split_off(..len).ok_or(DecodeError::Truncated)
+}
+
+/// PLAIN methods for a type that is stored as it is held: one bounds check, then copies.
+macro_rules! stored_as_is {
+    () => {
+        #[inline(always)]
+        fn take(self, bytes: &mut &[u8]) -> Result<Self::Stored> {
+            split(bytes, size_of::<Self::Stored>()).map(bytemuck::pod_read_unaligned)
+        }
+
+        #[inline(always)]
+        fn take_all(self, bytes: &mut &[u8], mut out: Strided<'_, Self::Stored>) -> Result<()> {
+            let stored = split(bytes, out.len() * size_of::<Self::Stored>())?;
+            out.copy_from(bytemuck::cast_slice(stored), |value: Unaligned<Self::Stored>| value.0);
+            Ok(())
+        }
+
+        #[inline(always)]
+        fn take_dense(self, bytes: &mut &[u8], out: &mut [Self::Stored]) -> Result<()> {
+            split(bytes, size_of_val(out)).map(|stored| bytemuck::cast_slice_mut(out).copy_from_slice(stored))
+        }
+    };
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+struct Unaligned<T>(T);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Native<T>(PhantomData<T>);
+
+impl<T> Native<T> {
+    pub(crate) fn new() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<T: Pod> Value for Native<T> {
+    type Stored = T;
+    type Slot = T;
+    stored_as_is!();
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Date;
+
+impl Value for Date {
+    type Stored = u32;
+    type Slot = u32;
+    const CHECKED: bool = true;
+    stored_as_is!();
+
+    #[inline(always)]
+    fn is_valid(self, days: u32) -> bool {
+        (-719_162..=2_932_896).contains(&(days as i32))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Rescaled(pub(crate) i64);
+
+impl Value for Rescaled {
+    type Stored = u32;
+    type Slot = u64;
+    const CHECKED: bool = true;
+    stored_as_is!();
+
+    #[inline(always)]
+    fn convert(self, value: u32) -> u64 {
+        (i64::from(value as i32) * self.0) as u64
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Int96<const VALIDATED: bool>;
+
+impl<const VALIDATED: bool> Value for Int96<VALIDATED> {
+    type Stored = u128;
+    type Slot = u128;
+    const CHECKED: bool = VALIDATED;
+
+    #[inline(always)]
+    fn take(self, bytes: &mut &[u8]) -> Result<u128> {
+        let mut slot = [0; 16];
+        slot[..12].copy_from_slice(split(bytes, 12)?);
+        Ok(u128::from_le_bytes(slot))
+    }
+
+    #[inline(always)]
+    fn is_valid(self, value: u128) -> bool {
+        const NANOS_PER_DAY: u64 = 86_400_000_000_000;
+        let (nanos, julian_day) = (value as u64, (value >> 64) as u32);
+        !VALIDATED | ((nanos < NANOS_PER_DAY) & (2_232_400..=5_373_484).contains(&julian_day))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct BigEndian<T>(usize, PhantomData<T>);
+
+impl<T> BigEndian<T> {
+    pub(crate) fn new(len: usize) -> Self {
+        Self(len, PhantomData)
+    }
+}
+
+impl<T: Pod> Value for BigEndian<T> {
+    type Stored = T;
+    type Slot = T;
+
+    #[inline(always)]
+    fn take(self, bytes: &mut &[u8]) -> Result<T> {
+        // A load of constant size avoids a call to memcpy; the shift drops what follows the value.
+        let mut wide = [0; 16];
+        match bytes.get(..size_of::<T>()) {
+            Some(ahead) => wide[..size_of::<T>()].copy_from_slice(ahead),
+            None => wide[..bytes.len()].copy_from_slice(bytes),
+        }
+        split(bytes, self.0)?;
+        let value = i128::from_be_bytes(wide) >> (128 - 8 * self.0);
+        Ok(bytemuck::pod_read_unaligned(&value.to_le_bytes()[..size_of::<T>()]))
+    }
+}
+
+/// Both of Parquet's boolean encodings are one-bit indices into the dictionary {0, 1}.
+#[derive(Clone, Copy)]
+pub(crate) struct Boolean;
+
+impl Value for Boolean {
+    type Stored = u8;
+    type Slot = u8;
+
+    fn take(self, _bytes: &mut &[u8]) -> Result<u8> {
+        Err(DecodeError::BadEncoding)
+    }
+
+    fn dictionary(self, _chunk: &Chunk<'_>) -> Result<Vec<u8>> {
+        Ok(vec![0, 1])
+    }
+
+    fn source<'a>(self, page: &Page<'a>) -> Result<Source<'a>> {
+        let mut bytes = page.values;
+        match page.encoding {
+            Encoding::Rle if !bytes.is_empty() => Ok(Source::Indices(Hybrid::levels(length_prefixed(&mut bytes)?, 1))),
+            Encoding::Plain | Encoding::Rle => Ok(Source::Indices(Hybrid::bits(bytes))),
+            Encoding::Dictionary => Err(DecodeError::BadEncoding),
+        }
+    }
+}
+
+#[inline(always)]
+fn length_prefixed<'a>(bytes: &mut &'a [u8]) -> Result<&'a [u8]> {
+    let len: i32 = bytemuck::pod_read_unaligned(split(bytes, 4)?);
+    split(bytes, usize::try_from(len).map_err(|_| DecodeError::Truncated)?)
+}
+
+/// Byte arrays: of the given length, or each with its own.
+#[derive(Clone, Copy)]
+pub(crate) struct Text(pub(crate) Option<usize>);
+
+const INLINE_FLAG: u8 = 0x80;
+
+impl Value for Text {
+    type Stored = [u8; 12];
+    type Slot = [u8; 12];
+
+    #[inline(always)]
+    fn take(self, bytes: &mut &[u8]) -> Result<[u8; 12]> {
+        let text = match self.0 {
+            Some(len) => split(bytes, len)?,
+            None => length_prefixed(bytes)?,
+        };
+        let mut slot = [0; 12];
+        if text.len() < slot.len() {
+            slot[..text.len()].copy_from_slice(text);
+            slot[11] = INLINE_FLAG | text.len() as u8;
+        } else {
+            slot[..8].copy_from_slice(&(text.as_ptr().addr() as u64).to_le_bytes());
+            slot[8..].copy_from_slice(&(text.len() as u32).to_le_bytes());
+        }
+        Ok(slot)
+    }
+}
+
+/// Finds the address among `buffers` instead of following it, so any slot is safe to pass.
+pub(super) fn resolve_string<'s, 'b: 's>(
+    slot: &'s [u8; 12],
+    mut buffers: impl Iterator<Item = &'b [u8]>,
+) -> Option<&'s [u8]> {
+    if slot[11] & INLINE_FLAG != 0 {
+        return slot[..11].get(..usize::from(slot[11] & !INLINE_FLAG));
+    }
+    let address = bytemuck::pod_read_unaligned::<u64>(&slot[..8]) as usize;
+    let len = bytemuck::pod_read_unaligned::<u32>(&slot[8..]) as usize;
+    buffers.find_map(|buffer| buffer.get(address.checked_sub(buffer.as_ptr().addr())?..)?.get(..len))
+}

@@ -1,0 +1,71 @@
+//! A window's dictionary indices, decoded across runs with whole-vector stores.
+
+use crate::bit_unpack::{BLOCK, Unpack};
+use crate::column::{Hybrid, Result, Run, WINDOW, load_word};
+
+/// A repeated run stores this many indices whatever its length, so short runs need no branch.
+const SPLAT: usize = 32;
+
+/// Entries past a window that a kernel may read or overwrite.
+pub(crate) const SLACK: usize = 64;
+
+#[repr(align(64))]
+pub(crate) struct Indices([u32; 8 + WINDOW + SLACK]);
+
+impl Indices {
+    pub(crate) fn new() -> Self {
+        Self([0; _])
+    }
+
+    /// The next `count` indices, at most a window, followed by at least [`SLACK`] entries of no meaning.
+    pub(crate) fn decode<T: Unpack>(&mut self, tier: T, stream: &mut Hybrid<'_>, count: usize) -> Result<&[u32]> {
+        tier.enter(
+            #[inline(always)]
+            || {
+                let mut local = *stream;
+                // A window may begin inside a group of eight, whose start is then unpacked again.
+                let start = match local.run {
+                    Run::Literal { next, .. } if local.left > 0 => next % 8,
+                    _ => 0,
+                };
+                let (mut done, end) = (start, start + count);
+                while done < end {
+                    if local.left == 0 {
+                        done = self.short_repeats(&mut local, done, end);
+                    }
+                    let (run, len) = local.take(end - done)?;
+                    match run {
+                        Run::Repeated(index) => {
+                            self.0[done..][..len.next_multiple_of(SPLAT)].as_chunks_mut().0.fill([index; SPLAT])
+                        }
+                        Run::Literal { packed, next } => {
+                            let out = &mut self.0[done - next % 8..][..(next % 8 + len).next_multiple_of(BLOCK)];
+                            tier.unpack(&packed[next / 8 * local.width..], local.width, out);
+                        }
+                    }
+                    done += len;
+                }
+                *stream = local;
+                Ok(&self.0[start..])
+            },
+        )
+    }
+
+    /// Keys that repeat per order give a run every dozen rows. This takes such runs at a fixed
+    /// stride, and stops before any other and before the window's last index.
+    #[inline(always)]
+    fn short_repeats(&mut self, stream: &mut Hybrid<'_>, mut done: usize, end: usize) -> usize {
+        let size = stream.width.div_ceil(8).min(4);
+        while let Some(bytes) = stream.rest.first_chunk::<8>() {
+            let word = load_word(bytes, 0);
+            let (len, index) = ((word as u8 >> 1) as usize, word >> 8 & ((1 << (8 * size)) - 1));
+            if word & 1 != 0 || !(1..=SPLAT).contains(&len) || index >> stream.width != 0 || done + len >= end {
+                break;
+            }
+            self.0[done..][..SPLAT].fill(index as u32);
+            stream.rest = &stream.rest[1 + size..];
+            done += len;
+        }
+        done
+    }
+}

@@ -1,0 +1,187 @@
+//! Tables whose unit is a cache line of tagged slots, compared with a probe's tag in one vector step.
+//!
+//! A line fills from its first slot, and overflows into the next line. So one line answers nearly
+//! every probe without a branch: it yields one candidate or none.
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod portable;
+mod slot;
+
+use super::Config;
+use super::engine::{BATCH, Batch, BuildRows, Chains, Design, Key, Output, Row, Table};
+use super::impala::UsesHighBits;
+use crate::isa::Tier;
+use crate::memory::{Array, prefetch};
+use slot::{Line, Slot};
+use std::marker::PhantomData;
+
+pub(super) type Pointers<T> = Groups<T, u64>;
+pub(super) type Indexed<T> = Groups<T, u32>;
+
+pub(super) struct Groups<T, S>(PhantomData<(T, S)>);
+
+impl<T: Compare<S>, S: Slot> Design for Groups<T, S> {
+    type Table<'a, K: Key<'a>> = GroupTable<'a, K, T, S>;
+}
+
+impl<T: Compare<u64>> UsesHighBits for Pointers<T> {}
+
+pub(super) trait Compare<S>: Tier {
+    /// A bit for each slot of the line with `slot & mask == tag`.
+    fn equal(self, line: &Line, mask: S, tag: S) -> u32;
+}
+
+/// How many probes ahead a line is prefetched.
+const LINES_AHEAD: usize = 32;
+
+/// Below this, lines and rows are near enough that prefetching costs more than it saves.
+const CACHED_ROWS: usize = 8_192;
+
+/// Invariant: a slot that is not zero was made by [`Slot::new`] from one of `rows` and `tag_mask`.
+pub(super) struct GroupTable<'a, K, T, S> {
+    finder: Finder<'a, K, T, S>,
+    lines: Array<Line>,
+    chains: Chains,
+    config: Config,
+}
+
+#[derive(Clone, Copy)]
+struct Finder<'a, K, T, S> {
+    tier: T,
+    rows: BuildRows<'a, K>,
+    tag_mask: S,
+    prefetch: bool,
+}
+
+/// Scales the hash's upper half, so the number of lines need not be a power of two.
+#[inline(always)]
+fn home(lines: &[Line], hash: u64) -> usize {
+    (((hash >> 32) * lines.len() as u64) >> 32) as usize
+}
+
+impl<'a, K: Key<'a>, T: Compare<S>, S: Slot> Finder<'a, K, T, S> {
+    #[inline(always)]
+    fn row(&self, line: &Line, place: u32) -> Row<'a, K> {
+        // SAFETY: callers pass a place whose slot has a tag, which is never zero: the table's invariant.
+        unsafe { S::of(line)[place as usize % S::PER_LINE].row(&self.rows, self.tag_mask) }
+    }
+
+    /// The key's row, or the line and place of the empty slot where it belongs.
+    #[inline(always)]
+    fn find(&self, lines: &[Line], hash: u64, key: K) -> Result<Row<'a, K>, (usize, usize)> {
+        let (mut at, tag) = (home(lines, hash), S::tag(hash, self.tag_mask));
+        loop {
+            let line = &lines[at];
+            let mut places = self.tier.equal(line, self.tag_mask, tag);
+            while places != 0 {
+                let row = self.row(line, places.trailing_zeros());
+                if self.rows.key(row) == key {
+                    return Ok(row);
+                }
+                places &= places - 1;
+            }
+            let empty = self.tier.equal(line, self.tag_mask, S::zeroed());
+            if empty != 0 {
+                return Err((at, empty.trailing_zeros() as usize));
+            }
+            at = if at + 1 == lines.len() { 0 } else { at + 1 };
+        }
+    }
+
+    #[inline(always)]
+    fn prefetch_lines(&self, lines: &[Line], hashes: &[u64]) {
+        hashes.iter().for_each(|&hash| prefetch(lines.as_ptr().wrapping_add(home(lines, hash))));
+    }
+
+    /// Lists the probes whose home line has their tag or is full, each with that slot's number.
+    #[inline(always)]
+    fn candidates<const PREFETCH: bool>(&self, lines: &[Line], batch: &mut Batch<K>) -> usize {
+        let (hashes, mut found) = (&batch.hashes[..batch.len], 0);
+        if PREFETCH {
+            self.prefetch_lines(lines, &hashes[..LINES_AHEAD.min(hashes.len())]);
+        }
+        for (probe, &hash) in hashes.iter().enumerate() {
+            if PREFETCH {
+                self.prefetch_lines(lines, &[batch.hashes[(probe + LINES_AHEAD) % BATCH]]);
+            }
+            let at = home(lines, hash);
+            let (line, last) = (&lines[at], S::PER_LINE - 1);
+            // A full line offers its last slot, whose key fails and starts the full search.
+            let places = self.tier.equal(line, self.tag_mask, S::tag(hash, self.tag_mask))
+                | u32::from(S::of(line)[last] != S::zeroed()) << last;
+            batch.candidates[found % BATCH] =
+                (probe as u32, S::note(line, at, places.trailing_zeros() as usize % S::PER_LINE));
+            found += usize::from(places != 0);
+        }
+        found
+    }
+}
+
+impl<'a, K: Key<'a>, T: Compare<S>, S: Slot> Table<'a, K> for GroupTable<'a, K, T, S> {
+    fn build(rows: BuildRows<'a, K>, config: &Config) -> Self {
+        let prefetch = config.prefetch && rows.count() > CACHED_ROWS;
+        let finder = Finder { tier: T::get(), rows, tag_mask: S::tag_mask(rows.count()), prefetch };
+        let mut array = Array::new(rows.count() / S::rows_per_line(rows.count()) + 1, config.allocate);
+        let (lines, mut chains) = (array.get_mut(), Chains::default());
+        finder.tier.enter(
+            #[inline(always)]
+            || {
+                rows.for_batches(
+                    #[inline(always)]
+                    |batch| {
+                        let hashes = batch.hash(config);
+                        if prefetch {
+                            finder.prefetch_lines(lines, hashes);
+                        }
+                        for ((&hash, &key), &number) in
+                            batch.hashes[..batch.len].iter().zip(&batch.keys).zip(&batch.numbers)
+                        {
+                            match finder.find(lines, hash, key) {
+                                Ok(first) => chains.link(&rows, first, number),
+                                Err((at, place)) => {
+                                    S::of_mut(&mut lines[at])[place] =
+                                        S::new(S::tag(hash, finder.tag_mask), &rows, number)
+                                }
+                            }
+                        }
+                    },
+                );
+            },
+        );
+        Self { finder, lines: array, chains, config: *config }
+    }
+
+    fn probe(&self, batch: &mut Batch<K>, out: &mut Output<'_>) {
+        let (finder, lines) = (self.finder, self.lines.get());
+        finder.tier.enter(
+            #[inline(always)]
+            move || {
+                batch.hash(&self.config);
+                let found = if finder.prefetch {
+                    finder.candidates::<true>(lines, batch)
+                } else {
+                    finder.candidates::<false>(lines, batch)
+                };
+                out.confirm(
+                    (&finder.rows, &self.chains),
+                    (&batch.keys, &batch.candidates[..found]),
+                    finder.prefetch,
+                    // SAFETY: a candidate notes a slot with a tag or the last of a full line: neither is zero.
+                    #[inline(always)]
+                    |(probe, note)| {
+                        (probe as usize, unsafe { S::noted(lines, note).row(&finder.rows, finder.tag_mask) })
+                    },
+                    #[inline(always)]
+                    |probe| finder.find(lines, batch.hashes[probe], batch.keys[probe]).ok(),
+                );
+            },
+        );
+    }
+
+    fn bytes(&self) -> usize {
+        self.lines.bytes() + self.chains.bytes()
+    }
+}

@@ -1,0 +1,75 @@
+//! Walks pages and row ranges, for every reader.
+
+use crate::column::{DecodeError, Page, Result};
+use std::ops::Range;
+
+/// The part of a reader that knows encodings.
+pub(super) trait PageDecoder<'a> {
+    fn start_page(&mut self, page: &Page<'a>) -> Result<()>;
+
+    /// Drops some of the next `most` rows and says how many. `page_left` is at least `most`.
+    fn skip(&mut self, most: usize, page_left: usize) -> Result<usize>;
+}
+
+/// Rows that may be read now.
+pub(super) struct Stretch {
+    /// Where they go in the batch.
+    pub(super) batch: Range<usize>,
+    /// The first one's position in the chunk.
+    pub(super) first_row: usize,
+    pub(super) page_left: usize,
+}
+
+pub(super) struct Cursor<'a> {
+    pages: std::slice::Iter<'a, Page<'a>>,
+    ranges: &'a [Range<usize>],
+    row: usize,
+    page_end: usize,
+    failure: Result<()>,
+}
+
+const EVERY_ROW: &[Range<usize>] = std::slice::from_ref(&(0..usize::MAX));
+
+impl<'a> Cursor<'a> {
+    pub(super) fn new(pages: &'a [Page<'a>], ranges: Option<&'a [Range<usize>]>) -> Result<Self> {
+        let ranges = ranges.unwrap_or(EVERY_ROW);
+        let ordered = ranges.iter().flat_map(|range| [range.start, range.end]).is_sorted();
+        let countable = pages.iter().try_fold(0_usize, |rows, page| rows.checked_add(page.rows)).is_some();
+        let cursor = Self { pages: pages.iter(), ranges, row: 0, page_end: 0, failure: Ok(()) };
+        (ordered && countable).then_some(cursor).ok_or(DecodeError::BadRequest)
+    }
+
+    /// Fills a batch of `capacity` rows. `read` takes some of each stretch and says how many.
+    #[inline(always)]
+    pub(super) fn fill<D: PageDecoder<'a>>(
+        &mut self,
+        decoder: &mut D,
+        capacity: usize,
+        mut read: impl FnMut(&mut D, Stretch) -> Result<usize>,
+    ) -> Result<usize> {
+        self.failure?;
+        let mut filled = 0;
+        while filled < capacity {
+            let Some(wanted) = self.ranges.first() else { break };
+            let page_left = self.page_end - self.row;
+            let step = if wanted.end <= self.row || wanted.is_empty() {
+                self.ranges = &self.ranges[1..];
+                Ok(0)
+            } else if page_left == 0 {
+                let Some(page) = self.pages.next() else { break };
+                self.page_end += page.rows;
+                decoder.start_page(page).map(|()| 0)
+            } else if wanted.start >= self.page_end {
+                Ok(page_left)
+            } else if wanted.start > self.row {
+                decoder.skip(wanted.start - self.row, page_left)
+            } else {
+                let most = page_left.min(wanted.end - self.row).min(capacity - filled);
+                read(decoder, Stretch { batch: filled..filled + most, first_row: self.row, page_left })
+                    .inspect(|count| filled += count)
+            };
+            self.row += step.inspect_err(|&error| self.failure = Err(error))?;
+        }
+        Ok(filled)
+    }
+}

@@ -169,9 +169,9 @@ impl<'a, K: Key<'a>, T: Compare<S>, S: Slot> Table<'a, K> for GroupTable<'a, K, 
                     (&finder.rows, &self.chains),
                     (&batch.keys, &batch.candidates[..found]),
                     finder.prefetch,
-                    // SAFETY: a candidate notes a slot with a tag or the last of a full line: neither is zero.
                     #[inline(always)]
                     |(probe, note)| {
+                        // SAFETY: a candidate notes a slot with a tag or the last of a full line: neither is zero.
                         (probe as usize, unsafe { S::noted(lines, note).row(&finder.rows, finder.tag_mask) })
                     },
                     #[inline(always)]

@@ -1,0 +1,235 @@
+//! Axes, their values as users type them, and cells.
+
+use crate::{InputError, Result};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+/// One value of an axis.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "a number, a name, true or false")]
+pub enum Setting {
+    /// A count or a ratio.
+    Number(f64),
+    /// A name, or a number that is not parsed yet.
+    Name(String),
+    /// TOML's way to say `on` or `off`.
+    Switch(bool),
+}
+
+impl Setting {
+    /// Its value, if it is a number.
+    pub fn number(&self) -> Option<f64> {
+        if let Self::Number(number) = self { Some(*number) } else { None }
+    }
+}
+
+impl std::fmt::Display for Setting {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(formatter),
+            Self::Name(name) => name.fmt(formatter),
+            Self::Switch(on) => on.fmt(formatter),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Kind {
+    Count(u64, u64),
+    Real(f64, f64),
+    Choice(&'static [&'static str]),
+    /// Names that the workload learns from its input.
+    Discovered,
+}
+
+/// Something that a workload can vary.
+#[derive(Clone, Copy, Debug)]
+pub struct Axis {
+    /// Its name in files, flags and columns.
+    pub name: &'static str,
+    /// What it means.
+    pub summary: &'static str,
+    /// Its value where an experiment gives none.
+    pub default: &'static str,
+    kind: Kind,
+}
+
+impl Axis {
+    /// A whole number from `least` to `most`.
+    pub const fn count(
+        name: &'static str,
+        (least, most): (u64, u64),
+        default: &'static str,
+        summary: &'static str,
+    ) -> Self {
+        Self { name, summary, default, kind: Kind::Count(least, most) }
+    }
+
+    /// A number from `least` to `most`.
+    pub const fn real(
+        name: &'static str,
+        (least, most): (f64, f64),
+        default: &'static str,
+        summary: &'static str,
+    ) -> Self {
+        Self { name, summary, default, kind: Kind::Real(least, most) }
+    }
+
+    /// One of `choices`; the first is the default.
+    pub const fn choice(name: &'static str, choices: &'static [&'static str], summary: &'static str) -> Self {
+        Self { name, summary, default: choices[0], kind: Kind::Choice(choices) }
+    }
+
+    pub(crate) const fn discovered(name: &'static str, summary: &'static str) -> Self {
+        Self { name, summary, default: "each", kind: Kind::Discovered }
+    }
+
+    pub(crate) fn is_discovered(&self) -> bool {
+        matches!(self.kind, Kind::Discovered)
+    }
+
+    /// The values that it takes, in words.
+    pub fn range(&self) -> String {
+        match self.kind {
+            Kind::Count(least, most) => format!("{least} to {most}"),
+            Kind::Real(least, most) => format!("{least} to {most}"),
+            Kind::Choice(choices) => choices.join(", "),
+            Kind::Discovered => "names from the input".into(),
+        }
+    }
+
+    /// The one spelling of a typed value. `discovered` holds the names that the input offers.
+    pub(crate) fn parse(&self, typed: &Setting, discovered: &[String]) -> Result<Setting> {
+        let (text, what) = (typed.to_string(), format!("value of {}", self.name));
+        let in_range = |number: &f64| match self.kind {
+            Kind::Count(least, most) => number.fract() == 0.0 && (least as f64..=most as f64).contains(number),
+            Kind::Real(least, most) => (least..=most).contains(number),
+            _ => false,
+        };
+        match self.kind {
+            Kind::Choice(choices) => {
+                let text = match text.trim().to_lowercase().as_str() {
+                    "true" => "on",
+                    "false" => "off",
+                    _ => &text,
+                };
+                find_named(&what, text, choices, |choice| choice).map(|choice| Setting::Name(choice.to_string()))
+            }
+            Kind::Discovered => {
+                find_named(self.name, &text, discovered, |name| name).map(|name| Setting::Name(name.clone()))
+            }
+            Kind::Count(..) | Kind::Real(..) => {
+                parse_number(&text).filter(in_range).map(Setting::Number).ok_or_else(|| {
+                    let sort = if matches!(self.kind, Kind::Count(..)) { "a whole number" } else { "a number" };
+                    InputError(format!("{} must be {sort} from {}, not `{text}`", self.name, self.range()))
+                })
+            }
+        }
+    }
+}
+
+/// `4%`, `0.04`, `1M`, `1_000_000`. Suffixes are decimal, and scale exactly.
+fn parse_number(text: &str) -> Option<f64> {
+    let text = text.to_lowercase().replace('_', "");
+    let scaled = [('%', -2), ('k', 3), ('m', 6), ('g', 9)].iter().find_map(|(suffix, exponent)| {
+        text.trim().strip_suffix(*suffix).map(|digits| format!("{}e{exponent}", digits.trim()))
+    });
+    // Adding zero turns -0 into 0.
+    scaled.unwrap_or(text).trim().parse::<f64>().ok().map(|number| number + 0.0)
+}
+
+/// Letter case does not tell names apart, and neither do `-` and `_`.
+pub(crate) fn fold_name(name: &str) -> String {
+    name.trim().to_lowercase().replace('-', "_")
+}
+
+/// The item called `typed`, or an error that names the nearest.
+pub fn find_named<T>(
+    what: &str,
+    typed: &str,
+    items: impl IntoIterator<Item = T>,
+    name: impl Fn(&T) -> &str,
+) -> Result<T> {
+    let mut items: Vec<T> = items.into_iter().collect();
+    let folded = fold_name(typed);
+    let exact = items.iter().position(|item| name(item) == typed);
+    let alike: Vec<usize> = (0..items.len()).filter(|&index| fold_name(name(&items[index])) == folded).collect();
+    if let Some(index) = exact.or(alike.first().copied().filter(|_| alike.len() == 1)) {
+        return Ok(items.swap_remove(index));
+    }
+    if let [first, second, ..] = alike[..] {
+        return Err(InputError(format!(
+            "{what} `{typed}` could be `{}` or `{}`",
+            name(&items[first]),
+            name(&items[second])
+        )));
+    }
+    let shown: String = typed.chars().take(80).collect();
+    let nearest =
+        items.iter().map(&name).min_by_key(|known| strsim::damerau_levenshtein(&fold_name(known), &fold_name(&shown)));
+    let known: Vec<&str> = items.iter().map(&name).take(40).collect();
+    Err(InputError(match nearest {
+        Some(nearest) => format!("unknown {what} `{shown}`; did you mean `{nearest}`? Known: {}", known.join(", ")),
+        None => format!("unknown {what} `{shown}`; there is none here"),
+    }))
+}
+
+/// A value for every axis of a workload.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cell(pub IndexMap<String, Setting>);
+
+impl Cell {
+    pub(crate) fn real(&self, axis: &str) -> f64 {
+        self.0[axis].number().expect("a workload reads its own axes by their kind")
+    }
+
+    pub(crate) fn count(&self, axis: &str) -> usize {
+        self.real(axis) as usize
+    }
+
+    pub(crate) fn name(&self, axis: &str) -> &str {
+        let Setting::Name(name) = &self.0[axis] else { unreachable!("a workload reads its own axes by their kind") };
+        name
+    }
+
+    /// The one of `values` that stands where the cell's choice stands in the axis.
+    pub(crate) fn pick<T: Copy>(&self, axis: &Axis, values: &[T]) -> T {
+        let Kind::Choice(choices) = axis.kind else { unreachable!("only a choice picks") };
+        assert_eq!(choices.len(), values.len());
+        values[choices.iter().position(|choice| *choice == self.name(axis.name)).expect("cells hold parsed values")]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_a_number_agree() {
+        for (spellings, value) in [
+            (&["4%", "0.04", " 4 % ", "4e-2"][..], 0.04),
+            (&["1M", "1m", "1_000_000", "1000k"], 1e6),
+            (&["0", "0.0", "-0"], 0.0),
+            (&["0.7%"], 0.007),
+        ] {
+            for spelling in spellings {
+                assert_eq!(parse_number(spelling).map(f64::to_bits), Some(f64::to_bits(value)), "{spelling}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_bad_value_names_the_range() {
+        let axis = Axis::count("rows", (1, 9), "1", "");
+        for typed in ["10", "1.5", "nan", "inf", "", "many"] {
+            assert!(axis.parse(&Setting::Name(typed.into()), &[]).unwrap_err().0.contains("from 1 to 9"), "{typed}");
+        }
+    }
+
+    #[test]
+    fn names_that_differ_only_in_case_need_the_exact_one() {
+        let find = |typed| find_named("column", typed, ["id", "ID"], |name| name);
+        assert_eq!(find("ID").unwrap(), "ID");
+        assert!(find("Id").unwrap_err().0.contains("could be"));
+    }
+}

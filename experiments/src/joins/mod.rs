@@ -1,0 +1,16 @@
+//! Workloads for the join tables, with their inputs, oracle, model and peers.
+
+mod aggregation;
+mod hashbrown;
+mod model;
+mod pages;
+mod side;
+mod synthetic;
+mod tpcds;
+mod trial;
+
+pub(crate) use aggregation::Aggregation;
+pub use hashbrown::PEERS;
+pub use side::{Side, naive_join};
+pub(crate) use synthetic::Synthetic;
+pub(crate) use tpcds::Tpcds;

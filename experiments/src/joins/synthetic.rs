@@ -1,0 +1,180 @@
+//! Seeded joins, and the axes that shape them.
+
+use super::trial::{self, HIT_RATE, HUGE_PAGES, Join, Joins, Phase, ROW_WIDTH};
+use super::{Side, pages};
+use crate::workload::ENOUGH_ITEMS;
+use crate::{Axis, Cell, Context, Entrant, Result, Trial, Workload};
+use lanebench_kernels::join::{Config, HashFunction, JoinKind, KeyType, TagSource};
+use rand::seq::SliceRandom;
+use rand::{Rng, RngExt};
+
+const BUILD_ROWS: Axis = Axis::count("build_rows", (1, 1 << 30), "500k", "rows on the build side");
+const PROBES: Axis = Axis::count("probes", (1, 1 << 27), "1M", "probes in one timed run");
+const TAG_BITS: Axis = Axis::count("tag_bits", (0, 14), "14", "hash bits in a tagged pointer");
+const TAG_SOURCE: Axis =
+    Axis::choice("tag_source", &["unspent-and-low", "unspent", "top", "hash64"], "which hash bits make a tag");
+const LOAD_FACTOR: Axis = Axis::real(
+    "load_factor",
+    (0.05, 1.0),
+    "0.6666",
+    "Impala's tables: the highest load, before rounding up to a power of two",
+);
+const DUPLICATES: Axis = Axis::count("duplicates", (1, 1 << 20), "1", "build rows per key");
+const SKEW: Axis = Axis::real("skew", (0.0, 2.0), "0", "the Zipf exponent of the keys that hit");
+const KEY_PATTERN: Axis = Axis::choice("key_pattern", &["random", "dense", "strided"], "strided keys are 512 apart");
+const KEY_TYPE: Axis = Axis::choice(
+    "key_type",
+    &["int64", "int32", "composite", "string"],
+    "composite keys have 12 bytes, strings 12 to 27",
+);
+const JOIN_KIND: Axis = Axis::choice("join_kind", &["inner", "semi", "anti", "outer"], "outer is full outer");
+const NULL_RATIO: Axis =
+    Axis::real("null_ratio", (0.0, 1.0), "0", "the fraction of keys on each side that are NULL, and match nothing");
+const HASH: Axis = Axis::choice("hash", &["crc", "murmur", "multiply"], "Impala's tables: the hash function");
+const PROBING: Axis = Axis::choice("probing", &["quadratic", "linear"], "Impala's tables: the probe sequence");
+const PREFETCH: Axis = Axis::choice("prefetch", &["on", "off"], "whether tables prefetch");
+const THREADS: Axis = Axis::count("threads", (1, 256), "1", "threads probing one shared table");
+
+fn config(cell: &Cell) -> Config {
+    let mut config = pages::config(cell.name(HUGE_PAGES.name) == "on");
+    config.kind = cell.pick(&JOIN_KIND, &[JoinKind::Inner, JoinKind::Semi, JoinKind::Anti, JoinKind::Outer]);
+    config.prefetch = cell.name(PREFETCH.name) == "on";
+    config.hash = cell.pick(&HASH, &[HashFunction::Crc, HashFunction::Murmur, HashFunction::Multiply]);
+    config.linear = cell.name(PROBING.name) == "linear";
+    config.max_load = cell.real(LOAD_FACTOR.name);
+    config.tag_bits = cell.count(TAG_BITS.name) as u32;
+    config.tag_source =
+        cell.pick(&TAG_SOURCE, &[TagSource::UnspentAndLow, TagSource::Unspent, TagSource::Top, TagSource::WideHash]);
+    config
+}
+
+/// A permutation of the numbers of `bits` bits that looks random, so distinct ids give distinct keys.
+pub(super) fn scramble(id: u64, salt: u64, bits: u32) -> u64 {
+    (0..3).fold(id ^ salt, |value, _| {
+        let value = value.wrapping_mul(0xd6e8_feb8_6659_fd93) & (u64::MAX >> (64 - bits));
+        value ^ value >> (bits / 2)
+    })
+}
+
+/// Build keys have the ids below `distinct`, in shuffled rows. Misses come from the ids above.
+fn generate(cell: &Cell, config: &Config, probes: usize, rng: &mut impl Rng) -> Join {
+    let (rows, null_ratio, hit_rate) =
+        (cell.count(BUILD_ROWS.name), cell.real(NULL_RATIO.name), cell.real(HIT_RATE.name));
+    let key_type = cell.pick(&KEY_TYPE, &[KeyType::Bits64, KeyType::Bits32, KeyType::Composite, KeyType::String]);
+    let (distinct, salt, pattern) =
+        (rows.div_ceil(cell.count(DUPLICATES.name)) as u64, rng.random(), cell.name(KEY_PATTERN.name));
+    let bits = if key_type == KeyType::Bits32 { 32 } else { 64 };
+    let write_key = |id: u64, out: &mut Vec<u8>| {
+        let word = match pattern {
+            "dense" => id,
+            // A rotation is a stride of 512 for as long as that fits, and stays distinct after.
+            "strided" => id << 9 | id >> (bits - 9),
+            _ => scramble(id, salt, bits),
+        };
+        out.extend(word.to_le_bytes());
+        out.resize(if key_type == KeyType::String { 12 + word as usize % 16 } else { 12 }, (word % 251) as u8);
+    };
+    let mut ids: Vec<u32> = (0..rows as u64).map(|row| (row % distinct) as u32).collect();
+    ids.shuffle(rng);
+    let shape = (key_type, null_ratio > 0.0);
+    let build = Side::new(rows, shape, Some(cell.count(ROW_WIDTH.name)), config, |row, out| {
+        write_key(ids[row].into(), out);
+        !rng.random_bool(null_ratio)
+    });
+    let zipf = Some(cell.real(SKEW.name))
+        .filter(|&skew| skew > 0.0)
+        .map(|skew| rand_distr::Zipf::new(distinct as f64, skew).expect("the axes keep both positive"));
+    let probes = Side::new(probes, shape, None, config, |_, out| {
+        let id = match (rng.random_bool(hit_rate), zipf) {
+            (true, Some(zipf)) => (rng.sample(zipf) as u64 - 1).min(distinct - 1),
+            (true, None) => rng.random_range(0..distinct),
+            (false, _) => rng.random_range(distinct..1 << 32),
+        };
+        write_key(id, out);
+        !rng.random_bool(null_ratio)
+    });
+    Join::new(build, probes, config)
+}
+
+/// Times building, or else probing.
+pub(crate) struct Synthetic<const BUILDS: bool>;
+
+impl<const BUILDS: bool> Synthetic<BUILDS> {
+    /// How many joins a cell has, and the probes of each.
+    fn shape(cell: &Cell) -> (usize, usize) {
+        let rows = cell.count(BUILD_ROWS.name);
+        if BUILDS {
+            (ENOUGH_ITEMS.div_ceil(rows).min(4096), rows.min(ENOUGH_ITEMS).div_ceil(cell.count(DUPLICATES.name)))
+        } else {
+            (1, cell.count(PROBES.name))
+        }
+    }
+}
+
+impl<const BUILDS: bool> Workload for Synthetic<BUILDS> {
+    fn name(&self) -> &'static str {
+        if BUILDS { "join-build" } else { "join-probe" }
+    }
+
+    fn item(&self) -> &'static str {
+        if BUILDS { "build row" } else { "probe" }
+    }
+
+    fn axes(&self) -> Vec<Axis> {
+        let shared = [
+            BUILD_ROWS,
+            HIT_RATE,
+            TAG_BITS,
+            TAG_SOURCE,
+            LOAD_FACTOR,
+            DUPLICATES,
+            SKEW,
+            KEY_PATTERN,
+            KEY_TYPE,
+            ROW_WIDTH,
+            JOIN_KIND,
+            NULL_RATIO,
+            HASH,
+            PROBING,
+            PREFETCH,
+            HUGE_PAGES,
+        ];
+        shared.into_iter().chain([THREADS, PROBES].into_iter().filter(|_| !BUILDS)).collect()
+    }
+
+    fn entrants(&self) -> Vec<Entrant> {
+        trial::entrants()
+    }
+
+    fn metrics(&self) -> &'static [&'static str] {
+        trial::METRICS
+    }
+
+    fn memory(&self, cell: &Cell, contestants: usize) -> usize {
+        let (rows, (joins, probes)) = (cell.count(BUILD_ROWS.name), Self::shape(cell));
+        let text = if cell.name(KEY_TYPE.name) == "string" { 56 } else { 0 };
+        let output =
+            (probes as f64 * cell.real(HIT_RATE.name)) as usize * cell.count(DUPLICATES.name).min(rows) + probes + rows;
+        let inputs = joins * (rows * (cell.count(ROW_WIDTH.name) + 12 + text) + probes * (130 + text) + output * 24);
+        inputs + trial::table_memory(rows, cell.real(LOAD_FACTOR.name)) * if BUILDS { 1 } else { contestants }
+    }
+
+    fn prepare(&self, cell: &Cell, context: &Context, visit: &mut dyn FnMut(Trial<'_>)) -> Result<()> {
+        if cell.name(KEY_TYPE.name) == "string" && cell.count(BUILD_ROWS.name) > 1 << 27 {
+            return Trial::skip("string keys have 32-bit offsets, which allow 2^27 rows", visit);
+        }
+        let (config, (joins, probes), mut rng) = (config(cell), Self::shape(cell), context.rng());
+        let joins = Joins {
+            joins: (0..joins).map(|_| generate(cell, &config, probes, &mut rng)).collect(),
+            config,
+            phase: if BUILDS { Phase::Build } else { Phase::Probe },
+            threads: if BUILDS { 1 } else { cell.count(THREADS.name) },
+            fits_model: cell.name(KEY_PATTERN.name) == "random"
+                && cell.name(KEY_TYPE.name) != "int32"
+                && cell.real(SKEW.name) == 0.0,
+            context,
+        };
+        visit(Trial::new(joins.items(), &|variant| joins.enter(variant)));
+        Ok(())
+    }
+}

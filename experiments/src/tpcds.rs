@@ -1,0 +1,121 @@
+//! TPC-DS tables at scale factor 1, generated in process by `tpcdsgen`.
+
+use bytes::Bytes;
+use parquet::column::writer::ColumnWriter;
+use parquet::file::writer::SerializedFileWriter;
+use std::fmt::{Display, Write};
+use std::sync::Arc;
+use tpcdsgen::config::{Session, SessionBuilder, Table};
+use tpcdsgen::row;
+
+pub(crate) const STORE_SALES_ROWS: usize = 2_880_404;
+
+/// The `parquet` crate's default.
+const GROUP_ROWS: usize = 1 << 20;
+
+const KEY: &str = "optional int32 _";
+const MONEY: &str = "optional int32 _ (DECIMAL(7,2))";
+
+/// Each column's name, and its declaration with `_` for the name.
+pub(crate) const STORE_SALES_COLUMNS: [(&str, &str); 23] = [
+    ("ss_sold_date_sk", KEY),
+    ("ss_sold_time_sk", KEY),
+    ("ss_item_sk", "required int32 _"),
+    ("ss_customer_sk", KEY),
+    ("ss_cdemo_sk", KEY),
+    ("ss_hdemo_sk", KEY),
+    ("ss_addr_sk", KEY),
+    ("ss_store_sk", KEY),
+    ("ss_promo_sk", KEY),
+    ("ss_ticket_number", "required int64 _"),
+    ("ss_quantity", KEY),
+    ("ss_wholesale_cost", MONEY),
+    ("ss_list_price", MONEY),
+    ("ss_sales_price", MONEY),
+    ("ss_ext_discount_amt", MONEY),
+    ("ss_ext_sales_price", MONEY),
+    ("ss_ext_wholesale_cost", MONEY),
+    ("ss_ext_list_price", MONEY),
+    ("ss_ext_tax", MONEY),
+    ("ss_coupon_amt", MONEY),
+    ("ss_net_paid", MONEY),
+    ("ss_net_paid_inc_tax", MONEY),
+    ("ss_net_profit", MONEY),
+];
+
+/// Stands for NULL; no field at this scale has the value.
+pub(crate) const NULL: i32 = i32::MIN;
+
+fn session() -> Session {
+    SessionBuilder::new().with_scale_factor(1.0).build().expect("scale factor 1 is valid")
+}
+
+/// The given fields of each row, as integers; money is in cents. It parses the generator's text,
+/// which is the one form that shows NULLs for every table.
+fn columns(rows: impl Iterator<Item = impl Display>, fields: &[usize]) -> Vec<Vec<i32>> {
+    let (mut columns, mut line) = (vec![Vec::new(); fields.len()], String::new());
+    for row in rows {
+        line.clear();
+        write!(line, "{row}").expect("a string takes any text");
+        line.retain(|letter| letter != '.');
+        let texts: Vec<&str> = line.split('|').collect();
+        for (column, &field) in columns.iter_mut().zip(fields) {
+            column.push(if texts[field].is_empty() {
+                NULL
+            } else {
+                texts[field].parse().expect("keys and money are integers")
+            });
+        }
+    }
+    columns
+}
+
+/// Some fields, by number, of the first `most_rows` rows of a table.
+pub(crate) fn table(name: &str, fields: &[usize], most_rows: usize) -> Vec<Vec<i32>> {
+    macro_rules! generate {
+        ($generator:ident, $counted:ident) => {
+            columns(
+                row::$generator::new(session(), session().get_scaling().get_row_count(Table::$counted)).take(most_rows),
+                fields,
+            )
+        };
+    }
+    match name {
+        "store_sales" => generate!(StoreSalesRowGenerator, StoreSales),
+        "store_returns" => generate!(StoreReturnsRowGenerator, StoreSales),
+        "date_dim" => generate!(DateDimRowGenerator, DateDim),
+        "item" => generate!(ItemRowGenerator, Item),
+        "customer" => generate!(CustomerRowGenerator, Customer),
+        _ => generate!(CustomerDemographicsRowGenerator, CustomerDemographics),
+    }
+}
+
+/// The first `rows` of `store_sales`, as the `parquet` crate writes them by default.
+pub(crate) fn store_sales_file(rows: usize) -> parquet::errors::Result<Bytes> {
+    let fields: String =
+        STORE_SALES_COLUMNS.iter().map(|(name, declaration)| declaration.replace('_', name) + ";").collect();
+    let schema = parquet::schema::parser::parse_message_type(&format!("message store_sales {{ {fields} }}"))?;
+    let mut file = SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::default())?;
+    let columns = table("store_sales", &Vec::from_iter(0..STORE_SALES_COLUMNS.len()), rows);
+    for first in (0..rows).step_by(GROUP_ROWS) {
+        let mut group = file.next_row_group()?;
+        for column in &columns {
+            let column = &column[first..rows.min(first + GROUP_ROWS)];
+            let levels: Vec<i16> = column.iter().map(|&value| i16::from(value != NULL)).collect();
+            let values = column.iter().copied().filter(|&value| value != NULL);
+            let mut writer = group.next_column()?.expect("the schema has these columns");
+            match writer.untyped() {
+                ColumnWriter::Int32ColumnWriter(writer) => {
+                    writer.write_batch(&Vec::from_iter(values), Some(&levels), None)?
+                }
+                ColumnWriter::Int64ColumnWriter(writer) => {
+                    writer.write_batch(&Vec::from_iter(values.map(i64::from)), None, None)?
+                }
+                _ => unreachable!("the schema has only integers"),
+            };
+            writer.close()?;
+        }
+        group.close()?;
+    }
+    Ok(file.into_inner()?.into())
+}

@@ -99,7 +99,7 @@ impl Axis {
     }
 
     /// The one spelling of a typed value. `discovered` holds the names that the input offers.
-    pub(crate) fn parse(&self, typed: &Setting, discovered: &[String]) -> Result<Setting> {
+    pub fn parse(&self, typed: &Setting, discovered: &[String]) -> Result<Setting> {
         let (text, what) = (typed.to_string(), format!("value of {}", self.name));
         let in_range = |number: &f64| match self.kind {
             Kind::Count(least, most) => number.fract() == 0.0 && (least as f64..=most as f64).contains(number),

@@ -207,6 +207,15 @@ impl Definition {
         Ok(definition)
     }
 
+    /// Fails if its name or a chart's could lead out of a results folder.
+    pub fn check_file_names(&self) -> Result<()> {
+        self.charts
+            .iter()
+            .map(|chart| &chart.name)
+            .chain([&self.name])
+            .try_for_each(|name| file_name("name", name).map(drop))
+    }
+
     /// The built-in experiment of this name.
     pub fn built_in(name: &str) -> Result<Self> {
         let (name, text) = find_named("experiment", name, BUILT_IN, |(name, _)| name)?;

@@ -177,6 +177,15 @@ impl Plan {
         Self::over(workload, definition, choices, context)
     }
 
+    /// Keeps at most `most` cells, spread over those that need no more memory than the median one.
+    pub fn keep_cheap_cells(&mut self, most: usize) {
+        let memory = |cell: &Cell| self.workload.memory(cell, self.entrants.len());
+        let mut sizes: Vec<usize> = self.cells.iter().map(memory).collect();
+        sizes.sort_unstable();
+        let cheap: Vec<&Cell> = self.cells.iter().filter(|cell| memory(cell) <= sizes[sizes.len() / 2]).collect();
+        self.cells = cheap.iter().step_by(cheap.len().div_ceil(most)).map(|&cell| cell.clone()).collect();
+    }
+
     /// Plans a definition over `workload`.
     pub fn over(
         workload: Box<dyn Workload>,
@@ -201,6 +210,14 @@ impl Plan {
             definition.axes.0.insert(axis, values);
         }
         let mut cells = names.grid(&definition.axes, &Filter::default())?;
+        // Stating the base value of each varied axis lets a report name cells by what they change.
+        for (axis, base) in
+            cells[0].0.iter().filter(|(axis, _)| definition.vary.iter().any(|change| change.0.contains_key(*axis)))
+        {
+            if cells.iter().all(|cell| cell.0[axis] == *base) {
+                definition.axes.0.insert(axis.clone(), vec![base.clone()]);
+            }
+        }
         for change in &definition.vary {
             let fresh: Vec<Cell> =
                 names.grid(&definition.axes, change)?.into_iter().filter(|cell| !cells.contains(cell)).collect();

@@ -26,6 +26,19 @@ pub enum Role {
     Bound,
 }
 
+impl Role {
+    /// As records and summaries spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Baseline => "baseline",
+            Self::Control => "control",
+            Self::Candidate => "candidate",
+            Self::Peer => "peer",
+            Self::Bound => "bound",
+        }
+    }
+}
+
 /// A variant as a workload lists it.
 #[derive(Clone, Debug)]
 pub struct Entrant {
@@ -94,7 +107,8 @@ impl Refusal {
         Self::Wrong(cause.to_string())
     }
 
-    pub(crate) fn unless(agrees: bool, what: &str) -> std::result::Result<(), Self> {
+    /// Wrong, unless the output named `what` agrees with the oracle.
+    pub fn unless(agrees: bool, what: &str) -> std::result::Result<(), Self> {
         agrees.then_some(()).ok_or_else(|| Self::Wrong(format!("{what} differs from the oracle's")))
     }
 }

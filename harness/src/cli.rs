@@ -1,0 +1,83 @@
+//! The commands and their help.
+
+use crate::commands::{Outcome, compare, decode, doctor, inspect, list, report, reproduce, run};
+use clap::{CommandFactory, Parser, Subcommand};
+use std::io::Write;
+
+/// Tells whether a kernel change is worth merging, on your CPU and your data.
+#[derive(Parser)]
+#[command(
+    name = "lanebench",
+    version,
+    after_help = "Examples:
+  lanebench run --quick
+  lanebench run nullable-decode --set null_ratio=4%,30% --variants forward,avx2
+  lanebench run parquet-file --input sales.parquet
+  lanebench compare laptop/ server/
+
+Exit codes: 0 done; 1 a wrong result or a failed gate; 2 bad usage or input."
+)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Show the experiments, their axes and their variants
+    #[command(after_help = "Examples:\n  lanebench list tag-width\n  lanebench list example --toml > mine.toml")]
+    List(list::Arguments),
+    /// Verify and time experiments, and write their reports
+    #[command(after_help = "Examples:
+  lanebench run --quick
+  lanebench run mine.toml --gate
+  lanebench run join-probe --set build_rows=1M --set hit_rate=0,50% --max-isa avx2
+  lanebench run tag-width --shard 2/8 --out shard-2 --resume")]
+    Run(run::Arguments),
+    /// Rebuild summaries, charts and reports from records, and merge shards
+    #[command(after_help = "Examples:\n  lanebench report results --jira\n  lanebench report shard-* --out merged")]
+    Report(report::Arguments),
+    /// Set machines or commits side by side
+    #[command(after_help = "Example:\n  lanebench compare before/ after/")]
+    Compare(compare::Arguments),
+    /// Rerun a finding, and say for each figure whether it holds here
+    #[command(after_help = "Example:\n  lanebench reproduce notes/batch-decoding.md --quick")]
+    Reproduce(reproduce::Arguments),
+    /// Describe a Parquet file's columns
+    #[command(after_help = "Example:\n  lanebench inspect sales.parquet")]
+    Inspect(inspect::Arguments),
+    /// Print a Parquet column from the tuples that a reader wrote
+    #[command(after_help = "Example:\n  lanebench decode sales.parquet --column address.zip --variant forward")]
+    Decode(decode::Arguments),
+    /// Show what on this machine limits or disturbs a measurement
+    #[command(after_help = "Example:\n  lanebench doctor --trials 100")]
+    Doctor(doctor::Arguments),
+    /// Print a completion script
+    #[command(after_help = "Example:\n  source <(lanebench completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Command {
+    pub(crate) fn execute(self) -> anyhow::Result<Outcome> {
+        match self {
+            Self::Run(arguments) => return run::execute(&arguments),
+            Self::Reproduce(arguments) => return reproduce::execute(&arguments),
+            Self::List(arguments) => list::execute(&arguments)?,
+            Self::Report(arguments) => report::execute(&arguments)?,
+            Self::Compare(arguments) => compare::execute(&arguments)?,
+            Self::Inspect(arguments) => inspect::execute(&arguments)?,
+            Self::Decode(arguments) => decode::execute(&arguments)?,
+            Self::Doctor(arguments) => doctor::execute(&arguments)?,
+            Self::Completions { shell } => {
+                // clap panics if it cannot write, so it writes to memory.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "lanebench", &mut script);
+                std::io::stdout().write_all(&script)?;
+            }
+        }
+        Ok(Outcome::Done)
+    }
+}

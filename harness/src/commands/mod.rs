@@ -1,0 +1,38 @@
+//! A file per command.
+
+pub(crate) mod compare;
+pub(crate) mod decode;
+pub(crate) mod doctor;
+pub(crate) mod inspect;
+pub(crate) mod list;
+pub(crate) mod report;
+pub(crate) mod reproduce;
+pub(crate) mod run;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use lanebench_experiments::{Isa, find_named};
+use std::io::Write;
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    Done,
+    /// A wrong result, or a failed gate.
+    Failed,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct IsaLimit {
+    /// Skip variants that need more; `scalar` keeps the portable `wide` tier
+    #[arg(long, value_name = "ISA", default_value = "avx512", ignore_case = true,
+        value_parser = PossibleValuesParser::new(Isa::ALL.iter().map(|isa| isa.name())).try_map(|name| isa_named(&name)))]
+    pub(crate) max_isa: Isa,
+}
+
+fn isa_named(name: &str) -> lanebench_experiments::Result<Isa> {
+    find_named("instruction set", name, Isa::ALL, |isa| isa.name()).copied()
+}
+
+/// A line on stdout. Unlike `println!`, a closed pipe is an error and not a panic.
+fn print(text: impl std::fmt::Display) -> std::io::Result<()> {
+    writeln!(std::io::stdout(), "{text}")
+}

@@ -1,0 +1,99 @@
+//! `lanebench report`
+
+use super::print;
+use crate::note::Note;
+use crate::record::Record;
+use crate::report::page::Page;
+use crate::report::{write_files, write_index};
+use crate::store::{self, Claimed};
+use anyhow::{Result, bail, ensure};
+use indexmap::{IndexMap, IndexSet};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Results folders; a NOTE.md has its generated parts refreshed instead
+    #[arg(value_name = "DIR", required = true)]
+    paths: Vec<PathBuf>,
+    /// Write here [default: in place, and merged shards in the first DIR]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Print the reports as Jira markup
+    #[arg(long)]
+    jira: bool,
+}
+
+fn merge(parts: &[(PathBuf, Record)]) -> Result<Record> {
+    let (first_folder, mut merged) = parts[0].clone();
+    for (folder, part) in &parts[1..] {
+        let both = format!("{} and {}", first_folder.display(), folder.display());
+        if let Some(what) = merged.difference(part) {
+            bail!("cannot merge {both}: they were run with a different {what}; `compare` sets such runs side by side");
+        }
+        for cell in &part.cells {
+            match merged.cells.iter().find(|known| known.index == cell.index) {
+                Some(known) => ensure!(
+                    known == cell,
+                    "cannot merge {both}: both measured cell {}; `compare` sets two runs side by side",
+                    cell.index
+                ),
+                None => merged.cells.push(cell.clone()),
+            }
+        }
+        if let Some((part, parts)) = merged.shard.take() {
+            merged.command = merged.command.replace(&format!(" --shard {part}/{parts}"), "");
+        }
+    }
+    merged.cells.sort_by_key(|cell| cell.index);
+    merged.check().map(|()| merged)
+}
+
+/// The results folder that `path` is, or is an experiment of.
+fn results_folder(path: &Path) -> Result<PathBuf> {
+    Ok(if store::load(path)?.is_some() { path.join("..") } else { path.into() })
+}
+
+pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
+    let (notes, folders): (Vec<_>, Vec<_>) =
+        arguments.paths.iter().partition(|path| path.extension().is_some_and(|extension| extension == "md"));
+    for note in notes {
+        Note::load(note)?.generate()?.iter().try_for_each(|(path, text)| store::write_file(path, text))?;
+    }
+    let mut by_name: IndexMap<String, Vec<(PathBuf, Record)>> = IndexMap::new();
+    let mut indexes = IndexSet::new();
+    for path in &folders {
+        for (folder, record) in store::load_all(path)? {
+            indexes.extend((arguments.out.is_none() && folder != **path).then(|| path.to_path_buf()));
+            by_name.entry(record.name().into()).or_default().push((folder, record));
+        }
+    }
+    // Every merge is checked before anything is written.
+    let (mut in_place, mut moved) = (Vec::new(), Vec::new());
+    for parts in by_name.into_values() {
+        if arguments.out.is_some() || (parts.len() > 1 && parts.iter().any(|(_, record)| record.shard.is_some())) {
+            moved.push(merge(&parts)?);
+        } else {
+            in_place.extend(parts);
+        }
+    }
+    for record in moved {
+        let out = arguments
+            .out
+            .clone()
+            .map_or_else(|| results_folder(folders[0]).and_then(|out| Ok(out.canonicalize()?)), Ok)?;
+        let claimed = Claimed::new(&out, record.name())?;
+        claimed.put(&record)?;
+        in_place.push((claimed.folder.clone(), record));
+        indexes.insert(out);
+    }
+    in_place.iter().try_for_each(|(folder, record)| write_files(record, folder))?;
+    indexes.iter().try_for_each(|out| write_index(out))?;
+    for (folder, record) in &in_place {
+        print(if arguments.jira {
+            Page::new(record).to_jira()
+        } else {
+            format!("{}: {} of {} cells", folder.display(), record.cells.len(), record.total_cells)
+        })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,41 @@
+//! How lanebench measures: sweep, verify, time, record, report.
+//!
+//! The stable interface is the command line and its files, which `notes/commands.md` describes.
+
+mod analysis;
+mod cli;
+mod commands;
+mod machine;
+mod measure;
+mod note;
+mod record;
+mod report;
+mod store;
+mod sweep;
+
+use clap::Parser;
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+/// Runs the command line. Exit codes: 0 done; 1 a wrong result or a failed gate; 2 bad usage or input.
+pub fn main() -> ExitCode {
+    match cli::Cli::parse().command.execute() {
+        Ok(commands::Outcome::Done) => ExitCode::SUCCESS,
+        Ok(commands::Outcome::Failed) => ExitCode::from(1),
+        Err(error)
+            if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            tell(&format!("error: {error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// A line on stderr. A closed stderr must not end a sweep.
+fn tell(message: &str) {
+    let _ =
+        writeln!(std::io::stderr(), "{}", message.lines().map(report::table::printable).collect::<Vec<_>>().join("\n"));
+}

@@ -1,0 +1,5 @@
+//! The `lanebench` command.
+
+fn main() -> std::process::ExitCode {
+    lanebench::main()
+}

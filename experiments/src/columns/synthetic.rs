@@ -52,9 +52,9 @@ pub(super) fn levels(cell: &Cell, max_level: u8, rng: &mut impl Rng) -> Vec<u32>
 fn indices(cell: &Cell, count: usize, rng: &mut impl Rng) -> Vec<u32> {
     let entries = 1_u32 << cell.count(DICT_BITS.name);
     let zipf = rand_distr::Zipf::new(f64::from(entries), 1.0).expect("a dictionary has an entry");
-    let mut indices = Vec::with_capacity(count + 16);
+    let (mut indices, pattern) = (Vec::with_capacity(count + 16), cell.name(INDEX_PATTERN.name));
     while indices.len() < count {
-        match cell.name(INDEX_PATTERN.name) {
+        match pattern {
             "zipf" => indices.push((rng.sample(zipf) as u32 - 1).min(entries - 1)),
             "runs" => indices.extend(std::iter::repeat_n(rng.random_range(0..entries), rng.random_range(8..=16))),
             _ => indices.push(rng.random_range(0..entries)),

@@ -87,7 +87,8 @@ impl<'a> Runs<'a> {
     }
 
     fn tables(&self) -> [Table; 5] {
-        let facts: [(&str, fn(&Record) -> String); 4] = [
+        type Fact = fn(&Record) -> String;
+        let facts: [(&str, Fact); 4] = [
             ("CPU", |record| record.machine.cpu.clone()),
             ("commit", |record| record.build.commit.clone()),
             ("baseline", |record| record.variants[0].name.clone()),

@@ -40,18 +40,16 @@ impl Bitmap {
         self.words[..WORDS].iter().map(|word| word.count_ones() as usize).sum()
     }
 
-    /// The rows that are absent.
-    #[inline(always)]
-    pub(crate) fn inverted(&self) -> Self {
-        let mut inverted = Self { words: self.words.map(|word| !word), len: 0 };
-        inverted.finish(self.len);
-        inverted
-    }
-
     /// Starts a window with every row present. [`Self::finish`] ends it.
     #[inline(always)]
     pub(crate) fn start(&mut self) {
         self.words = [!0; WORDS + 2];
+    }
+
+    /// Makes it a window of `len` NULLs.
+    #[inline(always)]
+    pub(crate) fn set_absent(&mut self, len: usize) {
+        *self = Self { len, ..Self::default() };
     }
 
     /// Clears the rows from `row` on that are set in `nulls`.

@@ -83,10 +83,12 @@ impl<'a, T: Pod> Strided<'a, T> {
     #[inline(always)]
     pub(crate) fn copy_from<S: Copy>(&mut self, values: &[S], convert: impl Fn(S) -> T) {
         let values = &values[..self.len];
-        // SAFETY: `fill_with` passes indices below `len`, which is the length of `values`.
         self.fill_with(
             #[inline(always)]
-            |index| convert(unsafe { *values.get_unchecked(index) }),
+            |index| {
+                // SAFETY: `fill_with` passes indices below `len`, which is the length of `values`.
+                convert(unsafe { *values.get_unchecked(index) })
+            },
         );
     }
 
@@ -100,15 +102,18 @@ impl<'a, T: Pod> Strided<'a, T> {
         convert: impl Fn(S) -> T,
     ) -> Result<()> {
         let indices = &indices[..self.len];
-        let largest = indices.iter().fold(0, |largest, &index| largest.max(index));
-        if largest as usize >= dictionary.len() && !indices.is_empty() {
+        // The sign bit ends up set if an index is above `last` or above 2³¹. SSE2 has no unsigned maximum.
+        let last = (dictionary.len().min(1 << 31) as u32).wrapping_sub(1);
+        if indices.iter().fold(0, |signs, &index| signs | index | last.wrapping_sub(index)) >> 31 != 0 {
             return Err(DecodeError::BadIndex);
         }
-        // SAFETY: no index exceeds `largest`, which is inside the dictionary.
         self.copy_from(
             indices,
             #[inline(always)]
-            |index| convert(unsafe { *dictionary.get_unchecked(index as usize) }),
+            |index| {
+                // SAFETY: every index was found to be at most `last`, which is inside the dictionary.
+                convert(unsafe { *dictionary.get_unchecked(index as usize) })
+            },
         );
         Ok(())
     }
@@ -175,10 +180,12 @@ impl<'a, T: Pod> Rows<'a, T> {
         self.set_null_if(row, true);
     }
 
-    #[inline(always)]
+    /// Out of line: vectors cannot help it, so every reader runs the same instructions.
+    #[inline(never)]
     pub(crate) fn set_all_null(&mut self) {
-        for row in 0..self.null_bytes.len {
-            self.set_null(row);
+        let mut rows = self.slice(0..self.len());
+        for row in 0..rows.null_bytes.len {
+            rows.set_null(row);
         }
     }
 

@@ -1,7 +1,9 @@
 //! A window's dictionary indices, decoded across runs with whole-vector stores.
 
-use crate::bit_unpack::{BLOCK, Unpack};
-use crate::column::{Hybrid, Result, Run, WINDOW, load_word};
+use crate::bit_unpack::{BLOCK, Unpack, scalar};
+use crate::column::{DecodeError, Hybrid, Result, Run, Strided, WINDOW, load_word};
+use crate::memory::prefetch;
+use bytemuck::Pod;
 
 /// A repeated run stores this many indices whatever its length, so short runs need no branch.
 const SPLAT: usize = 32;
@@ -45,6 +47,10 @@ impl Indices {
                     }
                     done += len;
                 }
+                // The next window's bytes arrive while this one's values are stored.
+                for line in 0..(count * local.width).div_ceil(512) {
+                    prefetch(local.rest.as_ptr().wrapping_add(line * 64));
+                }
                 *stream = local;
                 Ok(&self.0[start..])
             },
@@ -68,4 +74,21 @@ impl Indices {
         }
         done
     }
+}
+
+/// Without NULLs and without wide vectors, one fused pass per run beats decoding the indices first.
+pub(crate) fn look_up_runs<S: Pod>(stream: &mut Hybrid<'_>, dictionary: &[S], mut out: Strided<'_, S>) -> Result<()> {
+    let mut done = 0;
+    while done < out.len() {
+        let (run, len) = stream.take(out.len() - done)?;
+        let mut out = out.slice(done..done + len);
+        match run {
+            Run::Repeated(index) => {
+                dictionary.get(index as usize).map(|&entry| out.fill_with(|_| entry)).ok_or(DecodeError::BadIndex)?
+            }
+            Run::Literal { packed, next } => scalar::look_up(packed, stream.width, next, dictionary, out)?,
+        }
+        done += len;
+    }
+    Ok(())
 }

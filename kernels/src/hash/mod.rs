@@ -12,7 +12,7 @@ pub enum HashFunction {
     Crc,
     /// A MurmurHash2-64 round per 8 bytes, as on Impala's deeper levels.
     Murmur,
-    /// One 128-bit product per 8 bytes, folded. The other tables and the peers always use it.
+    /// One product between two folds per 8 bytes. The other tables and the peers always use it.
     Multiply,
 }
 
@@ -38,8 +38,10 @@ pub(crate) fn multiply<'a, K: Key<'a>>(key: K) -> u64 {
         0x243f_6a88_85a3_08d3,
         #[inline(always)]
         |state, word, _| {
-            let product = u128::from(state ^ word) * 0x9e37_79b9_7f4a_7c15;
-            (product >> 64) as u64 ^ product as u64
+            // Only the low half of a product, so that a batch of these vectorises.
+            let bits = state ^ word;
+            let product = (bits ^ bits >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            product ^ product >> 32
         },
     )
 }

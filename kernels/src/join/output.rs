@@ -94,33 +94,60 @@ impl Output<'_> {
         resolve: impl Fn(C) -> (usize, Row<'a, K>),
         search: impl Fn(usize) -> Option<Row<'a, K>>,
     ) {
-        let rows = *rows;
-        let ahead = if prefetch { ROWS_AHEAD.min(candidates.len()) } else { candidates.len() };
-        if prefetch {
-            candidates[..ahead].iter().for_each(|&candidate| resolve(candidate).1.prefetch());
+        let (rows, is_single) = (*rows, self.matched.is_empty() && (self.first_only || chains.0.is_empty()));
+        if is_single && self.len == 0 {
+            // At most one match per probe fits the buffer, so this loop needs no test for room.
+            let (buffer, mut len) = (&mut *self.buffer, 0);
+            for_confirmed(
+                &rows,
+                (keys, candidates),
+                prefetch,
+                resolve,
+                search,
+                #[inline(always)]
+                |probe, row| {
+                    buffer[len % BATCH] = Match { probe: probe as u32, payload: row.payload() };
+                    len += 1;
+                },
+            );
+            self.len = len;
+        } else {
+            for_confirmed(&rows, (keys, candidates), prefetch, resolve, search, |probe, row| {
+                self.push_chain(probe, &rows, chains, row)
+            });
         }
-        let simple = self.len == 0
-            && candidates.len() <= BATCH
-            && self.matched.is_empty()
-            && (self.first_only || chains.0.is_empty());
-        let mut len = 0;
-        for (index, &candidate) in candidates.iter().enumerate() {
-            if let Some(&later) = candidates.get(index + ahead) {
-                resolve(later).1.prefetch();
-            }
-            let (probe, mut row) = resolve(candidate);
-            if rows.key(row) != keys[probe % BATCH] {
-                crate::unlikely();
-                let Some(found) = search(probe) else { continue };
-                row = found;
-            }
-            if simple {
-                self.buffer[len % BATCH] = Match { probe: probe as u32, payload: row.payload() };
-                len += 1;
-            } else {
-                self.push_chain(probe, &rows, chains, row);
-            }
-        }
-        self.len += len;
     }
+}
+
+#[inline(always)]
+fn for_confirmed<'a, K: Key<'a>, C: Copy>(
+    rows: &BuildRows<'a, K>,
+    (keys, candidates): (&[K; BATCH], &[C]),
+    prefetch: bool,
+    resolve: impl Fn(C) -> (usize, Row<'a, K>),
+    search: impl Fn(usize) -> Option<Row<'a, K>>,
+    mut emit: impl FnMut(usize, Row<'a, K>),
+) {
+    let ahead = if prefetch { ROWS_AHEAD.min(candidates.len()) } else { candidates.len() };
+    if prefetch {
+        candidates[..ahead].iter().for_each(|&candidate| resolve(candidate).1.prefetch());
+    }
+    for (index, &candidate) in candidates.iter().enumerate() {
+        if let Some(&later) = candidates.get(index + ahead) {
+            resolve(later).1.prefetch();
+        }
+        let (probe, row) = resolve(candidate);
+        if rows.key(row) == keys[probe % BATCH] {
+            emit(probe, row);
+        } else if let Some(row) = out_of_line(&search, probe) {
+            emit(probe, row);
+        }
+    }
+}
+
+/// Keeps a rare search from taking the loop's registers.
+#[cold]
+#[inline(never)]
+fn out_of_line<R>(search: &impl Fn(usize) -> R, probe: usize) -> R {
+    search(probe)
 }

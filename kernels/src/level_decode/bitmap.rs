@@ -35,6 +35,7 @@ pub(crate) fn decode<T: Unpack>(
                 let (run, count) = local.take(rows - row)?;
                 match run {
                     Run::Repeated(level) if level >= max_level.into() => {}
+                    Run::Repeated(_) if count == rows => out.set_absent(rows),
                     Run::Repeated(_) => clear_each(out, row, count, |_, _| 0),
                     Run::Literal { packed, next } if one_bit => {
                         clear_each(

@@ -7,8 +7,8 @@ use super::cursor::{Cursor, PageDecoder};
 use super::{Options, Reader};
 use crate::bit_unpack::Unpack;
 use crate::column::value::{Source, Value, with_value};
-use crate::column::{Bitmap, Chunk, Hybrid, Page, Result, Rows, Strided, Tuples, WINDOW};
-use crate::dictionary::indices::Indices;
+use crate::column::{Bitmap, Chunk, Hybrid, Page, Result, Rows, Run, Strided, Tuples, WINDOW};
+use crate::dictionary::indices::{Indices, look_up_runs};
 use crate::level_decode::bitmap;
 use crate::scatter::spread::{Scratch, Spread};
 use bytemuck::Zeroable;
@@ -53,6 +53,14 @@ impl<'a, T: Unpack + Spread, V: Value> Decoder<'a, T, V> {
         Ok(self.present.count())
     }
 
+    /// Consumes `rows` levels if one run makes them all NULL, which spares making a bitmap.
+    #[inline(always)]
+    fn take_null_run(&mut self, rows: usize) -> Result<bool> {
+        let is_null_run = self.levels.left >= rows
+            && matches!(self.levels.run, Run::Repeated(level) if level < self.max_level.into());
+        if is_null_run { self.levels.take(rows).map(|_| true) } else { Ok(false) }
+    }
+
     /// Fills at most a window of slots. Leaves the rows that are not NULL in [`Self::present`], and
     /// returns how many they are.
     #[inline(always)]
@@ -65,6 +73,13 @@ impl<'a, T: Unpack + Spread, V: Value> Decoder<'a, T, V> {
         let convert = |stored| value.convert(stored);
         match &mut self.source {
             Source::Indices(stream) => {
+                if !T::EXPANDS
+                    && !V::CHECKED
+                    && count == slots.len()
+                    && let Some(slots) = slots.retyped()
+                {
+                    return look_up_runs(stream, &self.dictionary, slots).map(|()| count);
+                }
                 let indices = self.indices.decode(tier, stream, count)?;
                 if !V::CHECKED || self.dictionary_is_valid {
                     self.scratch.look_up(tier, (&self.present, count), (indices, &self.dictionary), slots, convert)?;
@@ -86,7 +101,7 @@ impl<'a, T: Unpack + Spread, V: Value> Decoder<'a, T, V> {
         if dense.iter().fold(true, |valid, &stored| valid & value.is_valid(stored)) {
             return Ok(count);
         }
-        for (&row, &stored) in self.scratch.list(tier, &self.present).iter().zip(&*dense) {
+        for (&row, &stored) in self.scratch.list::<false>(tier, &self.present).iter().zip(&*dense) {
             self.present.clear(row.into(), u64::from(!value.is_valid(stored)));
         }
         Ok(self.present.count())
@@ -139,7 +154,8 @@ impl<T: Unpack + Spread, V: Value> Reader for SimdReader<'_, T, V> {
                     |decoder, stretch| {
                         let len = stretch.batch.len().min(WINDOW);
                         let mut rows = batch.slice(stretch.batch.start..stretch.batch.start + len);
-                        let count = decoder.read_window(&mut rows.slots)?;
+                        let count =
+                            if decoder.take_null_run(len)? { 0 } else { decoder.read_window(&mut rows.slots)? };
                         decoder.scratch.set_nulls(tier, &decoder.present, count, &mut rows);
                         rows.set_positions(stretch.first_row);
                         Ok(len)

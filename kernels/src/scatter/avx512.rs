@@ -10,11 +10,23 @@ impl Spread for Avx512 {
     fn list(self, bits: u64, first_row: u16, out: &mut [u16; 64]) -> usize {
         let lanes: [u8; 64] = std::array::from_fn(|lane| lane as u8);
         // SAFETY: `self` proves AVX-512 BW and VBMI2, and these intrinsics touch no memory.
-        *out = cast(unsafe {
-            let [low, high]: [__m256i; 2] = cast(_mm512_maskz_compress_epi8(bits, cast(lanes)));
-            let base = _mm512_set1_epi16(first_row as i16);
-            [_mm512_add_epi16(_mm512_cvtepu8_epi16(low), base), _mm512_add_epi16(_mm512_cvtepu8_epi16(high), base)]
-        });
+        unsafe {
+            let (numbers, base) = (_mm512_maskz_compress_epi8(bits, cast(lanes)), _mm512_set1_epi16(first_row as i16));
+            // Stores that straddle cache lines are the cost here, and a short list needs only one.
+            if bits.count_ones() <= 16 {
+                let rows = _mm256_add_epi16(
+                    _mm256_cvtepu8_epi16(_mm512_castsi512_si128(numbers)),
+                    _mm512_castsi512_si256(base),
+                );
+                out[..16].copy_from_slice(&cast::<_, [u16; 16]>(rows));
+            } else {
+                let [low, high]: [__m256i; 2] = cast(numbers);
+                *out = cast([
+                    _mm512_add_epi16(_mm512_cvtepu8_epi16(low), base),
+                    _mm512_add_epi16(_mm512_cvtepu8_epi16(high), base),
+                ]);
+            }
+        }
         bits.count_ones() as usize
     }
 

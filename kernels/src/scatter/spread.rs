@@ -24,7 +24,7 @@ pub(crate) trait Spread: Tier {
 /// Working memory, kept between windows.
 #[repr(C, align(64))]
 pub(crate) struct Scratch {
-    expanded: [[u32; 64]; WINDOW / 64],
+    expanded: [[u32; 64]; 2],
     rows: [u16; WINDOW + 64],
 }
 
@@ -43,15 +43,16 @@ impl Scratch {
         Self { expanded: [[0; _]; _], rows: [0; _] }
     }
 
-    /// The numbers of the set bits.
+    /// The rows that are present, or with `ABSENT` the others.
     #[inline(always)]
-    pub(crate) fn list<T: Spread>(&mut self, tier: T, bitmap: &Bitmap) -> &[u16] {
+    pub(crate) fn list<const ABSENT: bool>(&mut self, tier: impl Spread, present: &Bitmap) -> &[u16] {
         let mut count = 0;
-        for (word, &bits) in bitmap.words().iter().enumerate() {
+        for (word, &bits) in present.words().iter().enumerate() {
             let out = self.rows[count..].first_chunk_mut().expect("the list has a word of slack");
-            count += tier.list(bits, word as u16 * 64, out);
+            count += tier.list(if ABSENT { !bits } else { bits }, word as u16 * 64, out);
         }
-        &self.rows[..count]
+        // The last word's spare bits are clear, so they were listed as absent.
+        &self.rows[..count - if ABSENT { present.rows().wrapping_neg() % 64 } else { 0 }]
     }
 
     /// Gives the `count` present rows their dictionary entries. `indices` is followed by [`SLACK`] more.
@@ -69,14 +70,18 @@ impl Scratch {
         }
         // Expanding stores to NULL rows too, which pays while they are the fewer.
         if T::EXPANDS && count * 2 > present.rows() {
-            let mut next = 0;
-            for (&bits, out) in present.words().iter().zip(&mut self.expanded) {
-                tier.expand(bits, indices[next..].first_chunk().expect("indices have slack"), out);
-                next += bits.count_ones() as usize;
+            // Expanding one word ahead of the stores lets the two overlap.
+            let (words, rows) = (present.words(), present.rows());
+            let mut next = expand_word(tier, indices, 0, words[0], &mut self.expanded[0]);
+            for word in 0..rows / 64 {
+                if let Some(&bits) = words.get(word + 1) {
+                    next = expand_word(tier, indices, next, bits, &mut self.expanded[(word + 1) % 2]);
+                }
+                slots.slice(word * 64..word * 64 + 64).look_up(&self.expanded[word % 2], dictionary, &convert)?;
             }
-            return slots.look_up(self.expanded.as_flattened(), dictionary, convert);
+            return slots.slice(rows / 64 * 64..rows).look_up(&self.expanded[rows / 64 % 2], dictionary, convert);
         }
-        for (&row, &index) in self.list(tier, present).iter().zip(indices) {
+        for (&row, &index) in self.list::<false>(tier, present).iter().zip(indices) {
             slots.set(row.into(), convert(*dictionary.get(index as usize).ok_or(DecodeError::BadIndex)?));
         }
         Ok(())
@@ -108,11 +113,18 @@ impl Scratch {
         if count == 0 {
             rows.set_all_null();
         } else if count < present.rows() {
-            for &row in self.list(tier, &present.inverted()) {
+            for &row in self.list::<true>(tier, present) {
                 rows.set_null(row.into());
             }
         }
     }
+}
+
+/// Expands the indices from `next` on under `bits`, and returns where the rest begin.
+#[inline(always)]
+fn expand_word(tier: impl Spread, indices: &[u32], next: usize, bits: u64, out: &mut [u32; 64]) -> usize {
+    tier.expand(bits, indices[next..].first_chunk().expect("indices have slack"), out);
+    next + bits.count_ones() as usize
 }
 
 impl<T: Spread> Scatter for T {

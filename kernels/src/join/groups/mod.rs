@@ -30,8 +30,8 @@ impl<T: Compare<S>, S: Slot> Design for Groups<T, S> {
 impl<T: Compare<u64>> UsesHighBits for Pointers<T> {}
 
 pub(super) trait Compare<S>: Tier {
-    /// A bit for each slot of the line with `slot & mask == tag`.
-    fn equal(self, line: &Line, mask: S, tag: S) -> u32;
+    /// A bit for each slot of the line that equals `tag` under that slot's own mask.
+    fn equal(self, line: &Line, masks: &Line, tag: S) -> u32;
 }
 
 /// How many probes ahead a line is prefetched.
@@ -53,13 +53,16 @@ struct Finder<'a, K, T, S> {
     tier: T,
     rows: BuildRows<'a, K>,
     tag_mask: S,
+    /// `tag_mask` for each slot, but for the last only the bit that every tag has. So a full line
+    /// always offers a candidate, whose key fails and starts the full search.
+    masks: Line,
     prefetch: bool,
 }
 
 /// Scales the hash's upper half, so the number of lines need not be a power of two.
 #[inline(always)]
 fn home(lines: &[Line], hash: u64) -> usize {
-    (((hash >> 32) * lines.len() as u64) >> 32) as usize
+    (((hash >> 32) * u64::from(lines.len() as u32)) >> 32) as usize
 }
 
 impl<'a, K: Key<'a>, T: Compare<S>, S: Slot> Finder<'a, K, T, S> {
@@ -75,7 +78,7 @@ impl<'a, K: Key<'a>, T: Compare<S>, S: Slot> Finder<'a, K, T, S> {
         let (mut at, tag) = (home(lines, hash), S::tag(hash, self.tag_mask));
         loop {
             let line = &lines[at];
-            let mut places = self.tier.equal(line, self.tag_mask, tag);
+            let mut places = self.tier.equal(line, &self.masks, tag);
             while places != 0 {
                 let row = self.row(line, places.trailing_zeros());
                 if self.rows.key(row) == key {
@@ -83,7 +86,7 @@ impl<'a, K: Key<'a>, T: Compare<S>, S: Slot> Finder<'a, K, T, S> {
                 }
                 places &= places - 1;
             }
-            let empty = self.tier.equal(line, self.tag_mask, S::zeroed());
+            let empty = self.tier.equal(line, &self.masks, S::zeroed());
             if empty != 0 {
                 return Err((at, empty.trailing_zeros() as usize));
             }
@@ -99,21 +102,23 @@ impl<'a, K: Key<'a>, T: Compare<S>, S: Slot> Finder<'a, K, T, S> {
     /// Lists the probes whose home line has their tag or is full, each with that slot's number.
     #[inline(always)]
     fn candidates<const PREFETCH: bool>(&self, lines: &[Line], batch: &mut Batch<K>) -> usize {
-        let (hashes, mut found) = (&batch.hashes[..batch.len], 0);
-        if PREFETCH {
-            self.prefetch_lines(lines, &hashes[..LINES_AHEAD.min(hashes.len())]);
+        // Homes and tags first, in a loop that vectorises.
+        let (mut homes, mut tags, len) = ([0_u32; BATCH + LINES_AHEAD], [S::zeroed(); BATCH], batch.len.min(BATCH));
+        for ((at, tag), &hash) in homes.iter_mut().zip(&mut tags).zip(&batch.hashes[..len]) {
+            (*at, *tag) = (home(lines, hash) as u32, S::tag(hash, self.tag_mask));
         }
-        for (probe, &hash) in hashes.iter().enumerate() {
+        let (prefetch_line, mut found) = (|at: u32| prefetch(lines.as_ptr().wrapping_add(at as usize)), 0);
+        if PREFETCH {
+            homes[..LINES_AHEAD].iter().for_each(|&at| prefetch_line(at));
+        }
+        for probe in 0..len {
             if PREFETCH {
-                self.prefetch_lines(lines, &[batch.hashes[(probe + LINES_AHEAD) % BATCH]]);
+                prefetch_line(homes[probe + LINES_AHEAD]);
             }
-            let at = home(lines, hash);
-            let (line, last) = (&lines[at], S::PER_LINE - 1);
-            // A full line offers its last slot, whose key fails and starts the full search.
-            let places = self.tier.equal(line, self.tag_mask, S::tag(hash, self.tag_mask))
-                | u32::from(S::of(line)[last] != S::zeroed()) << last;
+            let at = homes[probe] as usize;
+            let places = self.tier.equal(&lines[at], &self.masks, tags[probe]);
             batch.candidates[found % BATCH] =
-                (probe as u32, S::note(line, at, places.trailing_zeros() as usize % S::PER_LINE));
+                (probe as u32, S::note(&lines[at], at, places.trailing_zeros() as usize % S::PER_LINE));
             found += usize::from(places != 0);
         }
         found
@@ -123,7 +128,10 @@ impl<'a, K: Key<'a>, T: Compare<S>, S: Slot> Finder<'a, K, T, S> {
 impl<'a, K: Key<'a>, T: Compare<S>, S: Slot> Table<'a, K> for GroupTable<'a, K, T, S> {
     fn build(rows: BuildRows<'a, K>, config: &Config) -> Self {
         let prefetch = config.prefetch && rows.count() > CACHED_ROWS;
-        let finder = Finder { tier: T::get(), rows, tag_mask: S::tag_mask(rows.count()), prefetch };
+        let (tag_mask, mut masks) = (S::tag_mask(rows.count()), Line::default());
+        S::of_mut(&mut masks).fill(tag_mask);
+        S::of_mut(&mut masks)[S::PER_LINE - 1] = S::tag(0, tag_mask);
+        let finder = Finder { tier: T::get(), rows, tag_mask, masks, prefetch };
         let mut array = Array::new(rows.count() / S::rows_per_line(rows.count()) + 1, config.allocate);
         let (lines, mut chains) = (array.get_mut(), Chains::default());
         finder.tier.enter(
@@ -175,7 +183,12 @@ impl<'a, K: Key<'a>, T: Compare<S>, S: Slot> Table<'a, K> for GroupTable<'a, K, 
                         (probe as usize, unsafe { S::noted(lines, note).row(&finder.rows, finder.tag_mask) })
                     },
                     #[inline(always)]
-                    |probe| finder.find(lines, batch.hashes[probe], batch.keys[probe]).ok(),
+                    |probe| {
+                        self.finder.tier.enter(
+                            #[inline(always)]
+                            || self.finder.find(lines, batch.hashes[probe], batch.keys[probe]).ok(),
+                        )
+                    },
                 );
             },
         );

@@ -8,10 +8,11 @@ macro_rules! compare {
     ($slot:ty, $vector:ty) => {
         impl Compare<$slot> for Wide {
             #[inline(always)]
-            fn equal(self, line: &Line, mask: $slot, tag: $slot) -> u32 {
-                let (mask, tag, mut places) = (<$vector>::splat(mask), <$vector>::splat(tag), 0);
-                for (index, slots) in bytemuck::cast::<Line, [$vector; 4]>(*line).into_iter().enumerate() {
-                    places |= (slots & mask).simd_eq(tag).to_bitmask() << (index * 16 / size_of::<$slot>());
+            fn equal(self, line: &Line, masks: &Line, tag: $slot) -> u32 {
+                let ([slots, masks], mut places) = ([*line, *masks].map(bytemuck::cast::<Line, [$vector; 4]>), 0);
+                for index in 0..4 {
+                    let differing = (slots[index] ^ <$vector>::splat(tag)) & masks[index];
+                    places |= differing.simd_eq(<$vector>::splat(0)).to_bitmask() << (index * 16 / size_of::<$slot>());
                 }
                 places
             }

@@ -1,4 +1,4 @@
-//! The two kinds of slot. In both the tag lies above the row and is never zero, so zero means empty.
+//! The two kinds of slot. In both the tag lies above the row and has its lowest bit set, so zero means empty.
 
 use crate::join::engine::{BuildRows, Key, Row};
 use bytemuck::Pod;
@@ -88,7 +88,7 @@ impl Slot for u32 {
 
     #[inline(always)]
     fn tag(hash: u64, mask: u32) -> u32 {
-        (hash as u32 & mask).max(mask.wrapping_neg())
+        hash as u32 & mask | mask.wrapping_neg()
     }
 
     #[inline(always)]

@@ -100,7 +100,7 @@ impl<'a, K: Key<'a>, const WIDE_ADDRESS: bool> Index<'a, K, WIDE_ADDRESS> {
         mut observe: impl FnMut(bool),
     ) -> Found {
         let (partition, tag) = (self.directory.partition(hash), self.tag::<S>(hash));
-        let (mut offset, mut step) = (0_u32, 0);
+        let (mut offset, mut stride, mut step) = (0_u32, 1, 0);
         loop {
             let at = partition.bucket(hash, offset);
             // SAFETY: the arrays have the directory's size, and a partition's buckets lie within it.
@@ -123,7 +123,8 @@ impl<'a, K: Key<'a>, const WIDE_ADDRESS: bool> Index<'a, K, WIDE_ADDRESS> {
                 return Found::Full;
             }
             step += 1;
-            offset = if self.config.linear { step } else { offset.wrapping_add(step) };
+            offset = offset.wrapping_add(stride);
+            stride += u32::from(!self.config.linear);
         }
     }
 

@@ -77,8 +77,8 @@ mod tests {
 
     #[test]
     fn numbers_keep_three_digits() {
-        let shown = [0.0, 0.04, 1.4142, 120.0, 2000.0, 16e6, 0.000_015].map(format_number);
-        assert_eq!(shown, ["0", "0.04", "1.41", "120", "2k", "16M", "1.5e-5"]);
+        let shown = [0.0, 0.04, 1.4271, 120.0, 2000.0, 16e6, 0.000_015].map(format_number);
+        assert_eq!(shown, ["0", "0.04", "1.43", "120", "2k", "16M", "1.5e-5"]);
     }
 
     #[test]

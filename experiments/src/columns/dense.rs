@@ -13,7 +13,7 @@ use lanebench_kernels::reader::{DENSE_VARIANTS, OpenDense};
 use std::hint::black_box;
 use std::ops::ControlFlow;
 
-const ARROW_BATCH: Axis = Axis::count("arrow_batch", (1, 1 << 24), "16384", "rows per batch for arrow-rs");
+const ARROW_BATCH: Axis = Axis::count("arrow_batch", (1, 1 << 24), "65536", "rows per batch for arrow-rs");
 const GROUP_PAGES: Axis =
     Axis::count("group_pages", (1, 10_000), "10", "pages of 20,000 rows per row group, which is Polars' batch");
 

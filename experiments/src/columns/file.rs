@@ -8,8 +8,11 @@ use parquet::basic::{Encoding as Stored, Type};
 use parquet::column::page::Page;
 use parquet::file::reader::{ChunkReader, FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescPtr;
+use std::cell::Cell;
 use std::ops::ControlFlow;
+use std::panic;
 use std::path::Path;
+use std::sync::Once;
 
 /// A piece ends at the first page that takes it past either limit, so memory does not follow the file.
 const PIECE_ROWS: usize = 1 << 20;
@@ -175,10 +178,19 @@ impl std::fmt::Display for Unreadable {
 
 /// The `parquet` crate asserts on some damaged files. Here that is bad input, not a bug.
 fn guarded<T>(read: impl FnOnce() -> std::result::Result<T, Unreadable>) -> std::result::Result<T, Unreadable> {
-    let hook = std::panic::take_hook();
-    std::panic::set_hook(Box::new(|_| {}));
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(read));
-    std::panic::set_hook(hook);
+    thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
+    static SILENCE: Once = Once::new();
+    SILENCE.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !IS_GUARDED.get() {
+                report(info)
+            }
+        }));
+    });
+    IS_GUARDED.set(true);
+    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(read));
+    IS_GUARDED.set(false);
     outcome.unwrap_or_else(|_| Err(Unreadable::Damaged("its metadata contradicts itself".into())))
 }
 

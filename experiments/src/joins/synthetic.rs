@@ -10,6 +10,8 @@ use rand::{Rng, RngExt};
 
 const BUILD_ROWS: Axis = Axis::count("build_rows", (1, 1 << 30), "500k", "rows on the build side");
 const PROBES: Axis = Axis::count("probes", (1, 1 << 27), "1M", "probes in one timed run");
+const TOTAL_ROWS: Axis =
+    Axis::count("rows", (1, 1 << 27), "1M", "rows in one timed run: a small table is built from up to 4,096 inputs");
 const TAG_BITS: Axis = Axis::count("tag_bits", (0, 14), "14", "hash bits in a tagged pointer");
 const TAG_SOURCE: Axis =
     Axis::choice("tag_source", &["unspent-and-low", "unspent", "top", "hash64"], "which hash bits make a tag");
@@ -104,7 +106,10 @@ impl<const BUILDS: bool> Synthetic<BUILDS> {
     fn shape(cell: &Cell) -> (usize, usize) {
         let rows = cell.count(BUILD_ROWS.name);
         if BUILDS {
-            (ENOUGH_ITEMS.div_ceil(rows).min(4096), rows.min(ENOUGH_ITEMS).div_ceil(cell.count(DUPLICATES.name)))
+            (
+                cell.count(TOTAL_ROWS.name).div_ceil(rows).min(4096),
+                rows.min(ENOUGH_ITEMS).div_ceil(cell.count(DUPLICATES.name)),
+            )
         } else {
             (1, cell.count(PROBES.name))
         }
@@ -139,7 +144,7 @@ impl<const BUILDS: bool> Workload for Synthetic<BUILDS> {
             PREFETCH,
             HUGE_PAGES,
         ];
-        shared.into_iter().chain([THREADS, PROBES].into_iter().filter(|_| !BUILDS)).collect()
+        [&shared[..], if BUILDS { &[TOTAL_ROWS] } else { &[THREADS, PROBES] }].concat()
     }
 
     fn entrants(&self) -> Vec<Entrant> {

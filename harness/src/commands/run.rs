@@ -323,7 +323,7 @@ mod tests {
         assert_eq!(outcome(&run_sums(&["loop"], out.path()), false), Outcome::Done);
         assert_eq!(outcome(&run_sums(&[], out.path()), false), Outcome::Failed);
         let summary = std::fs::read_to_string(out.path().join("sums/summary.csv")).unwrap();
-        assert!(summary.contains("1000,off-by-one,candidate,wrong,,,,,,the sum differs"), "{summary}");
+        assert!(summary.contains("1000,off-by-one,candidate,wrong,,,,,,\"the sum differs"), "{summary}");
     }
 
     #[test]

@@ -1,7 +1,8 @@
 //! Physical types: how a PLAIN value is stored, and what becomes of it in a slot.
 
-use super::{Chunk, DecodeError, Encoding, Hybrid, Page, Result, Strided};
+use super::{Chunk, DecodeError, Encoding, Hybrid, Page, Result, Strided, load_word};
 use bytemuck::{Pod, Zeroable};
+use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
 /// A column's stored type together with its slot.
@@ -114,6 +115,8 @@ pub(crate) trait Value: Copy + 'static {
     type Slot: Pod;
     /// Whether values need validation or conversion.
     const CHECKED: bool = false;
+    /// Whether PLAIN bytes are already an array of [`Self::Stored`].
+    const IS_ARRAY: bool = false;
 
     /// Decodes one PLAIN value from the front of `bytes`.
     fn take(self, bytes: &mut &[u8]) -> Result<Self::Stored>;
@@ -166,6 +169,8 @@ fn split<'a>(bytes: &mut &'a [u8], len: usize) -> Result<&'a [u8]> {
 /// PLAIN methods for a type that is stored as it is held: one bounds check, then copies.
 macro_rules! stored_as_is {
     () => {
+        const IS_ARRAY: bool = true;
+
         #[inline(always)]
         fn take(self, bytes: &mut &[u8]) -> Result<Self::Stored> {
             split(bytes, size_of::<Self::Stored>()).map(bytemuck::pod_read_unaligned)
@@ -234,6 +239,13 @@ impl Value for Rescaled {
     }
 }
 
+#[inline(always)]
+fn widen_int96(stored: &[u8]) -> u128 {
+    let (nanos, day): (u64, u32) =
+        (bytemuck::pod_read_unaligned(&stored[..8]), bytemuck::pod_read_unaligned(&stored[8..]));
+    u128::from(day) << 64 | u128::from(nanos)
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Int96<const VALIDATED: bool>;
 
@@ -244,9 +256,13 @@ impl<const VALIDATED: bool> Value for Int96<VALIDATED> {
 
     #[inline(always)]
     fn take(self, bytes: &mut &[u8]) -> Result<u128> {
-        let mut slot = [0; 16];
-        slot[..12].copy_from_slice(split(bytes, 12)?);
-        Ok(u128::from_le_bytes(slot))
+        split(bytes, 12).map(widen_int96)
+    }
+
+    #[inline(always)]
+    fn take_all(self, bytes: &mut &[u8], mut out: Strided<'_, u128>) -> Result<()> {
+        out.copy_from(split(bytes, out.len() * 12)?.as_chunks::<12>().0, |stored| widen_int96(&stored));
+        Ok(())
     }
 
     #[inline(always)]
@@ -323,24 +339,25 @@ pub(crate) struct Text(pub(crate) Option<usize>);
 const INLINE_FLAG: u8 = 0x80;
 
 impl Value for Text {
-    type Stored = [u8; 12];
-    type Slot = [u8; 12];
+    /// Words rather than bytes, so that a slot travels in registers.
+    type Stored = [u32; 3];
+    type Slot = [u32; 3];
 
     #[inline(always)]
-    fn take(self, bytes: &mut &[u8]) -> Result<[u8; 12]> {
+    fn take(self, bytes: &mut &[u8]) -> Result<[u32; 3]> {
+        let ahead = &bytes[if self.0.is_some() { 0 } else { bytes.len().min(4) }..];
         let text = match self.0 {
             Some(len) => split(bytes, len)?,
             None => length_prefixed(bytes)?,
         };
-        let mut slot = [0; 12];
-        if text.len() < slot.len() {
-            slot[..text.len()].copy_from_slice(text);
-            slot[11] = INLINE_FLAG | text.len() as u8;
-        } else {
-            slot[..8].copy_from_slice(&(text.as_ptr().addr() as u64).to_le_bytes());
-            slot[8..].copy_from_slice(&(text.len() as u32).to_le_bytes());
-        }
-        Ok(slot)
+        // Both forms are made and one is chosen: lengths are hard to predict.
+        let len = text.len().min(11);
+        let (low, high) = (load_word(ahead, 0), load_word(ahead, 8) as u32);
+        let keep = (1_u128 << (8 * len)) - 1;
+        let inline = (low & keep as u64, high & (keep >> 64) as u32 | u32::from(INLINE_FLAG | len as u8) << 24);
+        let (low, high) =
+            select_unpredictable(text.len() == len, inline, (text.as_ptr().addr() as u64, text.len() as u32));
+        Ok([low as u32, (low >> 32) as u32, high])
     }
 }
 

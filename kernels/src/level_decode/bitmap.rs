@@ -2,6 +2,7 @@
 
 use crate::bit_unpack::{BLOCK, Unpack};
 use crate::column::{Bitmap, DecodeError, Hybrid, Result, Run, WINDOW, load_word};
+use std::hint::select_unpredictable;
 
 /// The bits of an eight-byte load that are usable at any bit offset.
 const STEP: usize = 56;
@@ -68,28 +69,27 @@ pub(crate) fn decode<T: Unpack>(
 /// before any other shape, and before the window's last row.
 #[inline(always)]
 fn decode_pairs(rest: &mut &[u8], mut row: usize, rows: usize, out: &mut Bitmap) -> usize {
-    while let Some(bytes) = rest.first_chunk::<16>() {
-        let word = load_word(bytes, 0);
-        let is_long = word >> 7 & 1;
-        let repeats = ((word & 0x7f) >> 1 | (word >> 2 & 0x1fc0) & is_long.wrapping_neg()) as usize;
+    let (bytes, mut at) = (*rest, 0);
+    while let Some(pair) = bytes.get(at..).and_then(<[u8]>::first_chunk::<16>) {
+        // Each step waits for the one before only through `next`: a load, a shift, a sum and a choice.
+        let is_long = pair[0] >= 0x80;
+        let next =
+            select_unpredictable(is_long, at + 4 + usize::from(pair[3] >> 1), at + 3 + usize::from(pair[2] >> 1));
+
+        let word = load_word(pair, 0);
+        let repeats = ((word & 0x7f) >> 1 | select_unpredictable(is_long, word >> 2 & 0x3fc0, 0)) as usize;
         // The repeated level, then the literal run's header.
-        let after_header = if is_long == 1 { word >> 16 } else { word >> 8 };
-        let groups = (after_header >> 9 & 7) as usize;
-        let end = row + repeats + groups * 8;
-        if word & 1 != 0
-            || word & 0x8080 == 0x8080
-            || after_header & 0xf1ff != 0x0101
-            || groups == 0
-            || repeats < 8
-            || end >= rows
-        {
+        let after_header = select_unpredictable(is_long, word >> 16, word >> 8);
+        let literals = (after_header >> 6 & 0x38) as usize;
+        let end = row + repeats + literals;
+        // A header of three bytes makes `repeats` longer than any window.
+        if word & 1 != 0 || after_header & 0xf1ff != 0x0101 || literals == 0 || repeats < 8 || end >= rows {
             break;
         }
-        let literals_at = 3 + is_long as usize;
-        out.overwrite(row + repeats, !load_word(bytes, literals_at) & ((1 << (groups * 8)) - 1));
-        *rest = &rest[literals_at + groups..];
-        row = end;
+        out.overwrite(row + repeats, !load_word(pair, 3 + usize::from(is_long)) & ((1 << literals) - 1));
+        (at, row) = (next, end);
     }
+    *rest = &bytes[at..];
     row
 }
 

@@ -94,6 +94,21 @@ impl<'a, T: Unpack + Spread, V: Value> Decoder<'a, T, V> {
                 {
                     return value.take_all(bytes, slots).map(|()| count);
                 }
+                if !V::IS_ARRAY {
+                    // Each value needs work of its own, so one pass does it all.
+                    let (mut rest, mut valid) = (*bytes, count);
+                    for &row in self.scratch.list::<false>(tier, &self.present) {
+                        let stored = value.take(&mut rest)?;
+                        slots.set(row.into(), convert(stored));
+                        if !value.is_valid(stored) {
+                            crate::unlikely();
+                            self.present.clear(row.into(), 1);
+                            valid -= 1;
+                        }
+                    }
+                    *bytes = rest;
+                    return Ok(valid);
+                }
                 value.take_dense(bytes, dense)?;
             }
         }

@@ -1,0 +1,43 @@
+//! A reader allocates when it opens, and never inside a batch.
+
+mod common;
+
+use lanebench_kernels::column::{Layout, Tuples};
+use lanebench_kernels::reader::{Options, VARIANTS};
+use std::alloc::{self, GlobalAlloc, System};
+use std::cell::Cell;
+
+thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+
+struct Counting;
+
+// SAFETY: every call goes to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: alloc::Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: alloc::Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[test]
+fn no_reader_allocates_inside_a_batch() {
+    for chunk in (0..60).map(|seed| common::random_chunk(&mut common::rng(seed))) {
+        let (view, layout, mut batch) =
+            (chunk.view(), Layout::new(17, 0..chunk.value_type.slot_size(), 128).unwrap(), vec![0; 17 * 1024]);
+        for (name, open) in common::runnable(VARIANTS) {
+            let closed = ALLOCATIONS.get();
+            let (mut reader, opened) = (open(&view, Options::default()).unwrap(), ALLOCATIONS.get());
+            while reader.read(&mut Tuples::new(&mut batch, layout)).unwrap() > 0 {}
+            assert!(closed < opened && opened == ALLOCATIONS.get(), "{name}");
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! One cell for each kernel family. Its variants come from the family's registry.
+
+use lanebench_experiments::{Choices, Contestant, Context, Definition, Entrant, Plan, Setting};
+
+/// An experiment, the axis that counts its items, and the settings that leave one cell.
+pub type Case = (&'static str, &'static str, &'static [(&'static str, &'static str)]);
+
+pub const CASES: &[Case] = &[
+    ("level-count", "rows", &[("null_ratio", "4%"), ("max_level", "1")]),
+    ("level-decode", "rows", &[("null_ratio", "4%"), ("writer", "impala")]),
+    ("bit-unpack", "rows", &[("bit_width", "12"), ("lookup", "off")]),
+    ("scatter", "rows", &[("null_ratio", "4%"), ("tuple_width", "16"), ("value_size", "4")]),
+    ("reader-stages", "rows", &[("null_ratio", "4%"), ("tuple_width", "16")]),
+    ("nullable-decode", "rows", &[("null_ratio", "4%"), ("tuple_width", "16"), ("dict_bits", "12")]),
+    ("dense-decode", "rows", &[("null_ratio", "4%"), ("dict_bits", "12")]),
+    ("join-probe", "probes", &[("build_rows", "32k"), ("hit_rate", "50%")]),
+    ("join-build", "rows", &[("build_rows", "32k")]),
+    ("aggregation-resize", "rows", &[("groups", "50k"), ("sizing", "growing")]),
+];
+
+pub fn plan((experiment, items_axis, settings): Case, items: usize) -> Plan {
+    let mut choices = Choices::default();
+    choices.set.0.extend(settings.iter().map(|&(axis, value)| (axis.into(), vec![Setting::Name(value.into())])));
+    choices.set.0.insert(items_axis.into(), vec![Setting::Number(items as f64)]);
+    Plan::new(Definition::built_in(experiment).expect("a built-in"), &choices, &Context::default())
+        .expect("valid settings")
+}
+
+/// Calls `visit` with each wanted variant that can run here, verified, and with its items.
+pub fn for_contestants(
+    plan: &Plan,
+    wanted: impl Fn(&Entrant) -> bool,
+    mut visit: impl FnMut(&Entrant, Contestant<'_>, usize),
+) {
+    let prepared = plan.workload.prepare(&plan.cells[0], &Context { seed: 1, ..Context::default() }, &mut |trial| {
+        for entrant in plan.entrants.iter().filter(|entrant| entrant.isa.is_supported() && wanted(entrant)) {
+            match (trial.enter)(entrant.name) {
+                Ok(contestant) => visit(entrant, contestant, trial.items),
+                Err(lanebench_experiments::Refusal::Skipped(_)) => {}
+                Err(wrong) => panic!("{}: {wrong:?}", entrant.name),
+            }
+        }
+    });
+    prepared.expect("generated input");
+}

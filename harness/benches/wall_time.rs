@@ -1,0 +1,80 @@
+//! Criterion's wall time for every variant, as a cross-check of the harness.
+//!
+//! After each family it runs the harness on the same cell, and it ends with how far the two differ.
+
+mod cases;
+
+use cases::{CASES, Case};
+use criterion::{Criterion, Throughput};
+use std::path::Path;
+use std::time::Duration;
+
+const ITEMS: usize = 1_000_000;
+
+/// Criterion's median over the harness's, for each variant that both timed.
+fn ratios(
+    (experiment, items_axis, settings): Case,
+    timed: &[(&str, usize)],
+    folder: &Path,
+) -> anyhow::Result<Vec<f64>> {
+    let sets = settings
+        .iter()
+        .map(|(axis, value)| format!("--set={axis}={value}"))
+        .chain([format!("--set={items_axis}={ITEMS}")]);
+    let run = std::process::Command::new(env!("CARGO_BIN_EXE_lanebench"))
+        .args(["run", experiment, "--out"])
+        .arg(folder.join("harness"))
+        .args(sets)
+        .output()?;
+    anyhow::ensure!(run.status.success(), "the harness failed");
+    let mut ratios = Vec::new();
+    for row in csv::Reader::from_path(folder.join("harness").join(experiment).join("summary.csv"))?.deserialize() {
+        let row: std::collections::HashMap<String, String> = row?;
+        let Some((variant, items)) = timed.iter().find(|(variant, _)| *variant == row["variant"]) else { continue };
+        let estimates: serde_json::Value =
+            serde_json::from_slice(&std::fs::read(folder.join(experiment).join(variant).join("new/estimates.json"))?)?;
+        ratios.push(
+            estimates["median"]["point_estimate"].as_f64().unwrap_or(f64::NAN)
+                / *items as f64
+                / row["ns_per_item"].parse::<f64>()?,
+        );
+    }
+    Ok(ratios)
+}
+
+fn main() -> anyhow::Result<()> {
+    let folder = tempfile::tempdir()?;
+    let criterion = Criterion::default().output_directory(folder.path()).sample_size(20);
+    let mut criterion = criterion
+        .warm_up_time(Duration::from_millis(100))
+        .measurement_time(Duration::from_millis(500))
+        .configure_from_args();
+    let mut all = Vec::new();
+    for &case in CASES {
+        let (mut group, mut timed) = (criterion.benchmark_group(case.0), Vec::new());
+        cases::for_contestants(
+            &cases::plan(case, ITEMS),
+            |_| true,
+            |entrant, mut contestant, items| {
+                group
+                    .throughput(Throughput::Elements(items as u64))
+                    .bench_function(entrant.name, |bencher| bencher.iter(|| (contestant.run)(0)));
+                // A filter on the command line leaves no folder.
+                timed.extend(folder.path().join(case.0).join(entrant.name).exists().then_some((entrant.name, items)));
+            },
+        );
+        group.finish();
+        if !timed.is_empty() {
+            all.extend(ratios(case, &timed, folder.path())?);
+        }
+    }
+    all.sort_by(f64::total_cmp);
+    if !all.is_empty() {
+        let [low, median, high] = [10, 50, 90].map(|percent| all[all.len() * percent / 100]);
+        println!(
+            "criterion's time over the harness's, {} variants: median {median:.2}, 80% within {low:.2} to {high:.2}",
+            all.len()
+        );
+    }
+    Ok(())
+}

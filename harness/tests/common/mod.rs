@@ -1,0 +1,107 @@
+//! Runs the binary in a folder of its own, and writes Parquet files for it.
+#![allow(dead_code, reason = "each test file uses a part")]
+
+use parquet::column::writer::ColumnWriter;
+use parquet::data_type::{ByteArray, Int96};
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Arc;
+
+/// Two small cells of two variants.
+pub const SMALL: &str =
+    "run nullable-decode --quick --variants forward --set rows=3k --set tuple_width=16 --set null_ratio=0,4%";
+
+pub struct Folder(tempfile::TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), bytes).unwrap();
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_lanebench"));
+        command.args(line.split(' ')).current_dir(self.0.path());
+        command
+    }
+
+    /// Its stdout; it must succeed.
+    pub fn run(&self, line: &str) -> String {
+        let output = self.command(line).output().unwrap();
+        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// It must exit 2 and give `cause`.
+    pub fn refuses(&self, line: &str, cause: &str) {
+        let output = self.command(line).output().unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(2) && message.contains(cause), "{line}: {}: {message}", output.status);
+    }
+
+    /// One column of a summary.
+    pub fn column(&self, folder: &str, name: &str) -> Vec<String> {
+        let mut reader = csv::Reader::from_path(self.path(folder).join("summary.csv")).unwrap();
+        let index = reader.headers().unwrap().iter().position(|header| header == name).unwrap();
+        reader.records().map(|row| row.unwrap()[index].into()).collect()
+    }
+}
+
+/// A file with a row group for each of `groups`, whose values count up and whose every seventh row is NULL.
+pub fn parquet_file(schema: parquet::schema::types::Type, properties: WriterProperties, groups: &[usize]) -> Vec<u8> {
+    let mut file = SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties)).unwrap();
+    let columns = file.schema_descr().columns().to_vec();
+    for &rows in groups {
+        let mut group = file.next_row_group().unwrap();
+        for column in &columns {
+            let max_level = column.max_def_level();
+            let levels: Vec<i16> = (0..rows)
+                .map(|row| if row % 7 == 3 && max_level > 0 { row as i16 % max_level } else { max_level })
+                .collect();
+            let numbers = (0..levels.iter().filter(|&&level| level == max_level).count() as i32)
+                .map(|index| index % 500 * 77 - 900);
+            let bytes = |number: i32, len: usize| {
+                ByteArray::from(Vec::from_iter(number.to_be_bytes().into_iter().cycle().take(len)))
+            };
+            let mut writer = group.next_column().unwrap().unwrap();
+            macro_rules! write_each {
+                ($($kind:ident => $value:expr),+) => {
+                    match writer.untyped() {
+                        $(ColumnWriter::$kind(writer) => writer.write_batch(&Vec::from_iter(numbers.map($value)), Some(&levels), Some(&vec![0; rows])).unwrap(),)+
+                    }
+                };
+            }
+            write_each!(
+                BoolColumnWriter => |number| number % 3 == 0,
+                Int32ColumnWriter => |number| number,
+                Int64ColumnWriter => |number| i64::from(number) << 30,
+                Int96ColumnWriter => |number| Int96::from(vec![number as u32, 1, 2_440_588]),
+                FloatColumnWriter => |number| number as f32,
+                DoubleColumnWriter => f64::from,
+                ByteArrayColumnWriter => |number| bytes(number, number.unsigned_abs() as usize % 30),
+                FixedLenByteArrayColumnWriter => |number| bytes(number, column.type_length() as usize).into()
+            );
+            writer.close().unwrap();
+        }
+        group.close().unwrap();
+    }
+    file.into_inner().unwrap()
+}
+
+pub fn schema(fields: &str) -> parquet::schema::types::Type {
+    parquet::schema::parser::parse_message_type(&format!("message test {{ {fields} }}")).unwrap()
+}

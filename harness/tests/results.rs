@@ -1,0 +1,176 @@
+//! Records, and the commands that read them.
+
+mod common;
+
+use common::{Folder, SMALL};
+use std::process::Stdio;
+
+const RECORD: &str = "results/nullable-decode/record.json";
+const VERSION_1: &str = include_str!("fixtures/record-v1.json");
+
+fn cell_lines(text: &str) -> Vec<&str> {
+    text.lines()
+        .filter(|line| line.starts_with("{\"index\"") && line.contains("}]}"))
+        .map(|line| line.trim_end_matches(','))
+        .collect()
+}
+
+#[test]
+fn report_redraws_the_same_bytes_from_the_record_alone() {
+    let folder = Folder::new();
+    folder.run(SMALL);
+    folder.write("copy/nullable-decode/record.json", folder.read(RECORD));
+    assert!(folder.run("report copy --jira").contains("||Variant||Role||"));
+    for file in [
+        "index.html",
+        "nullable-decode/summary.csv",
+        "nullable-decode/report.md",
+        "nullable-decode/speedup.svg",
+        "nullable-decode/heat-forward.svg",
+    ] {
+        assert_eq!(folder.read(&format!("copy/{file}")), folder.read(&format!("results/{file}")), "{file}");
+    }
+}
+
+#[test]
+fn a_record_repeats_its_run_and_holds_no_path() {
+    let folder = Folder::new();
+    folder.write("mine.toml", folder.run("list example --toml"));
+    folder.run(&format!(
+        "run {} --quick --set rows=2k --seed 9 --out {}",
+        folder.path("mine.toml").display(),
+        folder.path("out").display()
+    ));
+    let record = folder.read("out/mine/record.json");
+    assert!(
+        record.contains("lanebench run mine.toml --quick --set rows=2k --seed 9\"") && !record.contains('/'),
+        "{record}"
+    );
+}
+
+#[test]
+fn a_version_1_record_opens_whole_and_a_newer_one_is_refused() {
+    let folder = Folder::new();
+    folder.write("old/tag-width/record.json", VERSION_1);
+    folder.run("report old");
+    assert_eq!(folder.read("old/tag-width/summary.csv"), include_str!("fixtures/summary-v1.csv"));
+    for (from, to, cause) in [
+        ("\"format_version\":1", "\"format_version\":2", "format version 2"),
+        ("\"items\":", "\"items\":0,\"was\":", "incomplete"),
+        ("\"tag-width\"", "\"../up\"", "names a file"),
+    ] {
+        folder.write("old/tag-width/record.json", VERSION_1.replace(from, to));
+        folder.refuses("report old", cause);
+    }
+}
+
+#[test]
+fn an_earlier_result_is_moved_aside_and_a_strangers_folder_is_left_alone() {
+    let folder = Folder::new();
+    folder.run(SMALL);
+    let first = folder.read(RECORD);
+    folder.run(SMALL);
+    assert_eq!(folder.read("results/nullable-decode.earlier-1/record.json"), first);
+    folder.write("docs/nullable-decode/report.md", "mine");
+    folder.refuses(&format!("{SMALL} --out docs"), "holds no result");
+    assert_eq!(folder.read("docs/nullable-decode/report.md"), "mine");
+}
+
+#[test]
+fn a_killed_run_resumes_with_its_finished_cells() {
+    let (folder, journal) = (Folder::new(), "results/nullable-decode/journal.jsonl");
+    let line = "run nullable-decode --quick --variants forward --set rows=100k";
+    let mut child = folder.command(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    while std::fs::read_to_string(folder.path(journal)).map_or(true, |text| cell_lines(&text).is_empty()) {
+        assert!(child.try_wait().unwrap().is_none(), "the run ended before it could be killed");
+    }
+    child.kill().and_then(|()| child.wait()).unwrap();
+    // As a full disk leaves it: cut inside a line.
+    let finished = folder.read(journal) + "{\"index\":7,\"ax";
+    folder.write(journal, &finished);
+    folder.refuses(&format!("{line} --resume --seed 2"), "different seed");
+    folder.refuses(&format!("{line} --resume --set cap=9"), "different definition");
+    folder.write(journal, finished.replace("\"binary\":\"", "\"binary\":\"0"));
+    folder.refuses(&format!("{line} --resume"), "different build");
+    folder.write(journal, &finished);
+    folder.run(&format!("{line} --resume"));
+    let record = folder.read(RECORD);
+    assert!(cell_lines(&record).starts_with(&cell_lines(&finished)) && cell_lines(&record).len() == 24);
+    assert!(!folder.path(journal).exists());
+}
+
+#[test]
+fn a_second_run_into_a_busy_folder_is_refused() {
+    let folder = Folder::new();
+    folder.write("results/.nullable-decode.lock", "");
+    let lock = std::fs::File::open(folder.path("results/.nullable-decode.lock")).unwrap();
+    lock.lock().unwrap();
+    folder.refuses(SMALL, "another run is writing");
+}
+
+#[test]
+fn shards_merge_into_the_whole_sweep_unless_their_cpus_differ() {
+    let folder = Folder::new();
+    (1..=3).for_each(|shard| _ = folder.run(&format!("{SMALL} --shard {shard}/3 --out s{shard}")));
+    assert!(folder.read("s1/nullable-decode/report.md").contains("Partial: 1 of 2 cells"));
+    folder.run("report s3 s2 s1 --out merged");
+    assert_eq!(folder.column("merged/nullable-decode", "null_ratio"), [["0"; 3], ["0.04"; 3]].concat());
+    assert!(!folder.read("merged/nullable-decode/record.json").contains("--shard"));
+    folder.write(
+        "other/nullable-decode/record.json",
+        folder.read("s2/nullable-decode/record.json").replace("\"cpu\":\"", "\"cpu\":\"Other "),
+    );
+    folder.refuses("report s1 other", "different CPU");
+    folder.run("report s1 s2");
+    assert_eq!(folder.read("s1/nullable-decode/summary.csv"), folder.read("merged/nullable-decode/summary.csv"));
+}
+
+#[test]
+fn compare_shows_changed_winners_and_missing_cells() {
+    let folder = Folder::new();
+    for (name, time, cells) in [("before", 200, 2), ("after", 50, 1)] {
+        let mut record: serde_json::Value = serde_json::from_str(VERSION_1).unwrap();
+        record["cells"].as_array_mut().unwrap().truncate(cells);
+        for (result, time) in record["cells"][0]["results"].as_array_mut().unwrap().iter_mut().zip([100, 100, time]) {
+            result["samples_ns"] = vec![time; 7].into();
+        }
+        folder.write(&format!("{name}/tag-width/record.json"), record.to_string());
+    }
+    let words = Vec::from_iter(folder.run("compare before after").split_whitespace()).join(" ");
+    for expected in [
+        "tagged 0.50x 2.00x",
+        "Changed winners Cell before after hit_rate=0% split tagged",
+        "hit_rate=100% measured missing",
+    ] {
+        assert!(words.contains(expected), "{words}");
+    }
+}
+
+#[test]
+fn reproduce_says_which_figures_hold() {
+    let folder = Folder::new();
+    folder.write("notes/finding.md", "It takes <!--@ figure record tagged measure=bytes_per_bucket --><!--/--> bytes.");
+    for (bytes, result) in [("8", "holds"), ("80", "does not hold")] {
+        folder.write(
+            "notes/record/record.json",
+            VERSION_1.replace("\"bytes_per_bucket\":8.", &format!("\"bytes_per_bucket\":{bytes}.")),
+        );
+        folder.run("report notes/finding.md");
+        assert!(folder.read("notes/finding.md").contains(&format!("-->{bytes}<!--")));
+        let words = Vec::from_iter(folder.run("reproduce notes/finding.md").split_whitespace()).join(" ");
+        assert!(words.contains(&format!("measure=bytes_per_bucket {bytes} 8 {result}")), "{words}");
+    }
+    folder.write("plain.md", "# Nothing");
+    folder.refuses("reproduce plain.md", "not a finding");
+}
+
+#[test]
+fn doctor_reports_on_the_machine() {
+    let report = Folder::new().run("doctor --trials 1");
+    assert!(
+        ["Instruction sets", "Address width", "Huge pages", "Timer", "Noise", "of 1 cells"]
+            .iter()
+            .all(|check| report.contains(check)),
+        "{report}"
+    );
+}

@@ -23,9 +23,9 @@ const DARK_SCHEME: &str = "<style>@media (prefers-color-scheme:dark){\
     [stroke='#1F2328']{stroke:#e6edf3}[stroke='#59636E']{stroke:#9da7b3}[stroke='#E1E4E8']{stroke:#30363d}}</style>";
 
 /// From the colour-blind-safe sets of Okabe and Ito and of Paul Tol. Marker shapes differ as well.
-const PALETTE: [u32; 12] = [
+const PALETTE: [u32; 18] = [
     0x888888, 0x0072b2, 0xe69f00, 0x009e73, 0xcc79a7, 0x56b4e9, 0xd55e00, 0x999933, 0xaa4499, 0x44aa99, 0x7766dd,
-    0xee3377,
+    0xee3377, 0x997700, 0xee3377, 0xaa4499, 0x009e73, 0xe69f00, 0x44aa99,
 ];
 
 pub(crate) fn colour(style: usize) -> RGBColor {
@@ -79,7 +79,7 @@ impl Canvas<'_> {
 
     pub(crate) fn marker(&self, (x, y): Pixel, style: usize) {
         let fill = colour(style).filled();
-        let _ = match (style + style / PALETTE.len()) % 4 {
+        let _ = match style % 4 {
             0 => self.0.draw(&Circle::new((x, y), 4, fill)),
             1 => self.0.draw(&Rectangle::new([(x - 4, y - 4), (x + 4, y + 4)], fill)),
             2 => self.0.draw(&TriangleMarker::new((x, y), 6, fill)),

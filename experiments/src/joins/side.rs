@@ -80,13 +80,15 @@ impl Side {
 
 /// The join's rows, sorted, by way of the standard library's map.
 pub fn naive_join(build: &Side, probes: &Side, config: &Config) -> Vec<Match> {
-    let mut by_key: HashMap<Option<&[u8]>, Vec<u32>> = HashMap::new();
-    for (key, probe) in probes.keys().zip(0..).filter(|(key, _)| key.is_some() || config.nulls_equal) {
-        by_key.entry(key).or_default().push(probe);
+    // The last probe with each key, and for each probe the one before it with that key.
+    let (mut last, mut earlier) = (HashMap::with_capacity(probes.rows()), Vec::new());
+    for (key, probe) in probes.keys().zip(0_u32..) {
+        earlier.push(if key.is_some() || config.nulls_equal { last.insert(key, probe) } else { None });
     }
     let (mut rows, mut matched) = (Vec::new(), vec![false; probes.rows()]);
     for (row, key) in build.keys().enumerate() {
-        let partners = by_key.get(&key).map_or(&[][..], Vec::as_slice);
+        let partners: Vec<u32> =
+            std::iter::successors(last.get(&key).copied(), |&probe| earlier[probe as usize]).collect();
         partners.iter().for_each(|&probe| matched[probe as usize] = true);
         match config.kind {
             JoinKind::Outer if partners.is_empty() => rows.push(Match { probe: Match::NONE, payload: payload(row) }),

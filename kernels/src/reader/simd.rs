@@ -10,8 +10,12 @@ use crate::column::value::{Source, Value, with_value};
 use crate::column::{Bitmap, Chunk, Hybrid, Page, Result, Rows, Run, Strided, Tuples, WINDOW};
 use crate::dictionary::indices::{Indices, look_up_runs};
 use crate::level_decode::bitmap;
+use crate::memory::prefetch;
 use crate::scatter::spread::{Scratch, Spread};
 use bytemuck::Zeroable;
+
+/// How far ahead wide PLAIN values are prefetched.
+const BYTES_AHEAD: usize = 2048;
 
 pub(super) struct Decoder<'a, T, V: Value> {
     tier: T,
@@ -98,6 +102,7 @@ impl<'a, T: Unpack + Spread, V: Value> Decoder<'a, T, V> {
                     // Each value needs work of its own, so one pass does it all.
                     let (mut rest, mut valid) = (*bytes, count);
                     for &row in self.scratch.list::<false>(tier, &self.present) {
+                        prefetch(rest.as_ptr().wrapping_add(BYTES_AHEAD));
                         let stored = value.take(&mut rest)?;
                         slots.set(row.into(), convert(stored));
                         if !value.is_valid(stored) {

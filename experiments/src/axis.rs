@@ -129,7 +129,7 @@ impl Axis {
 }
 
 /// `4%`, `0.04`, `1M`, `1_000_000`. Suffixes are decimal, and scale exactly.
-fn parse_number(text: &str) -> Option<f64> {
+pub(crate) fn parse_number(text: &str) -> Option<f64> {
     let text = text.to_lowercase().replace('_', "");
     let scaled = [('%', -2), ('k', 3), ('m', 6), ('g', 9)].iter().find_map(|(suffix, exponent)| {
         text.trim().strip_suffix(*suffix).map(|digits| format!("{}e{exponent}", digits.trim()))

@@ -1,6 +1,6 @@
 //! Experiment files.
 
-use crate::axis::fold_name;
+use crate::axis::{fold_name, parse_number};
 use crate::{Cell, InputError, Result, Setting, find_named};
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -74,6 +74,14 @@ fn lists<'de, D: Deserializer<'de>>(input: D) -> std::result::Result<IndexMap<St
         .collect())
 }
 
+/// A number, spelled in any way that an axis allows.
+fn bound<'de, D: Deserializer<'de>>(input: D) -> std::result::Result<Option<f64>, D::Error> {
+    let parse = |typed: Setting| {
+        parse_number(&typed.to_string()).ok_or_else(|| serde::de::Error::custom(format!("`{typed}` is not a number")))
+    };
+    Option::<Setting>::deserialize(input)?.map(parse).transpose()
+}
+
 /// One question. `notes/formats.md` describes each key.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -107,7 +115,9 @@ pub struct Claim {
     #[serde(rename = "where")]
     pub filter: Filter,
     pub summary: Summary,
+    #[serde(deserialize_with = "bound")]
     pub low: Option<f64>,
+    #[serde(deserialize_with = "bound")]
     pub high: Option<f64>,
 }
 

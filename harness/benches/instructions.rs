@@ -89,7 +89,7 @@ fn identifier(subject: &str) -> String {
 
 fn instructions_per_item(subject: &str) -> Result<f64> {
     let name = identifier(subject) + ".run";
-    let path = scratch(&format!("../iai/lanebench/instructions/kernels/{name}/callgrind.{name}.out"));
+    let path = scratch(&format!("../iai/lanebench/instructions/runner/kernels/{name}/callgrind.{name}.out"));
     let counts = std::fs::read_to_string(&path).with_context(|| path.display().to_string())?;
     let total: f64 =
         counts.lines().find_map(|line| line.strip_prefix("totals: ")).context("no total")?.trim().parse()?;

@@ -16,16 +16,36 @@ fn others_inspected(load: f64, linear: bool) -> (f64, f64) {
     }
 }
 
+/// The chance that a displaced key's home has the same low `bits` as the probe's. It is well under
+/// one in `2^bits`, because the two homes are a few probe steps apart.
+fn low_bits_agree(bits: i32, load: f64, linear: bool) -> f64 {
+    const STEPS: i32 = 40;
+    let offset = |step: i32| if linear { step } else { step * (step + 1) / 2 };
+    // The share of keys that were placed at this step, averaged over the filling of the table.
+    let placed = |step: i32| load.powi(step) / f64::from(step + 1) - load.powi(step + 1) / f64::from(step + 2);
+    let (mut agreeing, mut all) = (0.0, f64::MIN_POSITIVE);
+    for (own, other) in
+        (0..STEPS).flat_map(|own| (0..STEPS).map(move |other| (own, other))).filter(|(own, other)| own != other)
+    {
+        let weight = load.powi(own) * placed(other);
+        all += weight;
+        agreeing += if (offset(own) - offset(other)) % (1 << bits) == 0 { weight } else { 0.0 };
+    }
+    agreeing / all
+}
+
 /// The chance that the tag matches for a key of the same home, and for a displaced one.
-fn match_chances(tag_bits: i32, unspent: i32, source: TagSource) -> (f64, f64) {
-    let (same_home, displaced) = match source {
-        _ if tag_bits == 32 => return (0.5_f64.powi(unspent), 0.0),
-        TagSource::Top => ((tag_bits - 4).clamp(0, unspent), (tag_bits - 4).clamp(0, unspent)),
-        TagSource::Unspent => (tag_bits.min(unspent), tag_bits.min(unspent)),
-        TagSource::UnspentAndLow => (tag_bits.min(unspent), tag_bits),
-        _ => (tag_bits, tag_bits),
+fn match_chances(tag_bits: i32, unspent: i32, load: f64, config: &Config) -> (f64, f64) {
+    let (telling_bits, displaced_share) = match config.tag_source {
+        _ if tag_bits == 32 => (unspent, 0.0),
+        TagSource::Top => ((tag_bits - 4).clamp(0, unspent), 1.0),
+        TagSource::Unspent => (tag_bits.min(unspent), 1.0),
+        TagSource::UnspentAndLow => {
+            (tag_bits.min(unspent), low_bits_agree((tag_bits - unspent).max(0), load, config.linear))
+        }
+        _ => (tag_bits, 1.0),
     };
-    (0.5_f64.powi(same_home), 0.5_f64.powi(displaced))
+    (0.5_f64.powi(telling_bits), 0.5_f64.powi(telling_bits) * displaced_share)
 }
 
 /// False matches over all the census's probes.
@@ -40,7 +60,7 @@ pub(super) fn predict(census: &Census, config: &Config) -> f64 {
         let (per_hit, per_miss) = others_inspected(load, config.linear);
         let (all, same_home) = (hits * per_hit + misses * per_miss, hits * load / 2.0 + misses * load);
         let (same_chance, displaced_chance) =
-            match_chances(census.tag_bits as i32, (28 - buckets.ilog2() as i32).max(0), config.tag_source);
+            match_chances(census.tag_bits as i32, (28 - buckets.ilog2() as i32).max(0), load, config);
         false_matches += same_home * same_chance + (all - same_home).max(0.0) * displaced_chance;
     }
     false_matches

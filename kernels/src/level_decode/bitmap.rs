@@ -27,11 +27,14 @@ pub(crate) fn decode<T: Unpack>(
         || {
             let mut local = *stream;
             let one_bit = local.width == 1 && max_level == 1;
-            let mut row = 0;
             out.start();
+            let mut row = if one_bit { finish_pair(&mut local, rows, out) } else { 0 };
             while row < rows {
                 if one_bit && local.left == 0 {
-                    row = decode_pairs(&mut local.rest, row, rows, out);
+                    row = decode_pairs(&mut local, row, rows, out);
+                    if row == rows {
+                        break;
+                    }
                 }
                 let (run, count) = local.take(rows - row)?;
                 match run {
@@ -64,32 +67,64 @@ pub(crate) fn decode<T: Unpack>(
     )
 }
 
-/// Scattered NULLs make most writers alternate a run of present rows with a few literal groups.
-/// This takes such a pair from one load, with no branch that depends on its lengths. It stops
-/// before any other shape, and before the window's last row.
+/// The NULLs among the first `count` bits from `offset`.
 #[inline(always)]
-fn decode_pairs(rest: &mut &[u8], mut row: usize, rows: usize, out: &mut Bitmap) -> usize {
-    let (bytes, mut at) = (*rest, 0);
+fn nulls(bytes: &[u8; 16], offset: usize, count: usize) -> u64 {
+    !load_word(bytes, offset) & ((1 << count) - 1)
+}
+
+/// Most windows begin inside a pair's run of present rows. Takes the rest of it, and returns its rows.
+#[inline(always)]
+fn finish_pair(stream: &mut Hybrid<'_>, rows: usize, out: &mut Bitmap) -> usize {
+    let (Run::Repeated(1), Some(bytes)) = (stream.run, stream.rest.first_chunk()) else { return 0 };
+    let literals = usize::from(bytes[0] >> 1) * 8;
+    if bytes[0] & 0xf1 != 1 || literals == 0 || stream.left + literals > rows {
+        return 0;
+    }
+    out.overwrite(stream.left, nulls(bytes, 1, literals));
+    stream.rest = &stream.rest[1 + literals / 8..];
+    std::mem::take(&mut stream.left) + literals
+}
+
+/// Scattered NULLs make most writers alternate a run of present rows with a few literal groups.
+/// This takes such pairs with no branch that depends on their lengths. It starts between two runs,
+/// stops at the window's end or before any other shape, and returns the row that it reached.
+#[inline(always)]
+fn decode_pairs(stream: &mut Hybrid<'_>, mut row: usize, rows: usize, out: &mut Bitmap) -> usize {
+    let (bytes, mut at) = (stream.rest, 0);
     while let Some(pair) = bytes.get(at..).and_then(<[u8]>::first_chunk::<16>) {
         // Each step waits for the one before only through `next`: a load, a shift, a sum and a choice.
         let is_long = pair[0] >= 0x80;
         let next =
             select_unpredictable(is_long, at + 4 + usize::from(pair[3] >> 1), at + 3 + usize::from(pair[2] >> 1));
 
-        let word = load_word(pair, 0);
+        let (word, literals_at) = (load_word(pair, 0), 3 + usize::from(is_long));
         let repeats = ((word & 0x7f) >> 1 | select_unpredictable(is_long, word >> 2 & 0x3fc0, 0)) as usize;
         // The repeated level, then the literal run's header.
         let after_header = select_unpredictable(is_long, word >> 16, word >> 8);
         let literals = (after_header >> 6 & 0x38) as usize;
-        let end = row + repeats + literals;
-        // A header of three bytes makes `repeats` longer than any window.
-        if word & 1 != 0 || after_header & 0xf1ff != 0x0101 || literals == 0 || repeats < 8 || end >= rows {
+        // A header of three bytes makes `repeats` 8,192 or more.
+        if word & 1 != 0 || after_header & 0xf1ff != 0x0101 || literals == 0 || !(8..8192).contains(&repeats) {
             break;
         }
-        out.overwrite(row + repeats, !load_word(pair, 3 + usize::from(is_long)) & ((1 << literals) - 1));
-        (at, row) = (next, end);
+        row += repeats;
+        if row + literals >= rows {
+            (stream.left, stream.run, stream.rest) = if row >= rows {
+                (row - rows, Run::Repeated(1), &bytes[at + literals_at - 1..])
+            } else {
+                out.overwrite(row, nulls(pair, literals_at, literals));
+                (
+                    row + literals - rows,
+                    Run::Literal { packed: &bytes[at + literals_at..], next: rows - row },
+                    &bytes[next..],
+                )
+            };
+            return rows;
+        }
+        out.overwrite(row, nulls(pair, literals_at, literals));
+        (at, row) = (next, row + literals);
     }
-    *rest = &bytes[at..];
+    stream.rest = &bytes[at..];
     row
 }
 

@@ -20,7 +20,7 @@ impl Effort {
         if quick {
             Self { least_rounds: 7, most_rounds: 21, budget: Duration::from_millis(300), tight: 0.02 }
         } else {
-            Self { least_rounds: 11, most_rounds: 45, budget: Duration::from_millis(1500), tight: 0.01 }
+            Self { least_rounds: 11, most_rounds: 151, budget: Duration::from_millis(1500), tight: 0.01 }
         }
     }
 }

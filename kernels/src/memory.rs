@@ -7,7 +7,8 @@ use std::ops::DerefMut;
 /// Zeroed bytes that stay in place.
 pub type Block = Box<dyn DerefMut<Target = [u8]> + Send + Sync>;
 
-const LINE: usize = 64;
+/// Bytes in a cache line.
+pub(crate) const LINE: usize = 64;
 
 pub(crate) fn from_heap(bytes: usize) -> Block {
     Box::new(vec![0_u8; bytes])

@@ -86,15 +86,14 @@ fn for_blocks<const LOAD: usize>(
     step: impl Fn(&[u8; LOAD]) -> [u32; BLOCK],
 ) -> usize {
     let Some(last_start) = packed.len().checked_sub(LOAD) else { return 0 };
-    for (index, block) in out.iter_mut().enumerate() {
-        let start = index * 2 * width;
-        if start > last_start {
-            return index;
-        }
-        // SAFETY: `start + LOAD <= packed.len()`, by the test above.
-        *block = step(unsafe { &*packed.as_ptr().add(start).cast() });
+    let size = 2 * width.min(32);
+    // Only a page's last run needs the division.
+    let count = if out.len() * size <= last_start { out.len() } else { last_start / size + 1 };
+    for (index, block) in out[..count].iter_mut().enumerate() {
+        // SAFETY: `index * size <= last_start`, by the choice of `count`.
+        *block = step(unsafe { &*packed.as_ptr().add(index * size).cast() });
     }
-    out.len()
+    count
 }
 
 fn low_bits(width: usize) -> u32 {

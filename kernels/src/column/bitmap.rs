@@ -60,12 +60,12 @@ impl Bitmap {
         self.words[row / 64 + 1] &= !((spread >> 64) as u64);
     }
 
-    /// Like [`Self::clear`] for at most 56 rows, if the seven rows before and all after are present.
-    /// A plain store: nothing waits for the previous one.
+    /// Sets 56 rows from `present`, whose top byte is all ones, if the seven rows before and all after
+    /// are present. A plain store: nothing waits for the previous one.
     #[inline(always)]
-    pub(crate) fn overwrite(&mut self, row: usize, nulls: u64) {
+    pub(crate) fn overwrite(&mut self, row: usize, present: u64) {
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.words);
-        bytes[row / 8..][..8].copy_from_slice(&(!(nulls << (row % 8))).to_le_bytes());
+        bytes[row / 8..][..8].copy_from_slice(&present.rotate_left(row as u32 % 8).to_le_bytes());
     }
 
     #[inline(always)]

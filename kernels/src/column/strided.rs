@@ -1,6 +1,7 @@
 //! Unaligned stores at a run-time stride: the only unsafe code between a page and a tuple.
 
 use super::{DecodeError, Result, Tuples};
+use crate::memory::LINE;
 use bytemuck::Pod;
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -25,6 +26,13 @@ impl<'a, T: Pod> Strided<'a, T> {
     #[inline(always)]
     pub(crate) fn len(&self) -> usize {
         self.len
+    }
+
+    /// Whether places are more than a cache line apart, so that a pass waits for the cache and not
+    /// for its instructions.
+    #[inline(always)]
+    pub(crate) fn is_sparse(&self) -> bool {
+        self.stride > LINE
     }
 
     #[inline(always)]
@@ -79,6 +87,29 @@ impl<'a, T: Pod> Strided<'a, T> {
         }
     }
 
+    /// Replaces what each place of a long stretch holds. Left alone, the compiler makes each address
+    /// from the one before, which takes an instruction and a cycle a place; here four come from one.
+    #[inline(always)]
+    pub(crate) fn update(&mut self, mut replace: impl FnMut(usize, T) -> T) {
+        let [one, two, three, four] = [1, 2, 3, 4].map(|places| opaque(self.stride.wrapping_mul(places)));
+        let (mut offset, whole) = (0, self.len / 16 * 16);
+        for first in (0..whole).step_by(16) {
+            for first in [first, first + 4, first + 8, first + 12] {
+                for (lane, further) in [0, one, two, three].into_iter().enumerate() {
+                    // SAFETY: `offset + further` is `first + lane` strides, and `first + lane < whole <= len`.
+                    unsafe {
+                        let place = self.base.add(offset).add(further).cast::<T>();
+                        place.write_unaligned(replace(first + lane, place.read_unaligned()));
+                    }
+                }
+                offset = opaque(offset + four);
+            }
+        }
+        for index in whole..self.len {
+            self.set(index, replace(index, self.get(index)));
+        }
+    }
+
     /// Sets place `i` from `values[i]`.
     #[inline(always)]
     pub(crate) fn copy_from<S: Copy>(&mut self, values: &[S], convert: impl Fn(S) -> T) {
@@ -102,19 +133,17 @@ impl<'a, T: Pod> Strided<'a, T> {
         convert: impl Fn(S) -> T,
     ) -> Result<()> {
         let indices = &indices[..self.len];
-        // The sign bit ends up set if an index is above `last` or above 2³¹. SSE2 has no unsigned maximum.
-        let last = (dictionary.len().min(1 << 31) as u32).wrapping_sub(1);
-        if indices.iter().fold(0, |signs, &index| signs | index | last.wrapping_sub(index)) >> 31 != 0 {
+        if indices.iter().copied().fold(0, u32::max) as usize >= dictionary.len() && !indices.is_empty() {
             return Err(DecodeError::BadIndex);
         }
-        self.copy_from(
-            indices,
-            #[inline(always)]
-            |index| {
-                // SAFETY: every index was found to be at most `last`, which is inside the dictionary.
-                convert(unsafe { *dictionary.get_unchecked(index as usize) })
-            },
-        );
+        // SAFETY: both callers pass a place below `len`, the length of `indices`, whose greatest is in the dictionary.
+        let entry =
+            |place: usize| convert(unsafe { *dictionary.get_unchecked(*indices.get_unchecked(place) as usize) });
+        if self.stride == size_of::<T>() {
+            self.fill_with(entry);
+        } else {
+            self.update(|place, _| entry(place));
+        }
         Ok(())
     }
 }
@@ -180,13 +209,22 @@ impl<'a, T: Pod> Rows<'a, T> {
         self.set_null_if(row, true);
     }
 
-    /// Out of line: vectors cannot help it, so every reader runs the same instructions.
+    /// Impala's plain loop, out of line so that its readers all run the same instructions.
     #[inline(never)]
     pub(crate) fn set_all_null(&mut self) {
         let mut rows = self.slice(0..self.len());
         for row in 0..rows.null_bytes.len {
             rows.set_null(row);
         }
+    }
+
+    /// [`Self::set_all_null`], unrolled where that is faster.
+    #[inline(always)]
+    pub(crate) fn set_all_null_unrolled(&mut self) {
+        if self.null_bytes.is_sparse() {
+            return self.set_all_null();
+        }
+        self.null_bytes.update(|_, byte| byte | self.null_mask);
     }
 
     /// Numbers the rows from `first`, if the tuples have a slot for that.
@@ -199,4 +237,12 @@ impl<'a, T: Pod> Rows<'a, T> {
             );
         }
     }
+}
+
+/// The same number, about which the compiler then knows nothing. Unlike `black_box`, it stays in a register.
+#[inline(always)]
+fn opaque(mut number: usize) -> usize {
+    // SAFETY: the assembly is a comment.
+    unsafe { std::arch::asm!("/* {0} */", inout(reg) number, options(pure, nomem, nostack, preserves_flags)) };
+    number
 }

@@ -76,7 +76,8 @@ impl Indices {
     }
 }
 
-/// Without NULLs and without wide vectors, one fused pass per run beats decoding the indices first.
+/// Without NULLs, one fused pass per run beats decoding the indices first if there are no wide vectors,
+/// or if the stores wait for the cache anyway.
 pub(crate) fn look_up_runs<S: Pod>(stream: &mut Hybrid<'_>, dictionary: &[S], mut out: Strided<'_, S>) -> Result<()> {
     let mut done = 0;
     while done < out.len() {

@@ -5,6 +5,7 @@
 
 pub(crate) mod bitmap;
 pub(crate) mod byte_cache;
+mod pairs;
 mod widened;
 
 use crate::column::{Bitmap, Hybrid, Result};

@@ -77,7 +77,7 @@ impl<'a, T: Unpack + Spread, V: Value> Decoder<'a, T, V> {
         let convert = |stored| value.convert(stored);
         match &mut self.source {
             Source::Indices(stream) => {
-                if !T::EXPANDS
+                if (!T::EXPANDS || slots.is_sparse())
                     && !V::CHECKED
                     && count == slots.len()
                     && let Some(slots) = slots.retyped()

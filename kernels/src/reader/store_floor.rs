@@ -8,11 +8,11 @@ pub fn store_floor(tuples: &mut Tuples<'_>, value_type: ValueType, fill: u8, nul
     fn store<V: Value>(_value: V, tuples: &mut Tuples<'_>, fill: u8, null_rows: &[u32]) -> Result<()> {
         let mut rows = Rows::<V::Slot>::new(tuples)?;
         if null_rows.len() >= rows.len() {
-            rows.set_all_null();
+            rows.set_all_null_unrolled();
             return Ok(());
         }
         let slot = bytemuck::pod_read_unaligned(&[fill; 16][..size_of::<V::Slot>()]);
-        rows.slots.fill_with(|_| slot);
+        rows.slots.update(|_, _| slot);
         for &row in null_rows {
             if row as usize >= rows.len() {
                 return Err(DecodeError::BadRequest);

@@ -111,7 +111,7 @@ impl Scratch {
         rows: &mut Rows<'_, V>,
     ) {
         if count == 0 {
-            rows.set_all_null();
+            rows.set_all_null_unrolled();
         } else if count < present.rows() {
             for &row in self.list::<true>(tier, present) {
                 rows.set_null(row.into());

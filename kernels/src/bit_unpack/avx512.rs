@@ -6,6 +6,8 @@ use bytemuck::cast;
 use std::arch::x86_64::*;
 
 impl Unpack for Avx512 {
+    const BEATS_FUSED: bool = true;
+
     #[inline(always)]
     fn unpack_blocks(self, packed: &[u8], width: usize, out: &mut [[u32; BLOCK]]) -> usize {
         let lanes: [u32; BLOCK] = std::array::from_fn(|lane| lane as u32);

@@ -21,7 +21,7 @@ pub const VARIANTS: &[Variant<Kernel>] = &[
         "Impala's: unrolled per width, 32 values a step"
     ),
     variant!("wide", Scalar, Kernel::of::<isa::Wide>(), "a load per lane, then vector shift and mask"),
-    variant!("avx2", Avx2, Kernel::of::<isa::Avx2>(), "two permutes and a funnel shift per 8 values"),
+    variant!("avx2", Avx2, Kernel::of::<isa::Avx2>(), "a byte shuffle and a shift per 8 values"),
     variant!("avx512", Avx512, Kernel::of::<isa::Avx512>(), "two permutes and a funnel shift per 16 values"),
 ];
 
@@ -62,7 +62,14 @@ fn check(packed: &[u8], width: usize, count: usize) -> Result<()> {
 /// Values per vector step.
 pub(crate) const BLOCK: usize = 16;
 
+/// A value may start at bit 7 of the four bytes that its lane fetches.
+const WIDEST_IN_FOUR_BYTES: usize = 25;
+
 pub(crate) trait Unpack: Tier {
+    /// Whether unpacking a long run and then looking it up beats the fused scalar pass, also on the
+    /// oldest CPUs of this tier.
+    const BEATS_FUSED: bool = false;
+
     /// Fills whole blocks, each from `2 * width` bytes, as far as full loads stay inside `packed`.
     /// Returns how many it filled.
     fn unpack_blocks(self, packed: &[u8], width: usize, out: &mut [[u32; BLOCK]]) -> usize;

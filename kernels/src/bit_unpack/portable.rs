@@ -1,13 +1,10 @@
 //! `wide` has no shuffle that SSE2 can do, so each lane is loaded by itself.
 
 use super::scalar::with_width;
-use super::{BLOCK, Unpack, for_blocks, low_bits};
+use super::{BLOCK, Unpack, WIDEST_IN_FOUR_BYTES, for_blocks, low_bits};
 use crate::isa::Wide;
 use std::array::from_fn;
 use wide::u32x8;
-
-/// A value may start at bit 7 of the four bytes that its lane loads.
-const WIDEST: usize = 25;
 
 impl Unpack for Wide {
     fn unpack_blocks(self, packed: &[u8], width: usize, out: &mut [[u32; BLOCK]]) -> usize {
@@ -16,7 +13,7 @@ impl Unpack for Wide {
 }
 
 fn blocks<const WIDTH: usize>(packed: &[u8], out: &mut [[u32; BLOCK]]) -> usize {
-    if WIDTH > WIDEST {
+    if WIDTH > WIDEST_IN_FOUR_BYTES {
         return 0;
     }
     let shifts = u32x8::from_array(from_fn(|lane| (lane * WIDTH % 8) as u32));

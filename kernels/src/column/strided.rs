@@ -224,7 +224,9 @@ impl<'a, T: Pod> Rows<'a, T> {
         if self.null_bytes.is_sparse() {
             return self.set_all_null();
         }
-        self.null_bytes.update(|_, byte| byte | self.null_mask);
+        // With copies, the compiler sees that no store changes the view or the mask.
+        let mask = self.null_mask;
+        self.null_bytes.slice(0..self.slots.len).update(|_, byte| byte | mask);
     }
 
     /// Numbers the rows from `first`, if the tuples have a slot for that.

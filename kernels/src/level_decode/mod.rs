@@ -15,7 +15,7 @@ use crate::isa::{self, Variant, variant};
 pub const VARIANTS: &[Variant<Kernel>] = &[
     variant!("scalar", Scalar, Kernel::Bytes(byte_cache::fill), "Impala's byte cache, filled run by run"),
     variant!("bytes-wide", Scalar, Kernel::Bytes(widened::fill::<isa::Wide>), "to a bitmap, then widened to bytes"),
-    variant!("bytes-avx2", Avx2, Kernel::Bytes(widened::fill::<isa::Avx2>), "the same, widened by PDEP"),
+    variant!("bytes-avx2", Avx2, Kernel::Bytes(widened::fill::<isa::Avx2>), "the same, widened by a byte shuffle"),
     variant!("bytes-avx512", Avx512, Kernel::Bytes(widened::fill::<isa::Avx512>), "the same, widened by a masked move"),
     variant!(
         "bitmap-wide",

@@ -49,12 +49,18 @@ impl Widen for isa::Wide {
 impl Widen for isa::Avx2 {
     #[inline(always)]
     fn widen(self, bits: u64) -> [u8; 64] {
-        let mut bytes = [0; 8];
-        for (index, eight) in bytes.iter_mut().enumerate() {
-            // SAFETY: `self` proves BMI2.
-            *eight = unsafe { std::arch::x86_64::_pdep_u64(bits >> (8 * index), LOW_BIT_OF_BYTES) };
+        use std::arch::x86_64::*;
+        // PDEP would be shorter, but AMD runs it in microcode before Zen 3.
+        let mut halves: [__m256i; 2] = bytemuck::cast([0, 1, 2, 3, 4, 5, 6, 7].map(|byte| byte * LOW_BIT_OF_BYTES));
+        for half in &mut halves {
+            // SAFETY: `self` proves AVX2.
+            *half = unsafe {
+                let copies = _mm256_shuffle_epi8(_mm256_set1_epi64x(bits as i64), *half);
+                let own_bit = _mm256_set1_epi64x(0x8040_2010_0804_0201_u64 as i64);
+                _mm256_min_epu8(_mm256_and_si256(copies, own_bit), _mm256_set1_epi8(1))
+            };
         }
-        bytemuck::cast(bytes)
+        bytemuck::cast(halves)
     }
 }
 

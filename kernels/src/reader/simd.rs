@@ -77,7 +77,9 @@ impl<'a, T: Unpack + Spread, V: Value> Decoder<'a, T, V> {
         let convert = |stored| value.convert(stored);
         match &mut self.source {
             Source::Indices(stream) => {
-                if (!T::EXPANDS || slots.is_sparse())
+                // Short runs are better decoded into a buffer, so the run before is taken as a hint.
+                let in_literals = matches!(stream.run, Run::Literal { .. });
+                if (!T::EXPANDS || slots.is_sparse() || !T::BEATS_FUSED && in_literals)
                     && !V::CHECKED
                     && count == slots.len()
                     && let Some(slots) = slots.retyped()

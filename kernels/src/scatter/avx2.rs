@@ -5,13 +5,14 @@ use crate::isa::{Avx2, Wide};
 use bytemuck::cast;
 use std::arch::x86_64::*;
 
-/// For each byte and bit, which dense lane goes there; −1 for a NULL.
-static SOURCES: [[i8; 8]; 256] = {
-    let (mut sources, mut entry) = ([[-1; 8]; 256], 0_usize);
+/// For each byte and bit, 8 plus the dense lane that goes there, or 0 for a NULL. A permute reads only
+/// the low three bits, and a sign instruction then clears the lanes of the zeros.
+static SOURCES: [[u8; 8]; 256] = {
+    let (mut sources, mut entry) = ([[0; 8]; 256], 0_usize);
     while entry < 256 * 8 {
         let (byte, bit) = (entry / 8, entry % 8);
         if byte >> bit & 1 == 1 {
-            sources[byte][bit] = (byte & ((1 << bit) - 1)).count_ones() as i8;
+            sources[byte][bit] = 8 + (byte & ((1 << bit) - 1)).count_ones() as u8;
         }
         entry += 1;
     }
@@ -39,9 +40,9 @@ impl Spread for Avx2 {
         for (byte, out) in bits.to_le_bytes().into_iter().zip(out.as_chunks_mut::<8>().0) {
             // SAFETY: `self` proves AVX2. At most seven bytes precede, so `next + 8 <= 64`.
             *out = cast(unsafe {
-                let sources = _mm256_cvtepi8_epi32(_mm_cvtsi64_si128(cast(SOURCES[usize::from(byte)])));
+                let sources = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(cast(SOURCES[usize::from(byte)])));
                 let moved = _mm256_permutevar8x32_epi32(_mm256_loadu_si256(dense.as_ptr().add(next).cast()), sources);
-                _mm256_andnot_si256(_mm256_srai_epi32::<31>(sources), moved)
+                _mm256_sign_epi32(moved, sources)
             });
             next += byte.count_ones() as usize;
         }

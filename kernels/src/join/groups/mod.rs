@@ -72,9 +72,9 @@ impl<'a, K: Key<'a>, T: Compare<S>, S: Slot> Finder<'a, K, T, S> {
         unsafe { S::of(line)[place as usize % S::PER_LINE].row(&self.rows, self.tag_mask) }
     }
 
-    /// The key's row, or the line and place of the empty slot where it belongs.
+    /// The key's row, or the line with room where it belongs.
     #[inline(always)]
-    fn find(&self, lines: &[Line], hash: u64, key: K) -> Result<Row<'a, K>, (usize, usize)> {
+    fn find(&self, lines: &[Line], hash: u64, key: K) -> Result<Row<'a, K>, usize> {
         let (mut at, tag) = (home(lines, hash), S::tag(hash, self.tag_mask));
         loop {
             let line = &lines[at];
@@ -86,17 +86,27 @@ impl<'a, K: Key<'a>, T: Compare<S>, S: Slot> Finder<'a, K, T, S> {
                 }
                 places &= places - 1;
             }
-            let empty = self.tier.equal(line, &self.masks, S::zeroed());
-            if empty != 0 {
-                return Err((at, empty.trailing_zeros() as usize));
+            if S::of(line)[S::PER_LINE - 1] == S::zeroed() {
+                return Err(at);
             }
             at = if at + 1 == lines.len() { 0 } else { at + 1 };
         }
     }
 
+    /// Stores the row, unless its key has one already. `filled` counts each line's slots: it gives
+    /// the store's address sooner than a vector compare does, and some CPUs hold later loads till then.
     #[inline(always)]
-    fn prefetch_lines(&self, lines: &[Line], hashes: &[u64]) {
-        hashes.iter().for_each(|&hash| prefetch(lines.as_ptr().wrapping_add(home(lines, hash))));
+    fn insert(&self, lines: &mut [Line], filled: &mut [u8], (hash, key, number): (u64, K, u32)) -> Option<Row<'a, K>> {
+        let (mut at, tag) = (home(lines, hash), S::tag(hash, self.tag_mask));
+        if self.tier.equal(&lines[at], &self.masks, tag) != 0 {
+            match self.find(lines, hash, key) {
+                Ok(first) => return Some(first),
+                Err(with_room) => at = with_room,
+            }
+        }
+        S::of_mut(&mut lines[at])[usize::from(filled[at])] = S::new(tag, &self.rows, number);
+        filled[at] += 1;
+        None
     }
 
     /// Lists the probes whose home line has their tag or is full, each with that slot's number.
@@ -127,13 +137,14 @@ impl<'a, K: Key<'a>, T: Compare<S>, S: Slot> Finder<'a, K, T, S> {
 
 impl<'a, K: Key<'a>, T: Compare<S>, S: Slot> Table<'a, K> for GroupTable<'a, K, T, S> {
     fn build(rows: BuildRows<'a, K>, config: &Config) -> Self {
-        let prefetch = config.prefetch && rows.count() > CACHED_ROWS;
         let (tag_mask, mut masks) = (S::tag_mask(rows.count()), Line::default());
         S::of_mut(&mut masks).fill(tag_mask);
         S::of_mut(&mut masks)[S::PER_LINE - 1] = S::tag(0, tag_mask);
-        let finder = Finder { tier: T::get(), rows, tag_mask, masks, prefetch };
+        let finder =
+            Finder { tier: T::get(), rows, tag_mask, masks, prefetch: config.prefetch && rows.count() > CACHED_ROWS };
         let mut array = Array::new(rows.count() / S::rows_per_line(rows.count()) + 1, config.allocate);
         let (lines, mut chains) = (array.get_mut(), Chains::default());
+        let filled = &mut vec![0_u8; lines.len()][..];
         finder.tier.enter(
             #[inline(always)]
             || {
@@ -141,18 +152,17 @@ impl<'a, K: Key<'a>, T: Compare<S>, S: Slot> Table<'a, K> for GroupTable<'a, K, 
                     #[inline(always)]
                     |batch| {
                         let hashes = batch.hash(config);
-                        if prefetch {
-                            finder.prefetch_lines(lines, hashes);
+                        if finder.prefetch {
+                            for at in hashes.iter().map(|&hash| home(lines, hash)) {
+                                prefetch(lines.as_ptr().wrapping_add(at));
+                                prefetch(filled.as_ptr().wrapping_add(at));
+                            }
                         }
                         for ((&hash, &key), &number) in
                             batch.hashes[..batch.len].iter().zip(&batch.keys).zip(&batch.numbers)
                         {
-                            match finder.find(lines, hash, key) {
-                                Ok(first) => chains.link(&rows, first, number),
-                                Err((at, place)) => {
-                                    S::of_mut(&mut lines[at])[place] =
-                                        S::new(S::tag(hash, finder.tag_mask), &rows, number)
-                                }
+                            if let Some(first) = finder.insert(lines, filled, (hash, key, number)) {
+                                chains.link(&rows, first, number);
                             }
                         }
                     },

@@ -63,7 +63,11 @@ impl Scale {
         if !self.log || span < 4.0 {
             return RangedCoordf64::from(self.low..self.high).key_points(9);
         }
-        let steps: &[f64] = if span > 2e3 { &[1.0] } else { &[1.0, 2.0, 5.0] };
+        let steps: &[f64] = match span {
+            2e3.. => &[1.0],
+            12.0.. => &[1.0, 2.0, 5.0],
+            _ => &[1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0],
+        };
         (-15..15)
             .flat_map(|power| steps.iter().map(move |step| step * 10_f64.powi(power)))
             .filter(|&tick| self.shows(tick))

@@ -79,7 +79,8 @@ fn an_earlier_result_is_moved_aside_and_a_strangers_folder_is_left_alone() {
 #[test]
 fn a_killed_run_resumes_with_its_finished_cells() {
     let (folder, journal) = (Folder::new(), "results/nullable-decode/journal.jsonl");
-    let line = "run nullable-decode --quick --variants forward --set rows=100k";
+    let line = "run nullable-decode --quick --variants forward --set rows=100k --set null_ratio=0,1%,4%,30% \
+                --set tuple_width=8,16,24,32,64,128";
     let mut child = folder.command(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     while std::fs::read_to_string(folder.path(journal)).map_or(true, |text| cell_lines(&text).is_empty()) {
         assert!(child.try_wait().unwrap().is_none(), "the run ended before it could be killed");
@@ -95,7 +96,8 @@ fn a_killed_run_resumes_with_its_finished_cells() {
     folder.write(journal, &finished);
     folder.run(&format!("{line} --resume"));
     let record = folder.read(RECORD);
-    assert!(cell_lines(&record).starts_with(&cell_lines(&finished)) && cell_lines(&record).len() == 24);
+    assert!(cell_lines(&record).starts_with(&cell_lines(&finished)));
+    assert_eq!(cell_lines(&record).len(), 24);
     assert!(!folder.path(journal).exists());
 }
 

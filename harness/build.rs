@@ -1,4 +1,4 @@
-//! Tells the binary how it was built, for its records.
+//! Places the kernels in the binary, and tells it how it was built, for its records.
 
 use std::env::var;
 use std::path::Path;
@@ -24,13 +24,38 @@ fn commit() -> Option<String> {
     Some(output("git", &["rev-parse", "--short=12", "HEAD"])? + if changes.is_empty() { "" } else { "-modified" })
 }
 
+/// Starts each function of the kernels on a cache line. Where a loop lies against those lines can move its time by a
+/// tenth, and this way no change to other code moves it. Not every linker takes the script, so it is tried first.
+fn align_kernels(flags: &str) -> Option<()> {
+    let out = var("OUT_DIR").ok()?;
+    let [script, source, program] = ["align.ld", "trial.rs", "trial"].map(|name| format!("{out}/{name}"));
+    std::fs::write(
+        &script,
+        "SECTIONS { .text.kernels : SUBALIGN(64) { *(.text.*lanebench_kernels*) } } INSERT AFTER .text;",
+    )
+    .ok()?;
+    std::fs::write(&source, "fn main() {}").ok()?;
+    let link = format!("-Clink-arg=-T{script}");
+    let target = format!("--target={}", var("TARGET").ok()?);
+    let linker = var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}"));
+    let own = [&source[..], "-o", &program, &link, &target].into_iter().chain(linker.as_deref());
+    output(&var("RUSTC").ok()?, &own.chain(flags.split('\x1f').filter(|flag| !flag.is_empty())).collect::<Vec<_>>())?;
+    println!("cargo::rustc-link-arg-bins=-T{script}");
+    Some(())
+}
+
 fn main() {
     let flags = var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
+    let alignment = if align_kernels(&flags).is_some() { "" } else { " kernels-unaligned" };
     // A record holds no path.
     let flags: Vec<&str> =
         flags.split('\x1f').map(|flag| if flag.contains(['/', '\\']) { "(path)" } else { flag }).collect();
     let rustc = var("RUSTC").ok().and_then(|rustc| output(&rustc, &["--version"]));
     println!("cargo::rustc-env=LANEBENCH_COMMIT={}", commit().as_deref().unwrap_or("unknown"));
     println!("cargo::rustc-env=LANEBENCH_RUSTC={}", rustc.as_deref().unwrap_or("unknown"));
-    println!("cargo::rustc-env=LANEBENCH_FLAGS=opt-level={} {}", var("OPT_LEVEL").unwrap_or_default(), flags.join(" "));
+    println!(
+        "cargo::rustc-env=LANEBENCH_FLAGS=opt-level={}{alignment} {}",
+        var("OPT_LEVEL").unwrap_or_default(),
+        flags.join(" ")
+    );
 }

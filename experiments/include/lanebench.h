@@ -1,7 +1,8 @@
 /* The functions that lanebench calls in your kernel. Define those of one workload, in C, C++ or Rust.
  *
  * Every call handles a batch. Inputs are read-only, need not be aligned, and have no spare bytes after
- * them: while a kernel is checked, each buffer borders on a page that faults. */
+ * them: while a kernel is checked, each buffer borders on a page that faults. A kernel is checked on all
+ * that this file allows, whatever its experiment sweeps; lanebench_supports narrows that. */
 #ifndef LANEBENCH_H
 #define LANEBENCH_H
 
@@ -9,7 +10,7 @@
 #include <stdint.h>
 
 /* A later lanebench loads kernels of every earlier version. One without this number is of version 1. */
-#define LANEBENCH_VERSION 1
+#define LANEBENCH_VERSION 2
 
 #ifdef __cplusplus
 extern "C" {
@@ -20,7 +21,8 @@ __attribute__((weak)) uint32_t lanebench_version = LANEBENCH_VERSION;
 
 /* ---- bit-unpack ---- */
 
-/* `count` values of `width` bits, lowest bit first. Reads packed[0..packed_len), writes out[0..count). */
+/* `count` values of `width` bits, 0 to 32, lowest bit first. Reads packed[0..packed_len), writes
+ * out[0..count). */
 void lanebench_unpack(const uint8_t *packed, size_t packed_len, unsigned width, uint32_t *out, size_t count);
 
 /* ---- level-count ---- */
@@ -110,6 +112,72 @@ typedef struct lanebench_array {
  * the end. The array must last until the next call. Allocate each one anew, as the other variants do. */
 size_t lanebench_read_array(void *reader, lanebench_array *array, size_t capacity);
 
+/* ---- dense and filtered-scan: readers of whole Parquet files, such as an engine's ---- */
+
+enum {
+    LANEBENCH_BETWEEN = 0, /* two constants, both included */
+    LANEBENCH_IN = 1,      /* any of the constants; with one, equality */
+    LANEBENCH_IS_NULL = 2,
+    LANEBENCH_IS_NOT_NULL = 3
+};
+
+/* A number for an integer or a decimal, whose scale in the file is 0; otherwise `text` is not NULL. */
+typedef struct lanebench_constant {
+    int64_t number;
+    const uint8_t *text;
+    size_t text_len;
+} lanebench_constant;
+
+typedef struct lanebench_term {
+    size_t column;
+    uint32_t test;
+    const lanebench_constant *constants;
+    size_t constant_count;
+} lanebench_term;
+
+/* SELECT the first `selected` columns FROM the file WHERE every term holds. */
+typedef struct lanebench_query {
+    const uint8_t *file; /* uncompressed, with the columns c0, c1 and so on */
+    size_t file_len;
+    const char *path; /* the same bytes, for a reader that opens files */
+    size_t selected;
+    const lanebench_term *terms;
+    size_t term_count;
+    size_t batch_rows; /* a wish */
+} lanebench_query;
+
+/* Arrow's layouts. */
+enum {
+    LANEBENCH_AS_NUMBERS = 0, /* signed, of `size` bytes, the lowest first */
+    LANEBENCH_AS_BITS = 1,
+    LANEBENCH_AS_VIEWS = 2,   /* 16 bytes each, with long strings in the buffers `text` */
+    LANEBENCH_AS_OFFSETS = 3, /* rows + 1 of `size` bytes, into text[0] */
+    LANEBENCH_AS_LISTS = 4    /* such offsets; the lists' items follow as a batch of their own */
+};
+
+/* The next rows of one column. It need last only until `deliver` returns. */
+typedef struct lanebench_batch {
+    size_t column;
+    size_t rows;
+    uint32_t form;
+    size_t size;
+    const void *values;
+    size_t first_value;      /* the place of the first row in `values` */
+    const uint8_t *validity; /* a NULL pointer if all are present */
+    size_t first_validity;   /* and in `validity` */
+    const uint8_t *const *text;
+} lanebench_batch;
+
+typedef void (*lanebench_deliver)(void *sink, const lanebench_batch *batch);
+
+/* Not timed. Only the file's footer is there yet, and its pages are zeros. The query lasts until the scan is
+ * closed. Return NULL to skip the case. */
+void *lanebench_scan_open(const lanebench_query *query);
+/* Timed, and called many times: answers the query, in the file's order. Returns 0, unless it cannot read
+ * these pages. */
+int lanebench_scan(void *scan, lanebench_deliver deliver, void *sink);
+void lanebench_scan_close(void *scan);
+
 /* ---- join-probe, join-build and the other joins ---- */
 
 enum {
@@ -162,12 +230,14 @@ typedef struct lanebench_axis {
 typedef struct lanebench_case {
     const lanebench_axis *axes;
     size_t axis_count;
-    uint64_t seed;
+    uint64_t seed;    /* changes from call to call; an input should change with it */
+    const void *data; /* the file given as --input, or as [custom] data; in checks also its first bytes alone */
+    size_t data_len;
 } lanebench_case;
 
 typedef struct lanebench_shape {
     size_t input_len;  /* bytes */
-    size_t output_len; /* bytes */
+    size_t output_len; /* bytes: the room for the answer */
     size_t items;      /* what a time is divided by */
 } lanebench_shape;
 
@@ -176,8 +246,10 @@ typedef struct lanebench_call {
     const lanebench_case *of;
     const void *input;
     size_t input_len;
-    void *output; /* write every byte */
+    void *output; /* write every byte of the answer, and no other. With in_place it starts as a copy of the input */
     size_t output_len;
+    void *state;     /* what lanebench_setup returned */
+    size_t *written; /* starts as output_len; a kernel with a shorter answer lowers it */
 } lanebench_call;
 
 /* In the workload. The first call has a NULL `input`, and only asks for the shape. The second fills it,
@@ -185,14 +257,26 @@ typedef struct lanebench_call {
 lanebench_shape lanebench_generate(const lanebench_case *of, void *input);
 /* In the workload: the plainest code that gives the right output. */
 void lanebench_reference(const lanebench_call *call);
+/* Or instead, where several answers are right: not 0 if output[0..*written) is one. */
+int lanebench_verify(const lanebench_call *call);
 /* Optional, in the workload: whether one element of the output is near enough. Otherwise bytes must agree. */
 int lanebench_equal(const void *expected, const void *actual);
 
 /* In each kernel: what is timed. */
 void lanebench_run(const lanebench_call *call);
+/* Optional, in a kernel, and not timed. A state that does not depend on the input serves many calls. One that
+ * does is made for each, and the decision then counts its time. */
+void *lanebench_setup(const lanebench_call *call);
+void lanebench_teardown(void *state);
 /* Optional, in a kernel or else in the workload: called after a run, and not timed. Sets one number for
  * each name in the experiment's `metrics`. */
 void lanebench_count(const lanebench_call *call, double *metrics);
+
+/* ---- any kernel ---- */
+
+/* Optional: 0 for a case or a check that the kernel is not meant for. It is skipped there, and the decision says
+ * so. A check has the axes that matter to it, such as `rows`, `bit_width`, `max_level` or `value_size`. */
+int lanebench_supports(const lanebench_case *of);
 
 /* The value of the axis `name`, or -1 if there is none. */
 static inline double lanebench_number(const lanebench_case *of, const char *name) {

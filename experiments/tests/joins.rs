@@ -1,6 +1,6 @@
 //! Each form of hashbrown against the naive join.
 
-use lanebench_experiments::joins::PEERS;
+use lanebench_experiments::JOIN_PEERS as PEERS;
 use lanebench_kernels::join::{Build, Config, KeyType};
 use lanebench_oracle::cases::joins::{assert_agree, random_join, side};
 use lanebench_oracle::cases::{dice, seeded};

@@ -1,6 +1,8 @@
 //! Every built-in experiment plans, and every variant of every workload passes its own check.
 
-use lanebench_experiments::{BUILT_IN, Cell, Choices, Context, Definition, Metrics, Plan, Refusal};
+use lanebench_experiments::{
+    Audit, BUILT_IN, Case, Choices, Context, Definition, Metrics, Plan, Refusal, Role, Runner, Turn,
+};
 
 fn plan(name: &str, set: &[(&str, &str)]) -> Plan {
     let mut choices = Choices { quick: true, ..Choices::default() };
@@ -9,17 +11,32 @@ fn plan(name: &str, set: &[(&str, &str)]) -> Plan {
 }
 
 /// The metrics of each variant that ran.
-fn check_all(plan: &Plan, cell: &Cell) -> Vec<Metrics> {
+fn check_all(plan: &Plan, case: &Case) -> Vec<Metrics> {
     let (mut metrics, context) = (Vec::new(), Context { cores: vec![0, 0], ..Context::default() });
-    let prepared = plan.workload.prepare(cell, &context, &mut |trial| {
-        for variant in plan.variants.iter().filter(|variant| variant.isa.is_supported()) {
-            match (trial.check)(variant) {
-                Ok(mut runner) => {
-                    (runner.run)(4096);
-                    metrics.push(runner.metrics);
+    let prepared = plan.workload.prepare(case, &context, &mut |trial| {
+        for variant in plan.variants.iter().filter(|variant| variant.isa.is_supported() && !variant.is_loaded) {
+            let run = |mut runner: Runner<'_>| {
+                let mut counted = Metrics::new();
+                for (number, audit) in
+                    [Audit::Whole, Audit::Nothing, Audit::Spot(12_345), Audit::Spot(7)].into_iter().enumerate()
+                {
+                    let mut clock = ();
+                    let mut turn = Turn::new(4096, number, audit, &mut clock);
+                    runner(&mut turn)?;
+                    assert_eq!(
+                        turn.has_verified,
+                        audit != Audit::Nothing && (variant.role != Role::Bound || turn.has_verified),
+                        "{}",
+                        variant.name
+                    );
+                    counted.extend(turn.metrics);
                 }
+                Ok(counted)
+            };
+            match (trial.open)(variant).and_then(run) {
+                Ok(counted) => metrics.push(counted),
                 Err(Refusal::Skipped(_)) => {}
-                Err(Refusal::Wrong(reason)) => panic!("{} in {cell:?}: {reason}", variant.name),
+                Err(Refusal::Wrong(reason)) => panic!("{} in {case:?}: {reason}", variant.name),
             }
         }
     });
@@ -35,8 +52,8 @@ fn each_experiment_verifies_on_small_input() {
         let axes = plan(name, &[]).workload.axes();
         let plan =
             plan(name, &Vec::from_iter(small.into_iter().filter(|(set, _)| axes.iter().any(|axis| axis.name == *set))));
-        for cell in &plan.cells {
-            assert!(check_all(&plan, cell).len() >= 2, "{name} in {cell:?}");
+        for case in &plan.cases {
+            assert!(check_all(&plan, case).len() >= 2, "{name} in {case:?}");
         }
     }
 }
@@ -52,7 +69,7 @@ fn scatters_verify_at_every_size_and_ratio() {
             ("tuple_width", "17,64"),
         ],
     );
-    assert!(plan.cells.iter().all(|cell| check_all(&plan, cell).len() >= 5));
+    assert!(plan.cases.iter().all(|case| check_all(&plan, case).len() >= 5));
 }
 
 #[test]
@@ -66,9 +83,9 @@ fn false_matches_follow_the_model() {
         ("probing", "linear,quadratic"),
     ];
     let plan = plan("tag-source", &set);
-    for cell in &plan.cells {
-        let [split, tagged, ..] = &check_all(&plan, cell)[..] else { panic!("split and tagged run") };
+    for case in &plan.cases {
+        let [split, tagged, ..] = &check_all(&plan, case)[..] else { panic!("split and tagged run") };
         assert_eq!((split["bytes_per_bucket"], tagged["bytes_per_bucket"]), (12.0, 8.0));
-        assert!((0.8..1.2).contains(&tagged["false_over_predicted"]), "{cell:?}: {tagged:?}");
+        assert!((0.8..1.2).contains(&tagged["false_over_predicted"]), "{case:?}: {tagged:?}");
     }
 }

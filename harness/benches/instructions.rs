@@ -5,7 +5,7 @@
 mod cases;
 
 use anyhow::{Context, Result, ensure};
-use cases::CASES;
+use cases::BENCHES;
 use lanebench_experiments::{Isa, Role, Variant};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -24,14 +24,14 @@ fn is_counted(variant: &Variant) -> bool {
 
 /// Each as `experiment.variant`.
 fn subjects() -> impl Iterator<Item = String> {
-    CASES.iter().flat_map(|&case| {
-        cases::plan(case, ITEMS)
+    BENCHES.iter().flat_map(|&bench| {
+        cases::plan(bench, ITEMS)
             .variants
             .into_iter()
             .filter(is_counted)
             // It declines random keys.
-            .filter(move |variant| variant.name != "direct" || case.0 == "tpcds-join")
-            .map(move |variant| format!("{}.{}", case.0, variant.name))
+            .filter(move |variant| variant.name != "direct" || bench.0 == "tpcds-join")
+            .map(move |variant| format!("{}.{}", bench.0, variant.name))
     })
 }
 
@@ -41,23 +41,23 @@ fn scratch(name: &str) -> PathBuf {
 
 /// Callgrind counts inside this function alone.
 #[inline(never)]
-fn counted_run(run: &mut dyn FnMut(usize)) {
-    run(0);
+fn counted_run(run: &mut dyn FnMut()) {
+    run();
     // Keeps the call above from becoming a jump, which would end the count early.
     std::hint::black_box(());
 }
 
 fn run_subject(subject: &str) -> Result<()> {
     let (experiment, variant) = subject.split_once('.').context("not experiment.variant")?;
-    let (&case, mut counted) = (CASES.iter().find(|case| case.0 == experiment).context("no such case")?, 0);
+    let (&bench, mut counted) = (BENCHES.iter().find(|bench| bench.0 == experiment).context("no such bench")?, 0);
     cases::for_runners(
-        &cases::plan(case, ITEMS),
+        &cases::plan(bench, ITEMS),
         Some(scratch(INPUTS)),
         |own| own.name == variant,
-        |_, mut runner, items| {
+        |_, run, items| {
             // The first run sets up what is not timed, such as the table that a probe needs.
-            (runner.run)(0);
-            counted_run(&mut runner.run);
+            run();
+            counted_run(run);
             counted = items;
         },
     );

@@ -1,10 +1,10 @@
 //! Criterion's wall time for every variant, as a cross-check of the harness.
 //!
-//! After each family it runs the harness on the same cell, and it ends with how far the two differ.
+//! After each family it runs the harness on the same case, and it ends with how far the two differ.
 
 mod cases;
 
-use cases::{CASES, Case};
+use cases::{BENCHES, Bench};
 use criterion::{Criterion, Throughput};
 use std::path::Path;
 use std::time::Duration;
@@ -13,7 +13,7 @@ const ITEMS: usize = 1_000_000;
 
 /// Criterion's median over the harness's, for each variant that both timed.
 fn ratios(
-    (experiment, items_axis, settings): Case,
+    (experiment, items_axis, settings): Bench,
     timed: &[(String, usize)],
     folder: &Path,
 ) -> anyhow::Result<Vec<f64>> {
@@ -50,25 +50,25 @@ fn main() -> anyhow::Result<()> {
         .measurement_time(Duration::from_millis(500))
         .configure_from_args();
     let mut all = Vec::new();
-    for &case in CASES {
-        let (mut group, mut timed) = (criterion.benchmark_group(case.0), Vec::new());
+    for &bench in BENCHES {
+        let (mut group, mut timed) = (criterion.benchmark_group(bench.0), Vec::new());
         cases::for_runners(
-            &cases::plan(case, ITEMS),
+            &cases::plan(bench, ITEMS),
             None,
             |_| true,
-            |variant, mut runner, items| {
+            |variant, run, items| {
                 group
                     .throughput(Throughput::Elements(items as u64))
-                    .bench_function(&variant.name, |bencher| bencher.iter(|| (runner.run)(0)));
+                    .bench_function(&variant.name, |bencher| bencher.iter(&mut *run));
                 // A filter on the command line leaves no folder.
                 timed.extend(
-                    folder.path().join(case.0).join(&variant.name).exists().then(|| (variant.name.clone(), items)),
+                    folder.path().join(bench.0).join(&variant.name).exists().then(|| (variant.name.clone(), items)),
                 );
             },
         );
         group.finish();
         if !timed.is_empty() {
-            all.extend(ratios(case, &timed, folder.path())?);
+            all.extend(ratios(bench, &timed, folder.path())?);
         }
     }
     all.sort_by(f64::total_cmp);

@@ -1,6 +1,6 @@
 //! The commands and their help.
 
-use crate::commands::{Outcome, compare, decode, doctor, explain, inspect, list, new, report, reproduce, run};
+use crate::commands::{Outcome, compare, decode, diff, doctor, explain, inspect, list, new, report, reproduce, run};
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::Write;
 
@@ -11,6 +11,7 @@ use std::io::Write;
     version,
     after_help = "Examples:
   lanebench run --quick
+  lanebench diff main --gate
   lanebench run nullable-decode --set null_ratio=4%,30% --variants forward,avx2
   lanebench run scatter --kernel old=scatter.cc@main --kernel new=scatter.cc --baseline old --gate
   lanebench run parquet-file --input sales.parquet
@@ -41,6 +42,13 @@ pub(crate) enum Command {
   lanebench run join-file --build dim/ --input fact/ --set build_key=id --set probe_key=dim_id
   lanebench run tag-width --shard 2/8 --out shard-2 --resume")]
     Run(run::Arguments),
+    /// Judge a project's own benchmarks at two git revisions
+    #[command(after_help = "Examples:
+  lanebench diff
+  lanebench diff v1.2 v1.3 --filter decode --gate
+  lanebench diff main --build 'cmake -B b -DCMAKE_BUILD_TYPE=Release && cmake --build b' --exe b/bench
+  lanebench diff main --build make --command './tool data.csv'")]
+    Diff(diff::Arguments),
     /// Show why one variant beats another in one case: events, and the hottest loop
     #[command(after_help = "Example:\n  lanebench explain nullable-decode --set null_ratio=4% --variants forward,avx2")]
     Explain(explain::Arguments),
@@ -77,12 +85,13 @@ impl Command {
         match self {
             Self::Run(arguments) => return run::execute(&arguments),
             Self::Reproduce(arguments) => return reproduce::execute(&arguments),
+            Self::Diff(arguments) => return diff::execute(&arguments),
             Self::List(arguments) => list::execute(&arguments)?,
             Self::Report(arguments) => report::execute(&arguments)?,
             Self::Compare(arguments) => return compare::execute(&arguments),
             Self::Explain(arguments) => return explain::execute(&arguments),
             Self::New(arguments) => new::execute(&arguments)?,
-            Self::Worker { scratch } => crate::worker::serve(&scratch)?,
+            Self::Worker { scratch } => crate::measure::worker::serve(&scratch)?,
             Self::Inspect(arguments) => inspect::execute(&arguments)?,
             Self::Decode(arguments) => decode::execute(&arguments)?,
             Self::Doctor(arguments) => doctor::execute(&arguments)?,

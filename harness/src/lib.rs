@@ -2,19 +2,17 @@
 //!
 //! The stable interface is the command line and its files, which `notes/commands.md` describes.
 
-mod analysis;
 mod cli;
 mod commands;
 mod inspection;
-mod kernel;
+mod judge;
 mod machine;
+mod measure;
 mod note;
+mod plan;
 mod record;
 mod report;
-mod store;
-mod supervisor;
 mod text;
-mod worker;
 
 use clap::Parser;
 use std::io::{ErrorKind, Write};
@@ -23,6 +21,10 @@ use std::process::ExitCode;
 /// Runs the command line. Exit codes: 0 done; 1 a wrong result or a failed gate; 2 bad usage or input;
 /// 3 a gate that could not tell.
 pub fn main() -> ExitCode {
+    extern "C" fn ignore(_: libc::c_int) {}
+    // A write past `ulimit -f` is then an error with a message, and no silent death. Children do not inherit a handler.
+    // SAFETY: the handler does nothing.
+    unsafe { libc::signal(libc::SIGXFSZ, ignore as *const () as libc::sighandler_t) };
     match cli::Cli::parse().command.execute() {
         Ok(commands::Outcome::Done) => ExitCode::SUCCESS,
         Ok(commands::Outcome::Failed) => ExitCode::from(1),

@@ -3,15 +3,16 @@
 //! `<!--@ KIND FOLDER ARGUMENTS -->` and `<!--/-->` enclose what is generated; `notes/formats.md`
 //! lists the kinds.
 
-use crate::analysis::decision::decide;
-use crate::analysis::{SPEEDUP, TIME, claims};
+use crate::judge::decision::decide;
+use crate::judge::{SPEEDUP, TIME, claims};
 use crate::record::Record;
+use crate::record::store;
 use crate::report::table::{Table, markdown};
 use crate::report::{chart_table, charts, page, tables};
-use crate::store;
 use anyhow::{Context, Result, bail};
 use indexmap::{IndexMap, IndexSet};
 use lanebench_experiments::{Claim, Setting, find_named, parse_number};
+use pulldown_cmark::{Event, Options, Parser};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -24,14 +25,26 @@ fn marker(text: &str, sign: char) -> Option<(Range<usize>, &str)> {
     })
 }
 
-/// The text with each fenced code block blanked, so that a page can show a marker as an example.
+/// The text with all that is not HTML blanked, so that a page can show a marker as an example in any kind of code.
 fn without_examples(text: &str) -> String {
-    let mut is_code = false;
-    let blank = |line: &str| {
-        is_code ^= line.trim_start().starts_with("```");
-        if is_code { " ".repeat(line.len()) } else { line.into() }
+    let mut visible: Vec<u8> = text.bytes().map(|byte| if byte == b'\n' { byte } else { b' ' }).collect();
+    for (event, span) in Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter() {
+        if let Event::Html(_) | Event::InlineHtml(_) = event {
+            visible[span.clone()].copy_from_slice(text[span].as_bytes());
+        }
+    }
+    String::from_utf8(visible).expect("spans hold whole characters")
+}
+
+/// Double quotes keep a name with spaces together.
+fn words_of(head: &str) -> Vec<String> {
+    let mut is_quoted = false;
+    let ends_word = |letter: char| {
+        is_quoted ^= letter == '"';
+        letter.is_whitespace() && !is_quoted
     };
-    text.split_inclusive('\n').map(blank).collect()
+    let unquoted = |word: &str| word.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(word).into();
+    head.split(ends_word).filter(|word| !word.is_empty()).map(unquoted).collect()
 }
 
 struct Block {
@@ -61,10 +74,10 @@ impl Block {
                     let axis = find_named(
                         "axis",
                         typed,
-                        record.cells.iter().take(1).flat_map(|cell| cell.axes.0.keys()),
+                        record.cases.iter().take(1).flat_map(|case| case.axes.0.keys()),
                         |axis| axis,
                     )?;
-                    let known = IndexSet::<&Setting>::from_iter(record.cells.iter().map(|cell| &cell.axes.0[axis]));
+                    let known = IndexSet::<&Setting>::from_iter(record.cases.iter().map(|case| &case.axes.0[axis]));
                     let value = |typed: &str| match parse_number(typed)
                         .map(Setting::Number)
                         .filter(|number| known.contains(number))
@@ -113,7 +126,7 @@ impl Note {
         let (mut blocks, mut records) = (Vec::new(), IndexMap::new());
         let (visible, mut done) = (without_examples(&text), 0);
         loop {
-            let (rest, line) = (&visible[done..], |at: usize| text[..=done + at].lines().count());
+            let (rest, line) = (&visible[done..], |at: usize| visible[..=done + at].lines().count());
             let (open, close) = (marker(rest, '@'), marker(rest, '/').filter(|(_, content)| content.trim().is_empty()));
             if let Some((close, _)) =
                 close.as_ref().filter(|(close, _)| open.as_ref().is_none_or(|(open, _)| close.start < open.start))
@@ -125,7 +138,7 @@ impl Note {
             let is_own =
                 |close: &Range<usize>| close.start >= open.end && marker(&rest[open.end..close.start], '@').is_none();
             let close = close.map(|(close, _)| close).filter(is_own).with_context(unclosed)?;
-            let mut words = head.split_whitespace().map(String::from);
+            let mut words = words_of(head).into_iter();
             let (kind, folder) = words.next().zip(words.next()).with_context(unclosed)?;
             let arguments: Vec<String> = words.collect();
             for folder in [&folder].into_iter().chain(arguments.iter().filter(|_| kind == "decision")) {
@@ -184,7 +197,7 @@ impl Note {
                     .with_context(missing)
             };
             text += &self.text[copied..block.content.start];
-            text += &match block.kind.as_str() {
+            let generated = match block.kind.as_str() {
                 "figure" => block.query(record).with_context(missing).and_then(|claim| {
                     Ok(claims::show(&claim, claims::judge(record, &claim).with_context(missing)?.mean.value))
                 })?,
@@ -215,13 +228,14 @@ impl Note {
                 "chart" => {
                     let (figure, link) = (chart()?, format!("{}/{argument}.svg", block.folder));
                     files.push((self.path.with_file_name(&link), figure.to_svg()));
-                    format!("\n\n![{}]({link})\n\n", markdown(&figure.title))
+                    format!("\n\n![{}]({})\n\n", markdown(&figure.title), link.replace(' ', "%20"))
                 }
                 other => bail!(
                     "{}: unknown block `{other}`; the kinds are figure, decision, claims, variants, method, table and chart",
                     self.path.display()
                 ),
             };
+            text += &if self.text.contains("\r\n") { generated.replace('\n', "\r\n") } else { generated };
             copied = block.content.end;
         }
         files.push((self.path.clone(), text + &self.text[copied..]));

@@ -1,6 +1,6 @@
 //! Numbers, settings and commands as a person reads them.
 
-use lanebench_experiments::{Cell, Setting};
+use lanebench_experiments::{Case, Setting};
 use lanebench_plots::format_number;
 use std::path::Path;
 
@@ -22,10 +22,33 @@ pub(crate) fn show_setting(axis: &str, value: &Setting) -> String {
     }
 }
 
-/// `AXIS=VALUE` for each of `axes` that the cell has.
-pub(crate) fn label<'a>(cell: &Cell, axes: impl IntoIterator<Item = &'a String>) -> String {
-    let part = |axis: &String| Some(format!("{axis}={}", show_setting(axis, cell.0.get(axis)?)));
+/// `AXIS=VALUE` for each of `axes` that the case has.
+pub(crate) fn label<'a>(case: &Case, axes: impl IntoIterator<Item = &'a String>) -> String {
+    let part = |axis: &String| Some(format!("{axis}={}", show_setting(axis, case.0.get(axis)?)));
     Vec::from_iter(axes.into_iter().filter_map(part)).join(" ")
+}
+
+/// The same for a sentence: `null ratio 4% and tuple width 16`.
+pub(crate) fn in_words<'a>(case: &Case, axes: impl IntoIterator<Item = &'a String>) -> String {
+    let part = |axis: &String| {
+        let value = case.0.get(axis)?;
+        let (name, shown) = (axis.replace('_', " "), show_setting(axis, value));
+        let is_plural = name.ends_with('s') && value.number().is_some();
+        Some(match is_plural {
+            true if shown == "1" => format!("1 {}", &name[..name.len() - 1]),
+            true => format!("{shown} {name}"),
+            false => format!("{name} {shown}"),
+        })
+    };
+    listed(&axes.into_iter().filter_map(part).collect::<Vec<_>>())
+}
+
+/// `a, b and c`
+pub(crate) fn listed(parts: &[String]) -> String {
+    match parts.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => parts.concat(),
+    }
 }
 
 pub(crate) fn show_ratio(value: f64) -> String {

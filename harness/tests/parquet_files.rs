@@ -4,7 +4,7 @@ mod common;
 
 use common::{Folder, parquet_file, schema};
 use lanebench_experiments::Isa;
-use lanebench_experiments::columns::{ParquetFile, print_column};
+use lanebench_experiments::parquet_io::{ParquetFile, print_column};
 use parquet::basic::{Compression, Encoding, Repetition, Type};
 use parquet::column::reader::ColumnReader;
 use parquet::data_type::AsBytes;

@@ -7,14 +7,25 @@
 #[cfg(not(all(target_endian = "little", target_pointer_width = "64")))]
 compile_error!("lanebench-kernels needs a 64-bit little-endian target");
 
-mod hashing;
+pub mod aggregation;
+pub mod bit_unpack;
+mod bucket;
+pub mod column;
+pub mod dictionary;
+mod encodings;
+mod hash;
 mod isa;
+pub mod join;
+mod key;
+pub mod level_count;
+pub mod level_decode;
 mod memory;
-mod parquet;
+pub mod nesting;
+pub mod reader;
+pub mod scatter;
+mod transpose;
 
-pub use hashing::{aggregation, join};
 pub use isa::{Isa, Variant, WIDE_BACKEND};
-pub use parquet::{bit_unpack, column, dictionary, level_count, level_decode, nesting, reader, scatter};
 
 /// Marks the branch that calls it as rarely taken.
 #[cold]

@@ -78,6 +78,22 @@ impl Side {
         Self { bytes, text, width, key_type, nullable }
     }
 
+    /// The same rows in other memory.
+    pub fn copy(&self, config: &Config) -> Self {
+        let mut bytes = config.allocate(self.bytes.len());
+        bytes.copy_from_slice(&self.bytes);
+        Self { bytes, text: self.text.clone(), ..*self }
+    }
+
+    /// Makes this copy of a build side hold the `original`'s payloads with the bits of `salt` flipped.
+    pub fn copy_salted(&mut self, original: &Self, salt: u32) {
+        let payload = self.key_type.size()..self.key_type.size() + 4;
+        for (row, from) in self.bytes.chunks_exact_mut(self.width).zip(original.bytes.chunks_exact(self.width)) {
+            let salted = bytemuck::pod_read_unaligned::<u32>(&from[payload.clone()]) ^ salt;
+            row[payload.clone()].copy_from_slice(&salted.to_le_bytes());
+        }
+    }
+
     /// How many rows.
     pub fn rows(&self) -> usize {
         self.bytes.len() / self.width
@@ -138,4 +154,13 @@ pub fn naive_join(build: &Side, probes: &Side, config: &Config) -> Vec<Match> {
     rows.extend(alone.map(|(_, probe)| Match { probe, payload: Match::NONE }));
     rows.sort_unstable();
     rows
+}
+
+/// Compares a join's rows, in any order, with the sorted ones of [`naive_join`].
+pub fn compare_matches(expected: &[Match], mut actual: Vec<Match>) -> crate::Checked<()> {
+    let side = |number: u32| if number == Match::NONE { "none".into() } else { number.to_string() };
+    actual.sort_unstable();
+    crate::mismatch::compare_with("sorted row", expected, &actual, |row| {
+        format!("(probe {}, payload {})", side(row.probe), side(row.payload))
+    })
 }

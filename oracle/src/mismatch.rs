@@ -57,6 +57,23 @@ pub fn compare<T: PartialEq + Debug>(noun: &str, expected: &[T], actual: &[T]) -
     compare_with(noun, expected, actual, |value| format!("{value:?}"))
 }
 
+/// [`compare`] for the part of an output that starts at `first`.
+pub fn compare_from<T: PartialEq + Debug>(noun: &str, first: usize, expected: &[T], actual: &[T]) -> Checked<()> {
+    if expected == actual {
+        return Ok(());
+    }
+    let place = expected.iter().zip(actual).take_while(|(expected, actual)| expected == actual).count();
+    let show = |side: &[T], near: usize| Some(format!("{:?}", side.get(near.checked_sub(first)?)?));
+    Err(at(noun, first + place, |near| show(expected, near), |near| show(actual, near)))
+}
+
+/// Wrong unless there are as many as expected.
+pub fn compare_count(noun: &str, expected: usize, actual: usize) -> Checked<()> {
+    (expected == actual)
+        .then_some(())
+        .ok_or_else(|| Refusal::Wrong(format!("it gave {actual} {noun}s instead of {expected}")))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

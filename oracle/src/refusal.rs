@@ -1,7 +1,7 @@
 //! How a check ends when it does not pass.
 
 /// Why a variant gets no time.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub enum Refusal {
     /// It cannot run here.
     Skipped(String),

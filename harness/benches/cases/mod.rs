@@ -1,12 +1,12 @@
-//! One cell for each kernel family. Its variants come from the family's registry.
+//! One case for each kernel family. Its variants come from the family's registry.
 
-use lanebench_experiments::{Choices, Context, Definition, Plan, Runner, Variant};
+use lanebench_experiments::{Audit, Choices, Context, Definition, Plan, Turn, Variant};
 use std::path::PathBuf;
 
-/// An experiment, the axis that counts its items, and the settings that leave one cell.
-pub type Case = (&'static str, &'static str, &'static [(&'static str, &'static str)]);
+/// An experiment, the axis that counts its items, and the settings that leave one case.
+pub type Bench = (&'static str, &'static str, &'static [(&'static str, &'static str)]);
 
-pub const CASES: &[Case] = &[
+pub const BENCHES: &[Bench] = &[
     ("level-count", "rows", &[("null_ratio", "4%"), ("max_level", "1")]),
     ("level-decode", "rows", &[("null_ratio", "4%"), ("writer", "impala")]),
     ("bit-unpack", "rows", &[("bit_width", "12"), ("lookup", "off")]),
@@ -20,7 +20,7 @@ pub const CASES: &[Case] = &[
     ("aggregation-resize", "rows", &[("groups", "50k"), ("sizing", "growing")]),
 ];
 
-pub fn plan((experiment, items_axis, settings): Case, items: usize) -> Plan {
+pub fn plan((experiment, items_axis, settings): Bench, items: usize) -> Plan {
     let mut choices = Choices::default();
     choices.set.extend(settings.iter().map(|&(axis, value)| (axis.into(), value.into())));
     choices.set.push((items_axis.into(), items.to_string()));
@@ -28,19 +28,26 @@ pub fn plan((experiment, items_axis, settings): Case, items: usize) -> Plan {
         .expect("valid settings")
 }
 
-/// Calls `visit` with each wanted variant that can run here, verified, and with its items. Input that is slow to
+/// Calls `visit` with a run of each wanted built-in variant that can run here, verified, and with its items. Input that is slow to
 /// make is kept in the folder `cache`.
 pub fn for_runners(
     plan: &Plan,
     cache: Option<PathBuf>,
     wanted: impl Fn(&Variant) -> bool,
-    mut visit: impl FnMut(&Variant, Runner<'_>, usize),
+    mut visit: impl FnMut(&Variant, &mut dyn FnMut(), usize),
 ) {
     let context = Context { seed: 1, cache, ..Context::default() };
-    let prepared = plan.workload.prepare(&plan.cells[0], &context, &mut |trial| {
-        for variant in plan.variants.iter().filter(|variant| variant.isa.is_supported() && wanted(variant)) {
-            match (trial.check)(variant) {
-                Ok(runner) => visit(variant, runner, trial.items),
+    let prepared = plan.workload.prepare(&plan.cases[0], &context, &mut |trial| {
+        for variant in
+            plan.variants.iter().filter(|variant| variant.isa.is_supported() && !variant.is_loaded && wanted(variant))
+        {
+            let checked = (trial.open)(variant)
+                .and_then(|mut runner| runner(&mut Turn::new(0, 0, Audit::Whole, &mut ())).map(|()| runner));
+            match checked {
+                Ok(mut runner) => {
+                    let mut run = || runner(&mut Turn::new(0, 0, Audit::Nothing, &mut ())).expect("it was checked");
+                    visit(variant, &mut run, trial.items)
+                }
                 Err(lanebench_experiments::Refusal::Skipped(_)) => {}
                 Err(wrong) => panic!("{}: {wrong:?}", variant.name),
             }

@@ -1,19 +1,20 @@
 //! `lanebench compare`: speedups from any machines, and times too where the CPU is the same.
 
+use super::outcome::Remark;
 use super::outcome::tell_gate;
-use super::{Outcome, print};
-use crate::analysis::gate::{Finding, LARGE_LOSS, Standing, standing};
-use crate::analysis::labels::{size_groups, varying};
-use crate::analysis::stats::{Estimate, Verdict};
-use crate::analysis::{SPEEDUP, TIME, mean};
-use crate::record::{BASELINE, CellRecord, Record};
+use super::{Outcome, print_result};
+use crate::judge::labels::{size_groups, varying};
+use crate::judge::rule::{Finding, Scale};
+use crate::judge::stats::{Estimate, Verdict};
+use crate::judge::{SPEEDUP, TIME, mean};
+use crate::record::store;
+use crate::record::{BASELINE, CaseRecord, Record};
 use crate::report::table::Table;
 use crate::report::warnings;
-use crate::store;
 use crate::text::{count, label, show_ratio};
 use anyhow::{Result, ensure};
 use indexmap::{IndexMap, IndexSet};
-use lanebench_experiments::{CONTROL, Cell, Role};
+use lanebench_experiments::{CONTROL, Case, Role};
 use lanebench_plots::format_number;
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -28,34 +29,46 @@ pub(crate) struct Arguments {
     gate: bool,
 }
 
+/// Separate runs are not paired, so only a change this large must be ruled out.
+pub(super) const LARGE_LOSS: f64 = 0.1;
+
+/// Of a change that is one of `tests`.
+fn outcome(change: Estimate, threshold: f64, tests: usize) -> Outcome {
+    match Finding::of(change, Scale { limit: threshold, tests, disturbance: 0.0 }) {
+        Finding { is_loss: true, .. } => Outcome::Failed,
+        _ if change.low < 1.0 / (1.0 + LARGE_LOSS.max(threshold)) => Outcome::Undecided,
+        _ => Outcome::Done,
+    }
+}
+
 /// One experiment in each of the folders that have it.
 struct Runs<'a> {
     names: Vec<String>,
     records: Vec<&'a Record>,
-    /// Each cell of any run, and what each run has for it.
-    cells: Vec<(&'a Cell, Vec<Option<&'a CellRecord>>)>,
+    /// Each case of any run, and what each run has for it.
+    cases: Vec<(&'a Case, Vec<Option<&'a CaseRecord>>)>,
     varying: Vec<&'a String>,
     competitors: Vec<Vec<usize>>,
 }
 
-/// A variant at one size, over the cells in which every run that has it timed it.
+/// A variant at one size, over the cases in which every run that has it timed it.
 struct Shared<'a> {
     variant: &'a str,
     size: String,
-    /// For each run, the variant's place and those cells.
-    runs: Vec<Option<(usize, Vec<&'a CellRecord>)>>,
+    /// For each run, the variant's place and those cases.
+    runs: Vec<Option<(usize, Vec<&'a CaseRecord>)>>,
 }
 
 impl Shared<'_> {
     fn mean(&self, run: usize, measure: &str) -> Option<Estimate> {
-        self.runs[run].as_ref().and_then(|(variant, cells)| mean(cells, *variant, measure))
+        self.runs[run].as_ref().and_then(|(variant, cases)| mean(cases, *variant, measure))
     }
 }
 
 impl<'a> Runs<'a> {
     fn new(names: Vec<String>, records: Vec<&'a Record>) -> Self {
-        // An axis that only a later release has does not keep two cells apart.
-        let firsts = Vec::from_iter(records.iter().filter_map(|record| record.cells.first()));
+        // An axis that only a later release has does not keep two cases apart.
+        let firsts = Vec::from_iter(records.iter().filter_map(|record| record.cases.first()));
         let axes = Vec::from_iter(
             firsts
                 .iter()
@@ -63,19 +76,19 @@ impl<'a> Runs<'a> {
                 .flat_map(|first| first.axes.0.keys())
                 .filter(|axis| firsts.iter().all(|other| other.axes.0.contains_key(*axis))),
         );
-        let mut cells = IndexMap::new();
+        let mut cases = IndexMap::new();
         for (run, record) in records.iter().enumerate() {
             let mut repeats = HashMap::new();
-            for cell in &record.cells {
-                let values = Vec::from_iter(axes.iter().map(|axis| &cell.axes.0[*axis]));
+            for case in &record.cases {
+                let values = Vec::from_iter(axes.iter().map(|axis| &case.axes.0[*axis]));
                 let repeat = *repeats.entry(values.clone()).and_modify(|seen| *seen += 1).or_insert(0);
-                cells.entry((values, repeat)).or_insert_with(|| (&cell.axes, vec![None; records.len()])).1[run] =
-                    Some(cell);
+                cases.entry((values, repeat)).or_insert_with(|| (&case.axes, vec![None; records.len()])).1[run] =
+                    Some(case);
             }
         }
-        let cells = Vec::from_iter(cells.into_values());
+        let cases = Vec::from_iter(cases.into_values());
         let competitors = records.iter().map(|record| record.competitors()).collect();
-        Self { names, records, varying: varying(cells.iter().map(|(cell, _)| *cell)), cells, competitors }
+        Self { names, records, varying: varying(cases.iter().map(|(case, _)| *case)), cases, competitors }
     }
 
     fn has_one_cpu(&self) -> bool {
@@ -92,14 +105,14 @@ impl<'a> Runs<'a> {
     }
 
     fn shared(&self) -> Vec<Shared<'a>> {
-        let in_all = self.cells.iter().filter_map(|(_, found)| found.iter().copied().collect::<Option<Vec<_>>>());
-        let by_first = IndexMap::<usize, Vec<&CellRecord>>::from_iter(in_all.map(|cells| (cells[0].index, cells)));
+        let in_all = self.cases.iter().filter_map(|(_, found)| found.iter().copied().collect::<Option<Vec<_>>>());
+        let by_first = IndexMap::<usize, Vec<&CaseRecord>>::from_iter(in_all.map(|cases| (cases[0].index, cases)));
         let mut shared = Vec::new();
-        for group in size_groups(self.records[0], &Vec::from_iter(by_first.values().map(|cells| cells[0]))) {
+        for group in size_groups(self.records[0], &Vec::from_iter(by_first.values().map(|cases| cases[0]))) {
             for variant in self.variants() {
                 let has_time = |record: &Record, run: usize, place: usize| {
                     !record.is_ever_wrong(place)
-                        && group.cells.iter().any(|cell| by_first[&cell.index][run].is_timed(place))
+                        && group.cases.iter().any(|case| by_first[&case.index][run].is_timed(place))
                 };
                 let places = self
                     .records
@@ -107,25 +120,25 @@ impl<'a> Runs<'a> {
                     .enumerate()
                     .map(|(run, record)| record.variant(variant).filter(|&place| has_time(record, run, place)));
                 let places = Vec::from_iter(places);
-                let is_timed = |cells: &&Vec<&CellRecord>| {
-                    cells.iter().zip(&places).all(|(cell, place)| place.is_none_or(|place| cell.is_timed(place)))
+                let is_timed = |cases: &&Vec<&CaseRecord>| {
+                    cases.iter().zip(&places).all(|(case, place)| place.is_none_or(|place| case.is_timed(place)))
                 };
-                let timed = Vec::from_iter(group.cells.iter().map(|cell| &by_first[&cell.index]).filter(is_timed));
+                let timed = Vec::from_iter(group.cases.iter().map(|case| &by_first[&case.index]).filter(is_timed));
                 let runs = places
                     .iter()
                     .enumerate()
-                    .map(|(run, place)| Some(((*place)?, timed.iter().map(|cells| cells[run]).collect())));
+                    .map(|(run, place)| Some(((*place)?, timed.iter().map(|cases| cases[run]).collect())));
                 shared.push(Shared { variant, size: group.label.clone(), runs: runs.collect() });
             }
         }
         shared
     }
 
-    fn label(&self, cell: &Cell) -> String {
+    fn label(&self, case: &Case) -> String {
         if self.varying.is_empty() {
-            label(cell, cell.0.keys().take(1))
+            label(case, case.0.keys().take(1))
         } else {
-            label(cell, self.varying.iter().copied())
+            label(case, self.varying.iter().copied())
         }
     }
 
@@ -142,32 +155,32 @@ impl<'a> Runs<'a> {
             .collect()
     }
 
-    fn winner(&self, run: usize, found: &[Option<&CellRecord>]) -> Option<usize> {
+    fn winner(&self, run: usize, found: &[Option<&CaseRecord>]) -> Option<usize> {
         found[run]?.fastest(self.competitors[run].iter().copied())
     }
 
     /// Whether some run's winner is clearly faster there than another run's winner.
-    fn winner_changes(&self, found: &[Option<&CellRecord>]) -> bool {
+    fn winner_changes(&self, found: &[Option<&CaseRecord>]) -> bool {
         let winners = Vec::from_iter(
             (0..found.len()).filter_map(|run| Some((self.records[run], found[run]?, self.winner(run, found)?))),
         );
-        winners.iter().any(|&(record, cell, own)| {
+        winners.iter().any(|&(record, case, own)| {
             winners.iter().any(|&(other, _, theirs)| {
-                let lead = record.variant(&other.variants[theirs].name).and_then(|rival| cell.ratio(rival, own));
+                let lead = record.variant(&other.variants[theirs].name).and_then(|rival| case.ratio(rival, own));
                 lead.is_none_or(|lead| lead.estimate.verdict(record.threshold) == Verdict::Faster)
             })
         })
     }
 
     /// Each later run against the first. Times are unpaired and drift between runs, so only a large
-    /// change in them fails. A large loss must be ruled out on average, and none be shown in any cell.
-    fn findings(&self, shared: &[Shared<'_>], tests: usize) -> Vec<Finding> {
-        let (first, mut findings) = (self.records[0], Vec::new());
+    /// change in them fails. A large loss must be ruled out on average, and none be shown in any case.
+    fn remarks(&self, shared: &[Shared<'_>], tests: usize) -> Vec<Remark> {
+        let (first, mut remarks) = (self.records[0], Vec::new());
         for (run, later) in self.records.iter().enumerate().skip(1) {
             let place = |what: &str| format!("{}, {}: {what}", self.names[run], first.name());
             let wrong = (0..later.variants.len()).filter(|&variant| later.is_ever_wrong(variant));
-            findings.extend(wrong.map(|variant| Finding {
-                standing: Standing::Fails,
+            remarks.extend(wrong.map(|variant| Remark {
+                outcome: Outcome::Failed,
                 text: place(&format!("{} is wrong", later.variants[variant].name)),
             }));
             for own in shared {
@@ -180,21 +193,21 @@ impl<'a> Runs<'a> {
                     [SPEEDUP, TIME].into_iter().filter(is_judged).filter(|_| first.variants[*then].role != Role::Bound)
                 {
                     let threshold = if measure == TIME { LARGE_LOSS.max(first.threshold) } else { first.threshold };
-                    let judge = |before: Estimate, after: Estimate, cells: String| {
+                    let judge = |before: Estimate, after: Estimate, cases: String| {
                         let change = if measure == TIME { before.over(after) } else { after.over(before) };
                         let what = format!(
-                            "{} {cells} has {} of its {}",
+                            "{} {cases} has {} of its {}",
                             own.variant,
                             change.show(),
                             if measure == TIME { "speed" } else { "speedup" }
                         );
-                        let standing = standing(change, threshold, tests);
+                        let outcome = outcome(change, threshold, tests);
                         // Two separate runs rarely pin a time down to a tenth, so an unchanged one passes.
                         let is_level =
-                            measure == TIME && standing == Standing::Open && change.value * (1.0 + threshold) >= 1.0;
-                        Finding { standing: if is_level { Standing::Passes } else { standing }, text: place(&what) }
+                            measure == TIME && outcome == Outcome::Undecided && change.value * (1.0 + threshold) >= 1.0;
+                        Remark { outcome: if is_level { Outcome::Done } else { outcome }, text: place(&what) }
                     };
-                    findings.extend(
+                    remarks.extend(
                         own.mean(0, measure).zip(own.mean(run, measure)).map(|(before, after)| {
                             judge(before, after, format!("on average {}", own.size).trim().into())
                         }),
@@ -206,11 +219,11 @@ impl<'a> Runs<'a> {
                             format!("at {}", self.label(&before.axes)),
                         ))
                     });
-                    findings.extend(each.filter(|finding| finding.standing == Standing::Fails));
+                    remarks.extend(each.filter(|remark| remark.outcome == Outcome::Failed));
                 }
             }
         }
-        findings
+        remarks
     }
 
     fn tables(&self, shared: &[Shared<'_>]) -> Vec<Table> {
@@ -224,7 +237,7 @@ impl<'a> Runs<'a> {
         let is_baseline = |name: &str| self.records.iter().all(|record| record.variants[BASELINE].name == name);
         let means = |measure: &str, show: &dyn Fn(&Shared<'_>, usize) -> Option<String>| {
             let row = |own: &Shared<'_>| {
-                let cases = own.runs.iter().flatten().next().map_or(0, |(_, cells)| cells.len());
+                let cases = own.runs.iter().flatten().next().map_or(0, |(_, cases)| cases.len());
                 self.row(
                     &[format!("{} {}", count(cases, "case"), own.size).trim().into(), own.variant.into()],
                     |run, _| show(own, run),
@@ -241,19 +254,19 @@ impl<'a> Runs<'a> {
                 .map(|(before, after)| format!(" ({:+.0}%)", 100.0 * (after.value / before.value - 1.0)));
             Some(format_number(own.mean(run, TIME)?.value) + &change.unwrap_or_default())
         });
-        let changed = self.cells.iter().filter(|(_, found)| self.winner_changes(found));
-        let winners = changed.map(|(cell, found)| {
-            self.row(&[self.label(cell)], |run, record| Some(record.variants[self.winner(run, found)?].name.clone()))
+        let changed = self.cases.iter().filter(|(_, found)| self.winner_changes(found));
+        let winners = changed.map(|(case, found)| {
+            self.row(&[self.label(case)], |run, record| Some(record.variants[self.winner(run, found)?].name.clone()))
         });
-        let partial = self.cells.iter().filter(|(_, found)| found.iter().any(Option::is_none));
+        let partial = self.cases.iter().filter(|(_, found)| found.iter().any(Option::is_none));
         let missing =
-            partial.map(|(cell, found)| self.row(&[self.label(cell)], |run, _| found[run].map(|_| "measured".into())));
+            partial.map(|(case, found)| self.row(&[self.label(case)], |run, _| found[run].map(|_| "measured".into())));
         let variants = Vec::from_iter(self.variants().into_iter().filter(|name| !is_baseline(name)));
-        let each = self.cells.iter().flat_map(|cell| variants.iter().map(move |&name| (cell, name))).map(
-            |((cell, found), name)| {
-                self.row(&[self.label(cell), name.into()], |run, record| {
-                    let (cell, variant) = (found[run]?, record.variant(name)?);
-                    Some(cell.estimate(variant, SPEEDUP).map_or(cell.results[variant].status().into(), Estimate::show))
+        let each = self.cases.iter().flat_map(|case| variants.iter().map(move |&name| (case, name))).map(
+            |((case, found), name)| {
+                self.row(&[self.label(case), name.into()], |run, record| {
+                    let (case, variant) = (found[run]?, record.variant(name)?);
+                    Some(case.estimate(variant, SPEEDUP).map_or(case.results[variant].status().into(), Estimate::show))
                 })
             },
         );
@@ -285,8 +298,8 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
     let all = Vec::from_iter(loaded.iter().flatten().map(|(_, record)| record));
     let experiments: IndexSet<&str> = all.iter().map(|record| record.name()).collect();
     ensure!(experiments.len() < all.len(), "these folders have no experiment in common");
-    let tests = all.iter().map(|record| record.cells.len() * record.variants.len()).sum();
-    let (mut lines, mut findings) = (warnings::leading(&all), Vec::new());
+    let tests = all.iter().map(|record| record.cases.len() * record.variants.len()).sum();
+    let (mut lines, mut remarks) = (warnings::leading(&all), Vec::new());
     for experiment in experiments {
         lines.push(format!("== {experiment} =="));
         let (mut names, mut records) = (Vec::new(), Vec::new());
@@ -302,10 +315,9 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
                 if table.rows.is_empty() { format!("{}: none\n", table.title) } else { table.to_string() }
             });
             lines.extend(runs.tables(&shared).into_iter().map(text));
-            findings.extend(arguments.gate.then(|| runs.findings(&shared, tests)).into_iter().flatten());
+            remarks.extend(arguments.gate.then(|| runs.remarks(&shared, tests)).into_iter().flatten());
         }
     }
-    // A closed pipe must not hide a failed gate.
-    let _ = print(lines.join("\n"));
-    Ok(if arguments.gate { tell_gate(&findings) } else { Outcome::Done })
+    let printed = print_result(lines.join("\n"));
+    if arguments.gate { tell_gate(&remarks) } else { Outcome::Done }.unless(printed)
 }

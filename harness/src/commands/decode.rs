@@ -1,7 +1,7 @@
 //! `lanebench decode`
 
 use super::IsaLimit;
-use lanebench_experiments::columns::{ParquetTable, print_column};
+use lanebench_experiments::parquet_io::{ParquetTable, print_column};
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 

@@ -2,18 +2,19 @@
 
 use super::outcome::tell_wrong;
 use super::selection::Selection;
+use super::session::run_in_memory;
 use super::{Outcome, print};
-use crate::analysis::{SPEEDUP, TIME};
 use crate::inspection::{callgrind, hot_loop};
-use crate::record::{CONTROL, Measured, Record};
+use crate::judge::{SPEEDUP, TIME};
+use crate::measure::scratch::Scratch;
+use crate::measure::worker::protocol::{Job, Task};
+use crate::plan::Sweep;
+use crate::record::{CONTROL, FRACTIONS, Record};
 use crate::report::table::Table;
 use crate::report::warnings;
-use crate::supervisor::launch::scratch;
-use crate::supervisor::{Effort, Run, Sweep, supervise};
 use crate::text::label;
-use crate::worker::protocol::{Task, Visit};
 use anyhow::{Result, bail};
-use lanebench_experiments::Isa;
+use lanebench_experiments::{Isa, Refusal};
 use lanebench_plots::format_number;
 
 #[derive(clap::Args)]
@@ -22,19 +23,19 @@ pub(crate) struct Arguments {
     selection: Selection,
 }
 
-/// A visit in which only these variants run. They are checked already.
-fn visit(sweep: &Sweep<'_>, task: Task, variants: &[usize]) -> Visit {
-    let mut visit = sweep.visit(0, 1, task);
-    for (_, order) in visit.variants.iter_mut().enumerate().filter(|(place, _)| !variants.contains(place)) {
-        order.refused = Some(Measured::Skipped { reason: String::new() });
+/// A job in which only these variants run. They are checked already.
+fn job(sweep: &Sweep<'_>, task: Task, variants: &[usize]) -> Job {
+    let mut job = sweep.job(0, 1, task);
+    for (_, entrant) in job.variants.iter_mut().enumerate().filter(|(place, _)| !variants.contains(place)) {
+        entrant.refused = Some(Refusal::Skipped(String::new()));
     }
-    visit
+    job
 }
 
 /// Each variant's simulated events, or why there are none. The built-in ones share a process.
 fn simulate(sweep: &Sweep<'_>, record: &Record, variants: &[usize]) -> Vec<Result<[f64; 4], String>> {
     let run = |variants: &[usize]| {
-        callgrind::simulate(&visit(sweep, Task::Simulate, variants), sweep.scratch).map_err(|error| error.to_string())
+        callgrind::simulate(&job(sweep, Task::Simulate, variants), sweep.scratch).map_err(|error| error.to_string())
     };
     let is_shared = |variant: &usize| record.variants[*variant].kernel.is_none() && sweep.isa(*variant) < Isa::Avx512;
     let shared = Vec::from_iter(variants.iter().copied().filter(is_shared));
@@ -51,21 +52,22 @@ fn simulate(sweep: &Sweep<'_>, record: &Record, variants: &[usize]) -> Vec<Resul
 }
 
 pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
-    let (scratch, mut settings) = (scratch()?, arguments.selection.settings());
-    // The first of as many shards as there can be cells.
+    let (scratch, mut settings) = (Scratch::new()?, arguments.selection.settings());
+    // The first of as many shards as there can be cases.
     settings.shard = Some((1, usize::MAX));
+    settings.quick = true;
+    // No ruling is made, so none is worth further workers.
+    settings.threshold = FRACTIONS.1;
     let selected = arguments.selection.select(&settings, &scratch)?;
     let [own] = &selected[..] else {
         bail!("explain takes one experiment, as in: lanebench explain scatter --set null_ratio=4%")
     };
-    let mut runs = [Run::new(&own.sweep, None)];
-    supervise(&mut runs, |_| Effort::new(true))?;
-    let record = &Record { total_cells: 1, shard: None, ..runs[0].record.clone() };
-    let cell = &record.cells[0];
+    let record = &Record { total_cases: 1, shard: None, ..run_in_memory(&[&own.sweep])?.remove(0) };
+    let case = &record.cases[0];
 
     let variants =
-        Vec::from_iter((0..record.variants.len()).filter(|&variant| variant != CONTROL && cell.is_timed(variant)));
-    let profiles = runs[0].answer(visit(&own.sweep, Task::Profile, &variants))?.profiles;
+        Vec::from_iter((0..record.variants.len()).filter(|&variant| variant != CONTROL && case.is_timed(variant)));
+    let profiles = own.sweep.answer(job(&own.sweep, Task::Profile, &variants))?.profiles;
     let (source, misses, events) =
         match profiles.iter().map(|profile| profile.counters.map(Ok)).collect::<Option<Vec<_>>>() {
             Some(counted) => ("hardware counters", "Cache misses", counted),
@@ -77,11 +79,11 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
         };
     let row = |(&variant, events): (&usize, &Result<[f64; 4], String>)| {
         let figures = [
-            cell.estimate(variant, TIME).map(|time| format_number(time.value)),
-            cell.estimate(variant, SPEEDUP).map(|speedup| speedup.show()),
+            case.estimate(variant, TIME).map(|time| format_number(time.value)),
+            case.estimate(variant, SPEEDUP).map(|speedup| speedup.show()),
         ];
         let counts = events.as_ref().map_or([(); 4].map(|()| "-".into()), |events| {
-            events.map(|count| format!("{:.3}", count / cell.items as f64))
+            events.map(|count| format!("{:.3}", count / case.items as f64))
         });
         [record.variants[variant].name.clone()]
             .into_iter()
@@ -92,12 +94,12 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
     let header = ["Variant", "ns", "Speedup", "Instructions", "Branches", "Mispredictions", misses];
 
     warnings::leading(&[record]).iter().try_for_each(print)?;
-    let others = if own.sweep.header.total_cells > 1 {
-        format!("\nThis is the first of {} cases; --set chooses another.", own.sweep.header.total_cells)
+    let others = if own.sweep.header.total_cases > 1 {
+        format!("\nThis is the first of {} cases; --set chooses another.", own.sweep.header.total_cases)
     } else {
         String::new()
     };
-    print(format!("{}: {}{others}\n", record.name(), crate::text::printable(&label(&cell.axes, cell.axes.0.keys()))))?;
+    print(format!("{}: {}{others}\n", record.name(), crate::text::printable(&label(&case.axes, case.axes.0.keys()))))?;
     print(Table::new(
         &format!("Per {}; events: {source}", record.item),
         header,
@@ -112,5 +114,5 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
         let assembly = hot_loop::show(&profile.samples).unwrap_or_else(|error| format!("not shown: {error}\n"));
         print(format!("\nThe hottest loop of {}: {}", record.variants[variant].name, assembly.trim_end()))?;
     }
-    Ok(tell_wrong(record, Some(&own.command)))
+    Ok(tell_wrong(record, Some(&own.command), scratch.path()))
 }

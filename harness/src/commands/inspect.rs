@@ -1,7 +1,7 @@
 //! `lanebench inspect`
 
 use crate::report::table::Table;
-use lanebench_experiments::columns::{Description, ParquetTable, describe};
+use lanebench_experiments::parquet_io::{Description, ParquetTable, describe};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

@@ -2,9 +2,11 @@
 
 pub(crate) mod compare;
 pub(crate) mod decode;
+pub(crate) mod diff;
 pub(crate) mod doctor;
 pub(crate) mod explain;
 pub(crate) mod inspect;
+mod judging;
 pub(crate) mod list;
 pub(crate) mod new;
 mod outcome;
@@ -12,6 +14,7 @@ pub(crate) mod report;
 pub(crate) mod reproduce;
 pub(crate) mod run;
 mod selection;
+mod session;
 
 pub(crate) use outcome::Outcome;
 
@@ -34,4 +37,9 @@ fn isa_named(name: &str) -> lanebench_experiments::Result<Isa> {
 /// A line on stdout. Unlike `println!`, a closed pipe is an error and not a panic.
 fn print(text: impl std::fmt::Display) -> std::io::Result<()> {
     writeln!(std::io::stdout(), "{text}")
+}
+
+/// The same for a command that has more to do. A reader that has left is no failure, and must not hide one.
+fn print_result(text: impl std::fmt::Display) -> std::io::Result<()> {
+    print(text).or_else(|error| if error.kind() == std::io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }

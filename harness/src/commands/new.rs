@@ -1,10 +1,10 @@
 //! `lanebench new`
 
 use super::print;
-use crate::kernel::Language;
+use crate::plan::kernel::Language;
 use crate::text::{command_line, file_name};
 use anyhow::{Context, Result, ensure};
-use lanebench_experiments::foreign::{HEADER, Interface, starters};
+use lanebench_experiments::abi::{HEADER, Interface, starters};
 use lanebench_experiments::{BUILT_IN, Definition, Workload, find_named, to_name, workloads};
 use std::path::PathBuf;
 
@@ -104,7 +104,7 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
         }
     }
     std::fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
-    files.iter().try_for_each(|(name, text)| crate::store::write_file(&out.join(name), text))?;
+    files.iter().try_for_each(|(name, text)| crate::record::store::write_file(&out.join(name), text))?;
     let run = command_line(&[out.join("experiment.toml").display().to_string()]);
     let names = Vec::from_iter(files.iter().map(|(name, _)| &name[..])).join(", ");
     let input = if workload.needs_input() { " --input FILE.parquet" } else { "" };

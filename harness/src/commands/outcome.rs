@@ -1,9 +1,11 @@
 //! How a command ends: wrong results and gates, told on stderr and in the exit code.
 
-use crate::analysis::gate::{Finding, Standing};
-use crate::analysis::labels::{Labels, varying};
-use crate::record::{BASELINE, CONTROL, CellRecord, Record};
+use crate::judge::labels::{Labels, varying};
+use crate::record::{BASELINE, CONTROL, CaseRecord, Record};
+use crate::report::wrong_file;
 use crate::text::{command_line, count};
+use anyhow::Context;
+use std::path::Path;
 
 /// The most findings of a gate that are listed.
 const LISTED: usize = 8;
@@ -18,10 +20,26 @@ pub(crate) enum Outcome {
     Failed,
 }
 
-/// `command`, narrowed to one cell and one variant.
-fn repeat(command: &str, record: &Record, cell: &CellRecord, variant: usize) -> String {
+impl Outcome {
+    /// Output that could not be written is an error, unless there is a failure to tell.
+    pub(super) fn unless(self, printed: std::io::Result<()>) -> anyhow::Result<Self> {
+        printed
+            .or_else(|error| if self == Self::Failed { Ok(()) } else { Err(error) })
+            .context("cannot write the output")?;
+        Ok(self)
+    }
+}
+
+/// What a gate saw.
+pub(super) struct Remark {
+    pub(super) outcome: Outcome,
+    pub(super) text: String,
+}
+
+/// `command`, narrowed to one case and one variant.
+fn repeat(command: &str, record: &Record, case: &CaseRecord, variant: usize) -> String {
     let (mut typed, mut words) = (shlex::split(command).unwrap_or_default().into_iter(), Vec::new());
-    let mut axes = varying(record.cells.iter().map(|cell| &cell.axes));
+    let mut axes = varying(record.cases.iter().map(|case| &case.axes));
     axes.extend(
         record
             .definition
@@ -43,7 +61,7 @@ fn repeat(command: &str, record: &Record, cell: &CellRecord, variant: usize) -> 
             None => words.push(word),
         }
     }
-    for (axis, value) in axes.iter().map(|axis| (axis, cell.axes.0[*axis].to_string())) {
+    for (axis, value) in axes.iter().map(|axis| (axis, case.axes.0[*axis].to_string())) {
         words.extend([
             "--set".into(),
             if value.contains(',') { format!("{axis}=\"{value}\"") } else { format!("{axis}={value}") },
@@ -57,28 +75,31 @@ fn repeat(command: &str, record: &Record, cell: &CellRecord, variant: usize) -> 
     command_line(&words)
 }
 
-/// Tells of each wrong variant once, with a command that repeats its first wrong cell.
-pub(super) fn tell_wrong(record: &Record, command: Option<&str>) -> Outcome {
+/// Tells of each wrong variant once, with a command that repeats its first wrong case.
+pub(super) fn tell_wrong(record: &Record, command: Option<&str>, out: &Path) -> Outcome {
     let mut outcome = Outcome::Done;
     for (place, variant) in record.variants.iter().enumerate() {
-        let wrong = Vec::from_iter(record.cells.iter().filter(|cell| cell.results[place].is_wrong()));
+        let wrong = Vec::from_iter(record.cases.iter().filter(|case| case.results[place].is_wrong()));
         let Some(first) = wrong.first() else { continue };
         outcome = Outcome::Failed;
         if place == CONTROL && record.is_ever_wrong(BASELINE) {
             continue;
         }
-        let (cases, label) = (count(record.cells.len(), "case"), Labels::new(record).of(first));
-        crate::tell(&format!(
-            "{}: {} is wrong in {} of {cases}, first at {label}:",
-            record.name(),
-            variant.name,
-            wrong.len()
-        ));
+        let saved = wrong_file(variant).map(|name| out.join(record.name()).join(name));
+        let cases = count(record.cases.len(), "case");
+        let place_found = match saved {
+            Some(_) => "and was not timed".into(),
+            None => format!("in {} of {cases}, first at {}", wrong.len(), Labels::new(record).of(first)),
+        };
+        crate::tell(&format!("{}: {} is wrong {place_found}:", record.name(), variant.name));
         first.results[place]
             .reason()
             .unwrap_or_default()
             .split("; ")
             .for_each(|part| crate::tell(&format!("  {part}")));
+        saved
+            .filter(|path| path.exists())
+            .inspect(|path| crate::tell(&format!("  its input is in {}", path.display())));
         if let Some(command) = command {
             crate::tell(&format!(
                 "  to repeat it: {}",
@@ -90,15 +111,15 @@ pub(super) fn tell_wrong(record: &Record, command: Option<&str>) -> Outcome {
 }
 
 /// Tells the worst findings of a gate.
-pub(super) fn tell_gate(findings: &[Finding]) -> Outcome {
-    let worst = findings.iter().map(|finding| finding.standing).max().unwrap_or(Standing::Open);
-    let (outcome, words) = match worst {
-        Standing::Passes => (Outcome::Done, "passed"),
-        Standing::Open => (Outcome::Undecided, "cannot tell"),
-        Standing::Fails => (Outcome::Failed, "failed"),
+pub(super) fn tell_gate(remarks: &[Remark]) -> Outcome {
+    let outcome = remarks.iter().map(|remark| remark.outcome).max().unwrap_or(Outcome::Undecided);
+    let words = match outcome {
+        Outcome::Done => "passed",
+        Outcome::Undecided => "cannot tell",
+        Outcome::Failed => "failed",
     };
-    let causes =
-        Vec::from_iter(findings.iter().filter(|finding| finding.standing == worst && worst != Standing::Passes));
+    let causes: Vec<_> =
+        remarks.iter().filter(|remark| remark.outcome == outcome && outcome != Outcome::Done).collect();
     crate::tell(&format!("gate: {words}"));
     causes.iter().take(LISTED).for_each(|finding| crate::tell(&format!("  {}", finding.text)));
     if causes.len() > LISTED {

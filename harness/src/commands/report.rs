@@ -3,9 +3,9 @@
 use super::print;
 use crate::note::Note;
 use crate::record::Record;
+use crate::record::store::{self, Claimed};
 use crate::report::comment::{Markup, comments};
 use crate::report::{check_index, terminal, write_files, write_index};
-use crate::store::{self, Claimed};
 use anyhow::{Result, bail, ensure};
 use indexmap::{IndexMap, IndexSet};
 use std::path::{Path, PathBuf};
@@ -22,26 +22,26 @@ pub(crate) struct Arguments {
     #[arg(long)]
     jira: bool,
     /// Print each decision as a comment for a pull request
-    #[arg(long, alias = "pr", alias = "md", conflicts_with = "jira")]
+    #[arg(long, conflicts_with = "jira")]
     markdown: bool,
 }
 
 fn merge(parts: &[(PathBuf, Record)]) -> Result<Record> {
     let (first_folder, mut merged) = parts[0].clone();
-    merged.cells.sort_by_key(|cell| cell.index);
+    merged.cases.sort_by_key(|case| case.index);
     for (folder, part) in &parts[1..] {
         let both = format!("{} and {}", first_folder.display(), folder.display());
         if let Some(what) = merged.difference(part) {
             bail!("cannot merge {both}: they were run with a different {what}; `compare` sets such runs side by side");
         }
-        for cell in &part.cells {
-            match merged.cells.binary_search_by_key(&cell.index, |known| known.index) {
+        for case in &part.cases {
+            match merged.cases.binary_search_by_key(&case.index, |known| known.index) {
                 Ok(known) => ensure!(
-                    merged.cells[known] == *cell,
-                    "cannot merge {both}: both measured cell {}; `compare` sets two runs side by side",
-                    cell.index
+                    merged.cases[known] == *case,
+                    "cannot merge {both}: both measured case {}; `compare` sets two runs side by side",
+                    case.index
                 ),
-                Err(_) => merged.absorb(cell.clone()),
+                Err(_) => merged.absorb(case.clone()),
             }
         }
         if let Some((part, parts)) = merged.shard.take() {
@@ -49,7 +49,7 @@ fn merge(parts: &[(PathBuf, Record)]) -> Result<Record> {
             merged.merged_from = Some(parts);
         }
     }
-    merged.merged_from.take_if(|_| merged.cells.len() == merged.total_cells);
+    merged.merged_from.take_if(|_| merged.cases.len() == merged.total_cases);
     merged.check().map(|()| merged)
 }
 
@@ -79,16 +79,16 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
     // Every merge is checked before anything is written.
     let (mut in_place, mut moved) = (Vec::new(), Vec::new());
     for parts in by_name.into_values() {
-        if arguments.out.is_some()
-            || (parts.len() > 1
-                && parts.iter().any(|(_, record)| record.shard.is_some() || record.merged_from.is_some()))
-        {
+        let are_shards =
+            parts.len() > 1 && parts.iter().any(|(_, record)| record.shard.is_some() || record.merged_from.is_some());
+        if arguments.out.is_some() || are_shards {
             moved.push(merge(&parts)?);
         } else {
             in_place.extend(parts);
         }
     }
     indexes.iter().chain(&arguments.out).try_for_each(|out| check_index(out))?;
+    let has_moved = !moved.is_empty();
     for record in moved {
         let out = arguments
             .out
@@ -99,8 +99,11 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
         in_place.push((claimed.folder.clone(), record));
         indexes.insert(out);
     }
-    in_place.iter().try_for_each(|(folder, record)| write_files(record, folder))?;
-    indexes.iter().try_for_each(|out| write_index(out))?;
+    // A comment alone needs no file, so it can come from a folder that is only readable.
+    if !(arguments.jira || arguments.markdown) || has_moved {
+        in_place.iter().try_for_each(|(folder, record)| write_files(record, folder))?;
+        indexes.iter().try_for_each(|out| write_index(out))?;
+    }
     let records = Vec::from_iter(in_place.iter().map(|(_, record)| record));
     if arguments.jira || arguments.markdown {
         return Ok(print(comments(&records, if arguments.jira { Markup::Jira } else { Markup::Markdown }).trim_end())?);
@@ -109,7 +112,7 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
         print(terminal::answers(&records).join("\n") + "\n")?;
     }
     for (folder, record) in &in_place {
-        print(format!("{}: {} of {} cases", folder.display(), record.cells.len(), record.total_cells))?;
+        print(format!("{}: {} of {} cases", folder.display(), record.cases.len(), record.total_cases))?;
     }
     Ok(())
 }

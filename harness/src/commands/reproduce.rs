@@ -1,27 +1,30 @@
 //! `lanebench reproduce`
 
+use super::compare::LARGE_LOSS;
+use super::outcome::Remark;
 use super::outcome::{tell_gate, tell_wrong};
-use super::{IsaLimit, Outcome, print};
-use crate::analysis::claims;
-use crate::analysis::gate::{Finding, LARGE_LOSS, Standing};
-use crate::analysis::labels::size_groups;
-use crate::analysis::stats::Estimate;
-use crate::analysis::{SPEEDUP, TIME};
-use crate::kernel;
+use super::session::run_into;
+use super::{IsaLimit, Outcome, print_result};
+use crate::judge::claims;
+use crate::judge::labels::size_groups;
+use crate::judge::stats::Estimate;
+use crate::judge::{SPEEDUP, TIME};
+use crate::measure::Source;
+use crate::measure::scratch::Scratch;
 use crate::note::Note;
+use crate::plan::kernel;
+use crate::plan::{Settings, Sweep};
 use crate::record::Record;
 use crate::report::table::Table;
 use crate::report::warnings;
-use crate::supervisor::launch::scratch;
-use crate::supervisor::{Run, Settings, Sweep, run_into};
 use crate::text::file_name;
 use anyhow::{Context as _, Result, ensure};
-use lanebench_experiments::{Cell, Choices, Claim, Context, Definition, Filter, Plan};
+use lanebench_experiments::{Case, Choices, Claim, Context, Definition, Filter, Plan};
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-/// The most cells of each experiment under `--quick`.
-const QUICK_CELLS: usize = 8;
+/// The most cases of each experiment under `--quick`.
+const QUICK_CASES: usize = 8;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -46,29 +49,29 @@ pub(crate) struct Arguments {
     #[arg(long)]
     gate: bool,
     /// Build and run the kernels that the records name, with their paths starting from DIR
-    #[arg(long, value_name = "DIR", num_args = 0..=1, require_equals = true, default_missing_value = ".", alias = "allow-code")]
+    #[arg(long, value_name = "DIR", num_args = 0..=1, require_equals = true, default_missing_value = ".")]
     run_kernels: Option<PathBuf>,
 }
 
 /// It differs if the two are further apart than their intervals and the threshold allow. Otherwise it
 /// repeats, unless the intervals are so wide that they let a large change through.
-fn compare(recorded: Estimate, here: Estimate, threshold: f64, tests: usize) -> (Standing, &'static str) {
+fn compare(recorded: Estimate, here: Estimate, threshold: f64, tests: usize) -> (Outcome, &'static str) {
     if recorded.value <= 0.0 || here.value <= 0.0 {
-        return if recorded.value == here.value { (Standing::Passes, "repeats") } else { (Standing::Fails, "differs") };
+        return if recorded.value == here.value { (Outcome::Done, "repeats") } else { (Outcome::Failed, "differs") };
     }
     let change = here.over(recorded);
     match change.value.ln().abs() {
-        size if size > threshold.ln_1p() && !change.among(tests).holds(1.0) => (Standing::Fails, "differs"),
-        size if size <= LARGE_LOSS.ln_1p() => (Standing::Passes, "repeats"),
-        _ => (Standing::Open, "cannot tell"),
+        size if size > threshold.ln_1p() && !change.among(tests).holds(1.0) => (Outcome::Failed, "differs"),
+        size if size <= LARGE_LOSS.ln_1p() => (Outcome::Done, "repeats"),
+        _ => (Outcome::Undecided, "cannot tell"),
     }
 }
 
 /// Each variant's mean speedup at each size.
 fn overall(record: &Record) -> Vec<Claim> {
     let mut figures = Vec::new();
-    for group in size_groups(record, &Vec::from_iter(&record.cells)) {
-        let sizes = group.cells[0].axes.0.iter().filter(|(axis, _)| record.definition.sizes.contains(axis));
+    for group in size_groups(record, &Vec::from_iter(&record.cases)) {
+        let sizes = group.cases[0].axes.0.iter().filter(|(axis, _)| record.definition.sizes.contains(axis));
         let filter = Filter(sizes.map(|(axis, value)| (axis.clone(), vec![value.clone()])).collect());
         figures.extend(record.competitors().into_iter().skip(1).map(|variant| Claim {
             text: group.label.clone(),
@@ -81,25 +84,25 @@ fn overall(record: &Record) -> Vec<Claim> {
     figures
 }
 
-/// Sets the figures side by side, over the cells that both records have.
+/// Sets the figures side by side, over the cases that both records have.
 fn comparison(
     folder: &str,
     [recorded, here]: [&Record; 2],
     figures: &[Claim],
     tests: usize,
-    findings: &mut Vec<Finding>,
+    remarks: &mut Vec<Remark>,
 ) -> Table {
-    // An axis that only a later release has does not keep two cells apart.
-    let known = |cell: &Cell| {
-        recorded.cells.first().map(|first| {
-            Cell(first.axes.0.keys().filter_map(|axis| Some((axis.clone(), cell.0.get(axis)?.clone()))).collect())
+    // An axis that only a later release has does not keep two cases apart.
+    let known = |case: &Case| {
+        recorded.cases.first().map(|first| {
+            Case(first.axes.0.keys().filter_map(|axis| Some((axis.clone(), case.0.get(axis)?.clone()))).collect())
         })
     };
     let [ours, theirs] =
-        [recorded, here].map(|record| HashSet::<_>::from_iter(record.cells.iter().map(|cell| known(&cell.axes))));
+        [recorded, here].map(|record| HashSet::<_>::from_iter(record.cases.iter().map(|case| known(&case.axes))));
     let [mut then, mut now] = [recorded.clone(), here.clone()];
-    then.cells.retain(|cell| theirs.contains(&known(&cell.axes)));
-    now.cells.retain(|cell| ours.contains(&known(&cell.axes)));
+    then.cases.retain(|case| theirs.contains(&known(&case.axes)));
+    now.cases.retain(|case| ours.contains(&known(&case.axes)));
 
     let row = |claim: &Claim| {
         let (then, now) = (claims::judge(&then, claim)?.mean, claims::judge(&now, claim).map(|found| found.mean));
@@ -110,9 +113,9 @@ fn comparison(
             None => "not measured here",
             Some(_) if claim.measure == TIME && claim.over.is_empty() => "a time: not judged",
             Some(now) => {
-                let (standing, result) = compare(then, now, recorded.threshold, tests);
-                findings.push(Finding {
-                    standing,
+                let (outcome, result) = compare(then, now, recorded.threshold, tests);
+                remarks.push(Remark {
+                    outcome,
                     text: format!("{folder}, {} {text}: {} was {}", claim.variant, show(now), show(then)),
                 });
                 result
@@ -123,8 +126,8 @@ fn comparison(
     let rows = Vec::from_iter(figures.iter().filter_map(row));
     let title = format!(
         "{folder}: {} of {} cases; recorded on {}",
-        then.cells.len(),
-        recorded.total_cells,
+        then.cases.len(),
+        recorded.total_cases,
         recorded.machine.cpu
     );
     Table::new(&title, ["Variant", "Figure", "Recorded", "Here", "Result"], rows)
@@ -134,6 +137,20 @@ impl Arguments {
     /// The record's experiment, under a name that no other of the note has.
     fn definition(&self, record: &Record, taken: &[Sweep<'_>]) -> Result<Definition> {
         let mut definition = record.definition.clone();
+        ensure!(
+            !record.is_diff(),
+            "the record of {} is of a project's own benchmarks; repeat it there with: {}",
+            record.name(),
+            record.command
+        );
+        ensure!(
+            record.input.is_none()
+                || definition.custom.is_none()
+                || !self.input.is_empty()
+                || !record.command.contains("--input"),
+            "the record of {} was made on a file; give it with --input",
+            record.name()
+        );
         for code in definition.kernels.iter_mut().chain(definition.custom.as_mut().map(|custom| &mut custom.code)) {
             let folder = self.run_kernels.as_ref().with_context(|| {
                 format!(
@@ -155,7 +172,7 @@ impl Arguments {
 }
 
 pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
-    let (note, scratch) = (Note::load(&arguments.note)?, scratch()?);
+    let (note, scratch) = (Note::load(&arguments.note)?, Scratch::new()?);
     ensure!(!note.records.is_empty(), "{} is not a finding: it names no record", arguments.note.display());
     let command =
         format!("lanebench reproduce {}{}", file_name(&arguments.note), if arguments.quick { " --quick" } else { "" });
@@ -179,25 +196,29 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
             stated.extend(overall(record));
         }
         let mut plan = Plan::new(definition, &Choices::default(), &context)?;
-        plan.cells.retain(|cell| stated.iter().any(|figure| figure.filter.admits(cell)));
-        if arguments.quick && !plan.cells.is_empty() {
-            plan.keep_cheap_cells(QUICK_CELLS);
+        plan.cases.retain(|case| stated.iter().any(|figure| figure.filter.admits(case)));
+        if arguments.quick && !plan.cases.is_empty() {
+            plan.keep_cheap_cases(QUICK_CASES);
         }
         let settings = Settings::new(context, arguments.quick || record.quick, arguments.limit.max_isa);
-        sweeps.push(Sweep::new(plan, Settings { threshold: record.threshold, ..settings }, &scratch, command.clone())?);
+        sweeps.push(Sweep::new(
+            plan,
+            Settings { threshold: record.threshold, tolerance: record.tolerance, ..settings },
+            &scratch,
+            command.clone(),
+        )?);
         figures.push(stated);
     }
-    let reruns = run_into(&arguments.out, sweeps.iter().map(|sweep| Run::new(sweep, None)).collect(), false)?;
-
-    // As in `run`: a closed pipe must not hide a wrong result.
-    let (tests, mut findings) = (figures.iter().map(Vec::len).sum(), Vec::new());
-    let whole = note.records.values().filter(|record| record.cells.len() == record.total_cells);
-    warnings::leading(&Vec::from_iter(reruns.iter().chain(whole))).iter().for_each(|warning| _ = print(warning));
+    let reruns = run_into(&arguments.out, &sweeps.iter().map(|sweep| sweep as &dyn Source).collect::<Vec<_>>(), false)?;
+    let (tests, mut remarks) = (figures.iter().map(Vec::len).sum(), Vec::new());
+    let whole = note.records.values().filter(|record| record.cases.len() == record.total_cases);
+    let mut lines = warnings::leading(&Vec::from_iter(reruns.iter().chain(whole)));
     for (((folder, recorded), here), figures) in note.records.iter().zip(&reruns).zip(&figures) {
-        let _ = print(comparison(folder, [recorded, here], figures, tests, &mut findings));
+        lines.push(comparison(folder, [recorded, here], figures, tests, &mut remarks).to_string());
     }
-    let wrong = reruns.iter().map(|record| tell_wrong(record, None)).max().unwrap_or(Outcome::Done);
-    Ok(if arguments.gate { wrong.max(tell_gate(&findings)) } else { wrong })
+    let printed = print_result(lines.join("\n"));
+    let wrong = reruns.iter().map(|record| tell_wrong(record, None, &arguments.out)).max().unwrap_or(Outcome::Done);
+    if arguments.gate { wrong.max(tell_gate(&remarks)) } else { wrong }.unless(printed)
 }
 
 #[cfg(test)]
@@ -207,7 +228,7 @@ mod tests {
     #[test]
     fn a_gain_that_has_gone_never_repeats() {
         let figure = |value: f64, noise: f64| {
-            Estimate::of_workers(&[-1.0, 1.0, -1.0, 1.0, 0.0, 0.0].map(|sign| value.ln() + sign * noise), 0.0)
+            Estimate::of_workers(&[-1.0, 1.0, -1.0, 1.0, 0.0, 0.0].map(|sign| value.ln() + sign * noise))
         };
         let result = |then, now, noise| compare(figure(then, noise), figure(now, noise), 0.02, 20).1;
         assert_eq!(

@@ -1,17 +1,18 @@
 //! The flags that say what to measure, which `run` and `explain` share.
 
 use super::IsaLimit;
-use crate::kernel;
-use crate::supervisor::{Settings, Sweep};
+use crate::measure::scratch::Scratch;
+use crate::plan::kernel;
+use crate::plan::{Settings, Sweep};
 use crate::text::{command_line, file_name, portable_path};
 use anyhow::{Context as _, Result, bail, ensure};
+use lanebench_experiments::Role;
 use lanebench_experiments::{
-    BUILT_IN, Choices, Context, Definition, HEADLINE, Isa, Kernel, Plan, find_named, known_variants, to_name,
+    BUILT_IN, Choices, Context, Definition, HEADLINE, Isa, Plan, Recipe, find_named, known_variants, to_name,
     workload_of,
 };
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use tempfile::TempDir;
 
 const MAX_DEFINITION_BYTES: u64 = 1 << 20;
 
@@ -27,15 +28,15 @@ pub(crate) struct Selection {
     #[arg(long, value_name = "AXIS=V1,V2")]
     set: Vec<String>,
     /// Run these beside the baseline
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', allow_hyphen_values = true)]
     variants: Vec<String>,
     /// Build and run your own C, C++ or Rust file, or a shared library; @REV takes it from git
-    #[arg(long, value_name = "[NAME=]PATH[@REV]")]
+    #[arg(long, value_name = "[NAME=]PATH[@REV]", allow_hyphen_values = true)]
     kernel: Vec<String>,
     /// Measure against this variant, which may be a kernel of yours
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     baseline: Option<String>,
-    /// The Parquet files or folders of your table
+    /// The Parquet files or folders of your table, or the file for a custom workload
     #[arg(long, value_name = "PATH", num_args = 1..)]
     input: Vec<PathBuf>,
     /// Those of the table that join-file builds from; --input probes it
@@ -51,16 +52,26 @@ pub(crate) struct Selection {
     timeout: Option<f64>,
 }
 
+/// How a command spells its paths.
+#[derive(Clone, Copy)]
+enum Form {
+    Typed,
+    /// With no absolute path, and tables by name alone.
+    Recorded,
+    /// The same, without even the name of the user's file.
+    Nameless,
+}
+
 /// An experiment that is ready to run.
 pub(super) struct Selected<'a> {
     pub(super) sweep: Sweep<'a>,
     /// What repeats it from the current folder, with paths as they were typed.
     pub(super) command: String,
     /// Whether the flags that choose variants name any of its own, or there are none.
-    pub(super) is_chosen: bool,
+    is_chosen: bool,
 }
 
-fn parse_timeout(text: &str) -> Result<f64> {
+pub(super) fn parse_timeout(text: &str) -> Result<f64> {
     text.trim_end_matches('s')
         .parse()
         .ok()
@@ -69,7 +80,7 @@ fn parse_timeout(text: &str) -> Result<f64> {
 }
 
 /// A file's own `=` or `@` counts as part of its name.
-fn parse_kernel(typed: &str) -> Result<Kernel> {
+fn parse_kernel(typed: &str) -> Result<Recipe> {
     let is_file = |path: &str| Path::new(path).is_file();
     let named = typed.split_once('=').filter(|(name, _)| !is_file(typed) && !name.contains('/'));
     let rest = named.map_or(typed, |(_, rest)| rest);
@@ -79,7 +90,7 @@ fn parse_kernel(typed: &str) -> Result<Kernel> {
     ensure!(at.is_none() || !revision.is_empty(), "--kernel {typed}: a git revision must follow the @");
     let stem = to_name(&Path::new(path).file_stem().unwrap_or_default().to_string_lossy());
     let name = named.map_or(stem, |(name, _)| name.into());
-    Ok(Kernel { name, sources: vec![path.into()], revision: revision.into(), ..Kernel::default() })
+    Ok(Recipe { name, sources: vec![path.into()], revision: revision.into(), ..Recipe::default() })
 }
 
 fn read_definition(experiment: &str) -> Result<Definition> {
@@ -109,6 +120,9 @@ fn read_definition(experiment: &str) -> Result<Definition> {
                 kernel.sources.first().map(|source| parse_kernel(source)).transpose()?.unwrap_or_default().name;
         }
         kernel::anchor(kernel, file.parent().unwrap_or(Path::new("")));
+    }
+    if let Some(custom) = definition.custom.as_mut().filter(|custom| !custom.data.is_empty()) {
+        custom.data = file.with_file_name(&custom.data).display().to_string();
     }
     Ok(definition)
 }
@@ -192,46 +206,56 @@ impl Selection {
         })
     }
 
-    /// What repeats one experiment. A record's form has no absolute path, and inputs by name alone.
-    fn command(&self, experiment: &str, choices: &Choices, settings: &Settings, for_record: bool) -> String {
-        let path = |path: &str| if for_record { portable_path(path) } else { path.into() };
+    /// What repeats one experiment.
+    fn command(&self, experiment: &str, choices: &Choices, settings: &Settings, form: Form) -> String {
+        let path = |path: &str| match form {
+            Form::Typed if path.starts_with('-') => format!("./{path}"),
+            Form::Typed => path.into(),
+            _ => portable_path(path),
+        };
         let mut words = vec!["lanebench".into(), "run".into(), path(experiment)];
         words.extend(self.quick.then(|| "--quick".into()));
-        let sets = choices.set.iter().map(|(axis, values)| ("--set", Some(format!("{axis}={values}"))));
+        let sets = choices.set.iter().map(|(axis, values)| ("--set", format!("{axis}={values}")));
         let kernels = choices.kernels.iter().map(|kernel| {
             let revision = if kernel.revision.is_empty() { String::new() } else { format!("@{}", kernel.revision) };
-            ("--kernel", Some(format!("{}={}{revision}", kernel.name, path(&kernel.sources[0]))))
+            ("--kernel", format!("{}={}{revision}", kernel.name, path(&kernel.sources[0])))
         });
-        let table = |flag, paths: &[PathBuf]| {
-            Vec::from_iter(
-                paths
-                    .iter()
-                    .map(|path| (flag, Some(if for_record { file_name(path) } else { path.display().to_string() }))),
-            )
+        let input = |input: &PathBuf| match form {
+            Form::Typed => path(&input.display().to_string()),
+            Form::Recorded => file_name(input),
+            Form::Nameless => "FILE".into(),
         };
-        let flags = [
+        let builds = settings.context.build.iter().map(|table| ("--build", input(table)));
+        let inputs = settings.context.input.iter().map(|table| ("--input", input(table)));
+        let optional = [
             ("--baseline", choices.baseline.clone()),
             ("--variants", (!choices.variants.is_empty()).then(|| choices.variants.join(","))),
             ("--max-isa", (settings.max_isa < Isa::Avx512).then(|| settings.max_isa.name().into())),
-            (
-                "--threshold",
-                (settings.threshold != crate::supervisor::DEFAULT_THRESHOLD).then(|| settings.threshold.to_string()),
-            ),
-            ("--timeout", settings.timeout.map(|seconds| seconds.to_string())),
             ("--seed", Some(self.seed.to_string())),
             ("--shard", settings.shard.map(|(part, parts)| format!("{part}/{parts}"))),
         ];
-        let all = sets
-            .chain(kernels)
-            .chain(table("--build", &settings.context.build))
-            .chain(table("--input", &settings.context.input))
-            .chain(flags);
-        words.extend(all.filter_map(|(flag, value)| Some([flag.into(), value?])).flatten());
+        let given = optional.into_iter().filter_map(|(flag, value)| Some((flag, value?)));
+        let all = sets.chain(kernels).chain(builds).chain(inputs).chain(settings.flags()).chain(given);
+        words.extend(all.flat_map(|(flag, value)| [flag.into(), value]));
         command_line(&words)
     }
 
+    /// A gate rules on the candidates that `--variants` chose. Without that flag it rules on what the experiments
+    /// propose, or if they propose nothing, on every candidate.
+    pub(super) fn propose_for_gate(&self, selected: &mut [Selected<'_>]) {
+        if self.variants.is_empty() && selected.iter().any(|own| !own.sweep.header.proposed.is_empty()) {
+            return;
+        }
+        for Selected { sweep: Sweep { header, .. }, is_chosen, .. } in selected {
+            header.proposed.extend(header.with_roles(&[Role::Candidate]));
+            header.proposed.retain(|_| *is_chosen);
+            header.proposed.sort_unstable();
+            header.proposed.dedup();
+        }
+    }
+
     /// Plans every experiment, and only then builds any kernel.
-    pub(super) fn select<'a>(&self, settings: &Settings, scratch: &'a TempDir) -> Result<Vec<Selected<'a>>> {
+    pub(super) fn select<'a>(&self, settings: &Settings, scratch: &'a Scratch) -> Result<Vec<Selected<'a>>> {
         let (definitions, mut plans) = (self.definitions()?, Vec::<(&String, Choices, Plan)>::new());
         for (name, definition) in &definitions {
             ensure!(
@@ -243,7 +267,7 @@ impl Selection {
             let plan = Plan::new(definition.clone(), &choices, &settings.context).with_context(|| name.clone())?;
             plans.push((name, choices, plan));
         }
-        if !self.input.is_empty() && plans.iter().all(|(.., plan)| !plan.workload.needs_input()) {
+        if !self.input.is_empty() && plans.iter().all(|(.., plan)| !plan.workload.takes_input()) {
             bail!("none of these experiments reads --input; parquet-file does");
         }
         if !self.build.is_empty() && plans.iter().all(|(.., plan)| !plan.workload.needs_build()) {
@@ -251,10 +275,14 @@ impl Selection {
         }
         let selected = |(name, choices, plan): (&String, Choices, Plan)| {
             let mut settings = settings.clone();
-            settings.context.input.retain(|_| plan.workload.needs_input());
+            settings.context.input.retain(|_| plan.workload.takes_input());
+            let data = plan.definition.custom.as_ref().map(|custom| &custom.data);
+            if let Some(data) = data.filter(|data| !data.is_empty() && settings.context.input.is_empty()) {
+                settings.context.input.push(data.into());
+            }
+            let forms = [Form::Typed, if data.is_some() { Form::Nameless } else { Form::Recorded }];
             settings.context.build.retain(|_| plan.workload.needs_build());
-            let [command, recorded] =
-                [false, true].map(|for_record| self.command(name, &choices, &settings, for_record));
+            let [command, recorded] = forms.map(|form| self.command(name, &choices, &settings, form));
             let is_chosen = self.variants.is_empty() || !choices.variants.is_empty() || !choices.kernels.is_empty();
             Ok(Selected { sweep: Sweep::new(plan, settings, scratch, recorded)?, command, is_chosen })
         };

@@ -1,11 +1,11 @@
 //! Events as callgrind simulates them, for machines without hardware counters.
 
-use crate::supervisor::launch::{Ending, launch};
-use crate::worker::SIMULATED_FUNCTION;
-use crate::worker::protocol::{Job, Visit};
+use crate::measure::launch::{Ending, launch};
+use crate::measure::scratch::Scratch;
+use crate::measure::worker::SIMULATED_FUNCTION;
+use crate::measure::worker::protocol::Job;
 use anyhow::{Context, Result, bail};
 use std::collections::HashMap;
-use tempfile::TempDir;
 
 /// Instructions, branches, mispredictions and first-level data misses, from one of callgrind's files.
 fn parse(text: &str) -> Option<[f64; 4]> {
@@ -17,28 +17,31 @@ fn parse(text: &str) -> Option<[f64; 4]> {
     Some([sum(&["Ir"]), sum(&["Bc", "Bi"]), sum(&["Bcm", "Bim"]), sum(&["D1mr", "D1mw"])])
 }
 
-/// The events of one run of each variant of `visit` that runs, in their order.
-pub(crate) fn simulate(visit: &Visit, scratch: &TempDir) -> Result<Vec<[f64; 4]>> {
+/// The events of one run of each variant of `job` that runs, in their order.
+pub(crate) fn simulate(job: &Job, scratch: &Scratch) -> Result<Vec<[f64; 4]>> {
     let folder = tempfile::tempdir_in(scratch.path())?;
     let out = folder.path().join("counts").display().to_string();
     let flags =
         ["valgrind", "--quiet", "--tool=callgrind", "--cache-sim=yes", "--branch-sim=yes", "--collect-atstart=no"]
             .map(String::from);
+    // A custom kernel's run is mostly the harness's copying, so only its own function counts.
+    let counted = if job.context.custom.is_some() { "lanebench_run" } else { SIMULATED_FUNCTION };
     let own = [
-        format!("--toggle-collect={SIMULATED_FUNCTION}"),
+        format!("--toggle-collect={counted}"),
+        format!("--zero-before={SIMULATED_FUNCTION}"),
         format!("--dump-after={SIMULATED_FUNCTION}"),
         format!("--callgrind-out-file={out}"),
     ];
-    let ending = launch(&Job::Visit(visit.clone().into()), scratch, &[&flags[..], &own].concat(), &|_| None);
-    match ending.context("valgrind is not installed")? {
-        Ending::Answered(_) => {}
+    let profiles = match launch(job, scratch, &[&flags[..], &own].concat()).context("valgrind is not installed")? {
+        Ending::Answered(answer) => answer.profiles,
         Ending::Refused(cause) => bail!(cause),
-        Ending::Died(death) if death.cause.contains("SIGILL") => {
+        Ending::Died(death, _) if death.cause.contains("SIGILL") => {
             bail!("valgrind does not know one of its instructions, such as AVX-512")
         }
-        Ending::Died(death) => bail!("under valgrind {}", death.cause),
-    }
-    Ok((1..).map_while(|part| parse(&std::fs::read_to_string(format!("{out}.{part}")).ok()?)).collect())
+        Ending::Died(death, _) => bail!("under valgrind {}", death.cause),
+    };
+    let counts = (1..).map_while(|part| parse(&std::fs::read_to_string(format!("{out}.{part}")).ok()?));
+    Ok(counts.zip(profiles).map(|(counts, profile)| counts.map(|count| count / profile.work)).collect())
 }
 
 #[cfg(test)]

@@ -13,6 +13,13 @@ const MOST_LINES: usize = 48;
 /// An address, and the instruction there.
 type Line = (u64, String);
 
+/// Without the symbol or the comment that follows. x86 starts one with `# `, and on Arm `#` starts a constant.
+fn parse_line(line: &str) -> Option<Line> {
+    let (address, instruction) = line.trim_start().split_once(":\t")?;
+    let end = ["<", "# ", "//"].iter().filter_map(|start| instruction.find(start)).min().unwrap_or(instruction.len());
+    Some((u64::from_str_radix(address, 16).ok()?, instruction[..end].trim_end().into()))
+}
+
 fn disassemble(file: &Path, addresses: RangeInclusive<u64>) -> Result<(String, Vec<Line>)> {
     let mut command = Command::new("objdump");
     command.args(["-d", "-C", "--no-show-raw-insn"]).args(cfg!(target_arch = "x86_64").then_some("-Mintel"));
@@ -21,12 +28,8 @@ fn disassemble(file: &Path, addresses: RangeInclusive<u64>) -> Result<(String, V
     ensure!(output.status.success(), "objdump cannot read the code");
     let text = String::from_utf8_lossy(&output.stdout);
     let function = text.lines().find_map(|line| line.split_once(" <")?.1.strip_suffix(">:")).unwrap_or("?");
-    let line = |line: &str| {
-        let (address, instruction) = line.trim_start().split_once(":\t")?;
-        Some((u64::from_str_radix(address, 16).ok()?, instruction.split(['<', '#']).next()?.trim_end().into()))
-    };
     let name = function.rsplit_once("+0x").map_or(function, |(name, _)| name);
-    Ok((name.chars().take(110).collect(), text.lines().filter_map(line).collect()))
+    Ok((name.chars().take(110).collect(), text.lines().filter_map(parse_line).collect()))
 }
 
 /// Each loop's addresses: from the target of a jump backward to that jump.
@@ -75,4 +78,17 @@ pub(crate) fn show(samples: &[(PathBuf, u64)]) -> Result<String> {
         text += &format!("{:>5} {address:>8x}  {}\n", own.unwrap_or_default(), instruction.replace('\t', " "));
     }
     Ok(if lines.len() > MOST_LINES { format!("{text}      and {} more\n", lines.len() - MOST_LINES) } else { text })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn operands_stay_whole_and_every_kind_of_branch_ends_a_loop() {
+        let text = " 10:\tadd\tx0, x0, #0x4   // #4\n 14:\ttbnz\tw1, #31, 10 <f+0x10>\n 18:\tlea    rax,[rip+0x2]  # 21 <g>\n 1f:\tjne    18 <f>";
+        let lines: Vec<Line> = text.lines().filter_map(parse_line).collect();
+        assert_eq!([&lines[0].1, &lines[2].1], ["add\tx0, x0, #0x4", "lea    rax,[rip+0x2]"]);
+        assert_eq!(loops(&lines).collect::<Vec<_>>(), [0x10..=0x14, 0x18..=0x1f]);
+    }
 }

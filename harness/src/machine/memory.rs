@@ -39,7 +39,7 @@ fn address_space() -> u64 {
     limit(libc::RLIMIT_AS).min(limit(libc::RLIMIT_DATA)).saturating_sub(WORKER_ADDRESS_SPACE)
 }
 
-/// Bytes that a cell may take: what is free, within every limit on this process.
+/// Bytes that a case may take: what is free, within every limit on this process.
 pub(crate) fn available() -> usize {
     let system =
         System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()));

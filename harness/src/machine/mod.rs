@@ -1,6 +1,5 @@
 //! What a record says of the machine and the build. Nothing here names a host, a user or a path.
 
-pub(crate) mod cores;
 pub(crate) mod memory;
 
 use anyhow::Context;
@@ -9,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Machine {
     pub(crate) cpu: String,
     pub(crate) arch: String,
@@ -68,7 +67,7 @@ impl Machine {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Build {
     pub(crate) version: String,
     pub(crate) commit: String,

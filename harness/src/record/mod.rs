@@ -1,9 +1,10 @@
 //! The record: all that a run measured. Summaries, charts and reports are functions of it alone.
 
-mod cell;
-mod format_1;
+mod case;
+mod migrate;
+pub(crate) mod store;
 
-pub(crate) use cell::{CellRecord, Measured, WorkerRecord};
+pub(crate) use case::{CaseRecord, Measured, WorkerRecord};
 
 use crate::machine::{Build, Machine};
 use anyhow::{Context, Result, bail, ensure};
@@ -11,13 +12,31 @@ use indexmap::IndexSet;
 use lanebench_experiments::{Definition, Role};
 use serde::{Deserialize, Serialize};
 
-pub(crate) const FORMAT_VERSION: u64 = 2;
+pub(crate) const FORMAT_VERSION: u64 = 3;
+
+pub(crate) const DEFAULT_THRESHOLD: f64 = 0.02;
+pub(crate) const DEFAULT_TOLERANCE: f64 = 0.05;
+/// What either may be.
+pub(crate) const FRACTIONS: (f64, f64) = (0.0, 0.5);
+
+fn default_tolerance() -> f64 {
+    DEFAULT_TOLERANCE
+}
+
+/// A metric of each record in which some variant waits, or has threads or children.
+pub(crate) const CPU_TIME: &str = "cpu_ns_per_item";
+
+/// The name and the workload of what `lanebench diff` records.
+pub(crate) const DIFF: &str = "diff";
+
+/// A note on such a case.
+pub(crate) const SAME_CODE: &str = "its program is the same machine code on both sides";
 
 /// Places in [`Record::variants`].
 pub(crate) const BASELINE: usize = 0;
 pub(crate) const CONTROL: usize = 1;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Record {
     pub(crate) format_version: u64,
     pub(crate) command: String,
@@ -26,6 +45,15 @@ pub(crate) struct Record {
     pub(crate) max_isa: String,
     /// The least difference that a verdict calls faster or slower.
     pub(crate) threshold: f64,
+    /// The least that counts in a ruling for one case among many.
+    #[serde(default = "default_tolerance")]
+    pub(crate) tolerance: f64,
+    /// The places of the variants that get a ruling.
+    #[serde(default)]
+    pub(crate) proposed: Vec<usize>,
+    /// Whether its variants give no output that could be checked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_unchecked: bool,
     /// The input file's name, size and a digest of its end.
     pub(crate) input: Option<String>,
     /// This part, from 1, and how many parts.
@@ -33,8 +61,9 @@ pub(crate) struct Record {
     /// How many shards the sweep had, if this is a merge that lacks some.
     #[serde(default)]
     pub(crate) merged_from: Option<usize>,
-    /// The cells of the whole sweep.
-    pub(crate) total_cells: usize,
+    /// The cases of the whole sweep.
+    #[serde(rename = "total_cells")]
+    pub(crate) total_cases: usize,
     pub(crate) item: String,
     pub(crate) machine: Machine,
     pub(crate) build: Build,
@@ -48,10 +77,11 @@ pub(crate) struct Record {
     pub(crate) notes: Vec<String>,
     /// The baseline, the control, then the others.
     pub(crate) variants: Vec<VariantRecord>,
-    pub(crate) cells: Vec<CellRecord>,
+    #[serde(rename = "cells")]
+    pub(crate) cases: Vec<CaseRecord>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct VariantRecord {
     pub(crate) name: String,
     pub(crate) role: Role,
@@ -62,6 +92,35 @@ pub(crate) struct VariantRecord {
     /// How it was built, if it is a user's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) kernel: Option<KernelRecord>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) contract: Option<ContractRecord>,
+}
+
+impl VariantRecord {
+    /// The control of this baseline.
+    pub(crate) fn control(&self) -> Self {
+        let summary = "the baseline again, to show how far noise alone moves a figure".into();
+        Self {
+            name: lanebench_experiments::CONTROL.into(),
+            role: Role::Control,
+            style: self.style,
+            summary,
+            kernel: None,
+            contract: None,
+        }
+    }
+}
+
+/// How a loaded kernel did on its contract.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ContractRecord {
+    pub(crate) passed: usize,
+    /// The examples that it says it does not support.
+    pub(crate) declined: usize,
+    /// What it did wrong, on the smallest example that shows it.
+    pub(crate) failure: Option<String>,
+    /// That example's buffers.
+    pub(crate) saved: Vec<String>,
 }
 
 /// How a user's code was built. The first three are empty for a ready library.
@@ -72,8 +131,14 @@ pub(crate) struct KernelRecord {
     pub(crate) flags: Vec<String>,
     /// The commit that its sources came from, or empty for the work tree.
     pub(crate) revision: String,
-    /// Of its sources and the headers that they include, or of the library.
+    /// For the work tree, the commit that it is based on, if it is in git.
+    #[serde(default)]
+    pub(crate) based_on: String,
+    /// Of every file that the compiler, the linker and the loader read.
     pub(crate) digest: String,
+    /// Of its machine code and constants.
+    #[serde(default)]
+    pub(crate) code: String,
     /// At how many code offsets it was linked. Pass `p` takes number `p % placements`.
     pub(crate) placements: usize,
 }
@@ -91,83 +156,135 @@ impl Record {
             );
         }
         let mut record: Self = serde_json::from_str(text)?;
-        record.check()?;
-        if version == 1 {
-            format_1::complete(&mut record);
-        }
-        Ok(record)
+        migrate::upgrade(&mut record);
+        record.check().map(|()| record)
     }
 
     /// What the analysis relies on, so that an edited record gives an error and no panic.
     pub(crate) fn check(&self) -> Result<()> {
         self.definition.check_file_names()?;
-        ensure!(self.variants.len() >= 2 && self.threshold >= 0.0, "it lacks its baseline, control or threshold");
-        ensure!(self.total_cells <= 1 << 20, "it claims too many cells");
-        for cell in &self.cells {
-            let has_axes = cell.axes.0.keys().eq(self.cells[0].axes.0.keys());
-            let has_workers = (self.format_version == 1) == cell.workers.is_empty();
-            let is_whole = has_axes && has_workers && cell.is_paired() && cell.results.len() == self.variants.len();
-            ensure!(is_whole, "cell {} is incomplete", cell.index);
+        ensure!(self.variants.len() >= 2, "it lacks its baseline or its control");
+        for (name, value) in [("threshold", self.threshold), ("tolerance", self.tolerance)] {
+            ensure!((FRACTIONS.0..=FRACTIONS.1).contains(&value), "its {name} must be from 0 to 0.5, not {value:e}");
+        }
+        ensure!(
+            self.shard.is_none_or(|(part, parts)| (1..=parts).contains(&part)),
+            "its shard must be I/N with I from 1 to N"
+        );
+        ensure!(
+            self.proposed.iter().all(|&variant| variant < self.variants.len()),
+            "it proposes a variant that it lacks"
+        );
+        ensure!(self.total_cases <= 1 << 20, "it claims too many cases");
+        for case in &self.cases {
+            let has_axes = case.axes.0.keys().eq(self.cases[0].axes.0.keys());
+
+            let is_whole = has_axes && case.is_paired() && case.results.len() == self.variants.len();
+            ensure!(is_whole, "case {} is incomplete", case.index);
         }
         Ok(())
     }
 
-    /// A line per cell: small, and readable in a diff.
+    /// A line per case: small, and readable in a diff.
     pub(crate) fn to_json(&self) -> Result<String> {
-        let cells = self.cells.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
+        let cases = self.cases.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
         let header = serde_json::to_string(&self.header())?;
-        Ok(format!("{}\n{}\n]}}\n", header.trim_end_matches("]}"), cells.join(",\n")))
+        Ok(format!("{}\n{}\n]}}\n", header.trim_end_matches("]}"), cases.join(",\n")))
     }
 
     pub(crate) fn header(&self) -> Self {
-        Self { cells: Vec::new(), ..self.clone() }
+        Self { cases: Vec::new(), ..self.clone() }
     }
 
     pub(crate) fn name(&self) -> &str {
         &self.definition.name
     }
 
+    /// Whether its cases are a project's own benchmarks.
+    pub(crate) fn is_diff(&self) -> bool {
+        self.definition.workload == DIFF
+    }
+
     pub(crate) fn variant(&self, name: &str) -> Option<usize> {
         self.variants.iter().position(|variant| variant.name == name)
     }
 
-    /// Adds a worker's results to its cell. Those that it has already change nothing.
-    pub(crate) fn absorb(&mut self, part: CellRecord) {
-        match self.cells.binary_search_by_key(&part.index, |cell| cell.index) {
-            Ok(place) => self.cells[place].absorb(part),
-            Err(place) => self.cells.insert(place, part),
+    pub(crate) fn case(&self, index: usize) -> Option<&CaseRecord> {
+        self.cases.binary_search_by_key(&index, |case| case.index).ok().map(|place| &self.cases[place])
+    }
+
+    /// The numbers of this shard's cases. They are dealt out in turn, so that each shard gets some of the slow ones.
+    pub(crate) fn planned(&self) -> impl Iterator<Item = usize> + use<> {
+        let (shard, shards) = self.shard.unwrap_or((1, 1));
+        (shard - 1..self.total_cases).step_by(shards)
+    }
+
+    pub(crate) fn with_roles(&self, roles: &[Role]) -> Vec<usize> {
+        (0..self.variants.len()).filter(|&variant| roles.contains(&self.variants[variant].role)).collect()
+    }
+
+    /// What the experiment proposes: the variant that it names, the user's kernels, and those of gated claims.
+    pub(crate) fn named_proposals(&self) -> Vec<usize> {
+        let named = self.definition.proposal.as_ref().and_then(|proposal| self.variant(&proposal.variant));
+        let named = named.filter(|&named| named != BASELINE);
+        let is_users = |variant: &usize| self.variants[*variant].kernel.is_some();
+        let users =
+            self.with_roles(&[Role::Candidate]).into_iter().filter(|own| is_users(own) && !named.iter().any(is_users));
+        let gated =
+            self.definition.claims.iter().filter(|claim| claim.gate).filter_map(|claim| self.variant(&claim.variant));
+        users.chain(named).chain(gated).collect::<IndexSet<_>>().into_iter().collect()
+    }
+
+    /// Adds a worker's results to its case. Those that it has already change nothing.
+    pub(crate) fn absorb(&mut self, part: CaseRecord) {
+        for result in &part.results {
+            if let Measured::Ok { metrics, cpu_ns, .. } = result {
+                let counted = metrics.keys().cloned().chain((!cpu_ns.is_empty()).then(|| CPU_TIME.into()));
+                let unlisted: Vec<String> = counted.filter(|name| !self.metrics.contains(name)).collect();
+                self.metrics.extend(unlisted);
+            }
+        }
+        match self.cases.binary_search_by_key(&part.index, |case| case.index) {
+            Ok(place) => self.cases[place].absorb(part),
+            Err(place) => self.cases.insert(place, part),
         }
     }
 
-    /// The shards, from 1, whose cells a shard or a merge lacks.
+    /// The shards, from 1, whose cases a shard or a merge lacks.
     pub(crate) fn missing_shards(&self) -> Vec<usize> {
         let Some(shards) = self.shard.map(|(_, shards)| shards).or(self.merged_from).filter(|&shards| shards > 0)
         else {
             return Vec::new();
         };
-        let is_missing = |index: &usize| self.cells.binary_search_by_key(index, |cell| cell.index).is_err();
+        let is_missing = |index: &usize| self.cases.binary_search_by_key(index, |case| case.index).is_err();
         let mut missing =
-            IndexSet::<usize>::from_iter((0..self.total_cells).filter(is_missing).map(|index| index % shards + 1));
+            IndexSet::<usize>::from_iter((0..self.total_cases).filter(is_missing).map(|index| index % shards + 1));
         missing.sort_unstable();
         missing.into_iter().collect()
     }
 
     /// What keeps two records from being parts of one sweep, if anything does.
     pub(crate) fn difference(&self, other: &Self) -> Option<&'static str> {
-        let kernels = |record: &Self| {
-            Vec::from_iter(
-                record.variants.iter().map(|variant| &variant.kernel).chain([&record.custom]).flatten().cloned(),
-            )
+        let kernels = |record: &Self| -> Vec<KernelRecord> {
+            let all = record.variants.iter().map(|variant| &variant.kernel).chain([&record.custom]).flatten();
+            all.map(|kernel| KernelRecord { based_on: String::new(), code: String::new(), ..kernel.clone() }).collect()
         };
-        let settings = |record: &Self| (record.quick, record.max_isa.clone(), record.threshold, record.total_cells);
+        let names =
+            |record: &Self| -> Vec<String> { record.variants.iter().map(|variant| variant.name.clone()).collect() };
+        let settings = |record: &Self| {
+            (record.quick, record.max_isa.clone(), record.threshold, record.tolerance, record.total_cases)
+        };
         [
             (self.machine.has_cpu_of(&other.machine), "CPU"),
             (self.build.has_source_of(&other.build), "build"),
-            (kernels(self) == kernels(other), "kernel: its source, compiler or flags changed"),
-            (self.definition == other.definition && self.variants == other.variants, "definition"),
+            (
+                kernels(self) == kernels(other),
+                "kernel: its compiler, its flags or a file that it was built from changed",
+            ),
+            (self.definition == other.definition && names(self) == names(other), "definition"),
             (self.seed == other.seed, "seed"),
             (self.input == other.input, "input file"),
-            (settings(self) == settings(other), "choice of --quick, --max-isa or --threshold"),
+            (settings(self) == settings(other), "choice of --quick, --max-isa, --threshold or --tolerance"),
         ]
         .into_iter()
         .find_map(|(is_same, what)| (!is_same).then_some(what))

@@ -3,10 +3,10 @@
 //! Cells that differ only in axes which a chart does not show are merged by geometric mean, but sizes
 //! never are: of those the largest is shown.
 
-use crate::analysis::labels::Labels;
-use crate::analysis::stats::{Estimate, Verdict, average};
-use crate::analysis::{SPEEDUP, TIME, full_mean};
-use crate::record::{BASELINE, CellRecord, Record};
+use crate::judge::labels::Labels;
+use crate::judge::stats::{Estimate, Verdict, average};
+use crate::judge::{SPEEDUP, TIME, full_mean};
+use crate::record::{BASELINE, CaseRecord, Record};
 use crate::text::{show_ratio, show_setting};
 use indexmap::IndexSet;
 use lanebench_experiments::{Chart, ChartKind, Role, Setting};
@@ -19,32 +19,32 @@ const MOST_COLUMNS: usize = 14;
 const MOST_ROWS: usize = 40;
 const MOST_SERIES: usize = 12;
 
-/// A chart, with the cells and variants that it shows.
+/// A chart, with the cases and variants that it shows.
 struct View<'a> {
     record: &'a Record,
     chart: &'a Chart,
-    cells: Vec<&'a CellRecord>,
+    cases: Vec<&'a CaseRecord>,
     variants: Vec<usize>,
-    /// The cells by their values of the chart's `x`, `y` and `series`.
-    places: HashMap<[Option<&'a Setting>; 3], Vec<&'a CellRecord>>,
+    /// The cases by their values of the chart's `x`, `y` and `series`.
+    places: HashMap<[Option<&'a Setting>; 3], Vec<&'a CaseRecord>>,
     /// What was left out to keep it readable.
     omissions: Vec<String>,
 }
 
 /// The values that an axis takes, numbers in their order.
-fn values_of<'a>(axis: &str, cells: &[&'a CellRecord]) -> Vec<&'a Setting> {
+fn values_of<'a>(axis: &str, cases: &[&'a CaseRecord]) -> Vec<&'a Setting> {
     let mut values =
-        Vec::from_iter(IndexSet::<&Setting>::from_iter(cells.iter().filter_map(|cell| cell.axes.0.get(axis))));
+        Vec::from_iter(IndexSet::<&Setting>::from_iter(cases.iter().filter_map(|case| case.axes.0.get(axis))));
     values.sort_by(|a, b| a.number().unwrap_or(0.0).total_cmp(&b.number().unwrap_or(0.0)));
     values
 }
 
-/// Keeps the cells of at most `most` values of the axis, evenly spread and with the last among them.
-fn thin(cells: &mut Vec<&CellRecord>, axis: &str, most: usize) -> Option<String> {
-    let values = Some(values_of(axis, cells)).filter(|values| values.len() > most)?;
+/// Keeps the cases of at most `most` values of the axis, evenly spread and with the last among them.
+fn thin(cases: &mut Vec<&CaseRecord>, axis: &str, most: usize) -> Option<String> {
+    let values = Some(values_of(axis, cases)).filter(|values| values.len() > most)?;
     let kept =
         Vec::from_iter((0..most).map(|step| values[values.len() - 1 - step * (values.len() - 1) / (most - 1).max(1)]));
-    cells.retain(|cell| kept.contains(&&cell.axes.0[axis]));
+    cases.retain(|case| kept.contains(&&case.axes.0[axis]));
     (most > 1).then(|| format!("{most} of {} values of {axis}", values.len()))
 }
 
@@ -55,30 +55,30 @@ fn point(x: f64, estimate: Estimate) -> Point {
 impl<'a> View<'a> {
     fn new(record: &'a Record, chart: &'a Chart) -> Self {
         // A filter that `--set` has emptied is dropped; the subtitle says what is shown.
-        let mut cells: Vec<&CellRecord> = record.cells.iter().collect();
+        let mut cases: Vec<&CaseRecord> = record.cases.iter().collect();
         for (axis, values) in &chart.filter.0 {
-            let admits = |cell: &&CellRecord| cell.axes.0.get(axis).is_some_and(|value| values.contains(value));
-            if cells.iter().any(admits) {
-                cells.retain(admits);
+            let admits = |case: &&CaseRecord| case.axes.0.get(axis).is_some_and(|value| values.contains(value));
+            if cases.iter().any(admits) {
+                cases.retain(admits);
             }
         }
         let most_across = if chart.kind == ChartKind::Lines { MOST_ACROSS } else { MOST_COLUMNS };
         let shown = [(&chart.x, most_across), (&chart.y, MOST_ROWS), (&chart.series, MOST_SERIES)];
-        let omissions = shown.iter().filter_map(|(axis, most)| thin(&mut cells, axis, *most)).collect();
-        let lists_cells = chart.kind == ChartKind::Heat && chart.y.is_empty();
+        let omissions = shown.iter().filter_map(|(axis, most)| thin(&mut cases, axis, *most)).collect();
+        let lists_cases = chart.kind == ChartKind::Heat && chart.y.is_empty();
         for size in
-            record.definition.sizes.iter().filter(|size| !lists_cells && shown.iter().all(|(axis, _)| axis != size))
+            record.definition.sizes.iter().filter(|size| !lists_cases && shown.iter().all(|(axis, _)| axis != size))
         {
-            thin(&mut cells, size, 1);
+            thin(&mut cases, size, 1);
         }
 
         let has_data = |&variant: &usize| {
-            cells.iter().any(|cell| cell.figure(variant, &chart.measure).is_some())
-                && (lists_cells || !record.is_ever_wrong(variant))
+            cases.iter().any(|case| case.figure(variant, &chart.measure).is_some())
+                && (lists_cases || !record.is_ever_wrong(variant))
         };
         let mut variants: Vec<usize> =
             chart.variants.iter().filter_map(|name| record.variant(name)).filter(has_data).collect();
-        let is_of_one = !chart.series.is_empty() || chart.kind == ChartKind::Heat && !lists_cells;
+        let is_of_one = !chart.series.is_empty() || chart.kind == ChartKind::Heat && !lists_cases;
         if chart.variants.is_empty() || (variants.is_empty() && !is_of_one) {
             let shows_baseline = chart.measure != SPEEDUP || chart.kind == ChartKind::Winner;
             let roles = &[Role::Baseline, Role::Candidate, Role::Peer][usize::from(!shows_baseline)..];
@@ -92,26 +92,26 @@ impl<'a> View<'a> {
                 (0..record.variants.len()).filter(is_users).filter(has_data).filter(|own| !variants.contains(own)),
             ));
         }
-        let mut places: HashMap<_, Vec<&CellRecord>> = HashMap::new();
-        for &cell in &cells {
-            let [x, y, series] = shown.map(|(axis, _)| cell.axes.0.get(axis));
+        let mut places: HashMap<_, Vec<&CaseRecord>> = HashMap::new();
+        for &case in &cases {
+            let [x, y, series] = shown.map(|(axis, _)| case.axes.0.get(axis));
             places
                 .entry(if chart.kind == ChartKind::Lines { [x, None, series] } else { [x, y, None] })
                 .or_default()
-                .push(cell);
+                .push(case);
         }
-        Self { record, chart, cells, variants, places, omissions }
+        Self { record, chart, cases, variants, places, omissions }
     }
 
     fn values(&self, axis: &str) -> Vec<&'a Setting> {
-        values_of(axis, &self.cells)
+        values_of(axis, &self.cases)
     }
 
     fn labels(&self, axis: &str) -> Vec<String> {
         self.values(axis).iter().map(|value| show_setting(axis, value)).collect()
     }
 
-    fn at(&self, place: [Option<&'a Setting>; 3]) -> &[&'a CellRecord] {
+    fn at(&self, place: [Option<&'a Setting>; 3]) -> &[&'a CaseRecord] {
         self.places.get(&place).map_or(&[], Vec::as_slice)
     }
 
@@ -179,7 +179,7 @@ impl<'a> View<'a> {
             let free = places().find(|(x, value)| *value == at && xy.bands.iter().all(|band| band.x != *x));
             xy.bands.extend(free.map(|(x, _)| Band { x, low, high, style: self.record.variants[variant].style }));
         }
-        if let Some(bytes) = full_mean(&self.cells, BASELINE, &chart.footprint).filter(|_| chart.caches && is_log) {
+        if let Some(bytes) = full_mean(&self.cases, BASELINE, &chart.footprint).filter(|_| chart.caches && is_log) {
             let mark =
                 |(&size, level): (&u64, i32)| (size as f64 / bytes.value, format!("{} fills L{level}", self.name(0)));
             xy.marks = self.record.machine.caches.iter().zip(1..).map(mark).collect();
@@ -189,7 +189,7 @@ impl<'a> View<'a> {
 
     fn tradeoff(&self) -> Body {
         let series = |&variant: &usize| {
-            let of = |measure| full_mean(&self.cells, variant, measure);
+            let of = |measure| full_mean(&self.cases, variant, measure);
             let points = vec![point(of(&self.chart.measure)?.value, of(SPEEDUP)?)];
             Some(Series {
                 label: self.name(variant),
@@ -206,11 +206,11 @@ impl<'a> View<'a> {
         ))
     }
 
-    fn speedup_tile(&self, cells: &[&CellRecord], variant: usize) -> Option<Tile> {
-        if cells.iter().any(|cell| cell.results[variant].is_wrong()) {
+    fn speedup_tile(&self, cases: &[&CaseRecord], variant: usize) -> Option<Tile> {
+        if cases.iter().any(|case| case.results[variant].is_wrong()) {
             return Some(Tile { lines: vec!["wrong".into()], fill: Fill::Unclear });
         }
-        let speedup = full_mean(cells, variant, SPEEDUP)?;
+        let speedup = full_mean(cases, variant, SPEEDUP)?;
         let (mark, fill) = match speedup.verdict(self.record.threshold) {
             Verdict::Unclear => ("?", Fill::Unclear),
             Verdict::Same => ("", Fill::Ratio(1.0)),
@@ -219,9 +219,9 @@ impl<'a> View<'a> {
         Some(Tile { lines: vec![show_ratio(speedup.value) + mark], fill })
     }
 
-    fn winner_tile(&self, cells: &[&CellRecord]) -> Option<Tile> {
+    fn winner_tile(&self, cases: &[&CaseRecord]) -> Option<Tile> {
         let speedups =
-            self.variants.iter().filter_map(|&variant| Some((variant, full_mean(cells, variant, SPEEDUP)?.value)));
+            self.variants.iter().filter_map(|&variant| Some((variant, full_mean(cases, variant, SPEEDUP)?.value)));
         let (best, speedup) = speedups.max_by(|a, b| a.1.total_cmp(&b.1))?;
         Some(Tile {
             lines: vec![self.name(best), show_ratio(speedup)],
@@ -229,7 +229,7 @@ impl<'a> View<'a> {
         })
     }
 
-    fn grid(&self, tile: impl Fn(&[&CellRecord]) -> Option<Tile>) -> Body {
+    fn grid(&self, tile: impl Fn(&[&CaseRecord]) -> Option<Tile>) -> Body {
         let (x, y) = (self.chart.x.as_str(), self.chart.y.as_str());
         let row = |down| {
             (
@@ -245,30 +245,30 @@ impl<'a> View<'a> {
         })
     }
 
-    fn cells_by_variants(&self) -> Body {
-        let (labels, mut cells) = (Labels::new(self.record), self.cells.clone());
-        if cells.len() > MOST_ROWS {
+    fn cases_by_variants(&self) -> Body {
+        let (labels, mut cases) = (Labels::new(self.record), self.cases.clone());
+        if cases.len() > MOST_ROWS {
             let speedup =
-                |cell: &CellRecord| cell.estimate(self.variants[0], SPEEDUP).map_or(0.0, |speedup| speedup.value);
-            cells.sort_by_cached_key(|cell| speedup(cell).to_bits());
-            cells.drain(MOST_ROWS / 2..cells.len() - MOST_ROWS / 2);
+                |case: &CaseRecord| case.estimate(self.variants[0], SPEEDUP).map_or(0.0, |speedup| speedup.value);
+            cases.sort_by_cached_key(|case| speedup(case).to_bits());
+            cases.drain(MOST_ROWS / 2..cases.len() - MOST_ROWS / 2);
         }
-        let row = |cell: &&CellRecord| {
-            (labels.of(cell), self.variants.iter().map(|&variant| self.speedup_tile(&[cell], variant)).collect())
+        let row = |case: &&CaseRecord| {
+            (labels.of(case), self.variants.iter().map(|&variant| self.speedup_tile(&[case], variant)).collect())
         };
         let columns = self.variants.iter().map(|&variant| self.name(variant)).collect();
         Body::Grid(Grid {
             x_label: String::new(),
             y_label: String::new(),
             columns,
-            rows: cells.iter().map(row).collect(),
+            rows: cases.iter().map(row).collect(),
         })
     }
 
     /// Each part is timed alone; the last is the whole less the others.
     fn stack(&self) -> Body {
         let parts: IndexSet<&String> = self.chart.parts.values().flat_map(|parts| parts.keys()).collect();
-        let time = |name: &String| Some(full_mean(&self.cells, self.record.variant(name)?, TIME)?.value);
+        let time = |name: &String| Some(full_mean(&self.cases, self.record.variant(name)?, TIME)?.value);
         let bars = self.chart.parts.iter().filter_map(|(whole, own)| {
             let mut values =
                 parts.iter().map(|part| own.get(*part).map_or(Some(0.0), time)).collect::<Option<Vec<f64>>>()?;
@@ -285,9 +285,9 @@ impl<'a> View<'a> {
 
     /// Each variant's time after that of the work which comes before it.
     fn with_prelude(&self) -> Option<Body> {
-        let [name, _] = self.cells.iter().find_map(|cell| cell.prelude.clone())?;
-        let share = average(&Vec::from_iter(self.cells.iter().filter_map(|cell| cell.prelude_share())));
-        let time = |variant: usize| full_mean(&self.cells, variant, TIME).map(|time| time.value);
+        let [name, _] = self.cases.iter().find_map(|case| case.prelude.clone())?;
+        let share = average(&Vec::from_iter(self.cases.iter().filter_map(|case| case.prelude_share())));
+        let time = |variant: usize| full_mean(&self.cases, variant, TIME).map(|time| time.value);
         let before = time(BASELINE)? * share;
         let bars = [BASELINE]
             .iter()
@@ -301,20 +301,20 @@ impl<'a> View<'a> {
     }
 
     fn subtitle(&self) -> String {
-        let (chart, shows_cells) = (self.chart, self.chart.kind == ChartKind::Heat && self.chart.y.is_empty());
+        let (chart, shows_cases) = (self.chart, self.chart.kind == ChartKind::Heat && self.chart.y.is_empty());
         let (mut fixed, mut merged) = (Vec::new(), Vec::new());
-        for axis in self.cells[0].axes.0.keys().filter(|axis| ![&chart.x, &chart.y, &chart.series].contains(axis)) {
+        for axis in self.cases[0].axes.0.keys().filter(|axis| ![&chart.x, &chart.y, &chart.series].contains(axis)) {
             match &self.labels(axis)[..] {
                 [only]
                     if chart.filter.0.contains_key(axis)
-                        || self.record.cells.iter().any(|cell| cell.axes.0[axis] != self.cells[0].axes.0[axis])
+                        || self.record.cases.iter().any(|case| case.axes.0[axis] != self.cases[0].axes.0[axis])
                         || self.record.definition.axes.0.contains_key(axis)
                             && self.record.definition.vary.is_empty() =>
                 {
                     fixed.push(format!("{axis} {only}"))
                 }
-                [first, _, _, _, _, _, _, .., last] if !shows_cells => merged.push(format!("{axis} {first} to {last}")),
-                labels @ [_, _, ..] if !shows_cells => merged.push(format!("{axis} {}", labels.join(", "))),
+                [first, _, _, _, _, _, _, .., last] if !shows_cases => merged.push(format!("{axis} {first} to {last}")),
+                labels @ [_, _, ..] if !shows_cases => merged.push(format!("{axis} {}", labels.join(", "))),
                 _ => {}
             }
         }
@@ -325,11 +325,11 @@ impl<'a> View<'a> {
                 format!("{}; blue is faster, orange slower, and ? too noisy to tell", self.measure_label(SPEEDUP)),
             );
         }
-        if shows_cells && self.cells.len() > MOST_ROWS {
+        if shows_cases && self.cases.len() > MOST_ROWS {
             subject.push(format!(
                 "the {} slowest and fastest of {} cases for {}",
                 MOST_ROWS / 2,
-                self.cells.len(),
+                self.cases.len(),
                 self.name(self.variants[0])
             ));
         }
@@ -343,9 +343,9 @@ impl<'a> View<'a> {
         let first = *self.variants.first()?;
         let body = match self.chart.kind {
             ChartKind::Lines => self.lines(),
-            ChartKind::Heat if self.chart.y.is_empty() => self.cells_by_variants(),
-            ChartKind::Heat => self.grid(|cells| self.speedup_tile(cells, first)),
-            ChartKind::Winner => self.grid(|cells| self.winner_tile(cells)),
+            ChartKind::Heat if self.chart.y.is_empty() => self.cases_by_variants(),
+            ChartKind::Heat => self.grid(|cases| self.speedup_tile(cases, first)),
+            ChartKind::Winner => self.grid(|cases| self.winner_tile(cases)),
             ChartKind::Tradeoff => self.tradeoff(),
             ChartKind::Stack if self.chart.parts.is_empty() => self.with_prelude()?,
             ChartKind::Stack => self.stack(),
@@ -368,9 +368,9 @@ impl<'a> View<'a> {
     }
 }
 
-/// Each chart that has data, by name. Where none has, there is a map of the cells.
+/// Each chart that has data, by name. Where none has, there is a map of the cases.
 pub(crate) fn all(record: &Record) -> Vec<(String, Figure)> {
-    let fallback = [Chart { name: "cells".into(), kind: ChartKind::Heat, measure: SPEEDUP.into(), ..Chart::default() }];
+    let fallback = [Chart { name: "cases".into(), kind: ChartKind::Heat, measure: SPEEDUP.into(), ..Chart::default() }];
     let draw = |charts: &[Chart]| {
         Vec::from_iter(charts.iter().filter_map(|chart| Some((chart.name.clone(), View::new(record, chart).figure()?))))
     };

@@ -1,13 +1,18 @@
-//! A decision as a comment for a ticket or a pull request, to post as it is.
+//! A decision as a comment for a ticket or a pull request, which stands alone and is posted as it is.
 
 use super::table::{Table, jira, markdown};
-use super::{ruling, tables, warnings};
-use crate::analysis::decision::decide;
+use super::{evidence, sentences, tables, warnings};
+use crate::judge::decision::{Decision, decide};
+use crate::judge::rule::Ruling;
 use crate::record::Record;
 use crate::text::{command_line, printable};
 use indexmap::IndexMap;
 
-const MOST_LINES: usize = 25;
+/// GitHub's limit on a comment, less some room for a bot's own words.
+const MOST_CHARACTERS: usize = 64_000;
+const MOST_ROWS: usize = 400;
+/// No sentence or cell needs more.
+const LONGEST_TEXT: usize = 1200;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Markup {
@@ -33,75 +38,116 @@ pub(crate) fn commands(records: &[&Record]) -> String {
 
 pub(crate) fn machine(record: &Record) -> String {
     let (machine, build) = (&record.machine, &record.build);
-    let kernels =
-        record.variants.iter().filter_map(|variant| variant.kernel.as_ref()).map(|kernel| &kernel.version[..]);
-    let mut compilers = indexmap::IndexSet::<&str>::from_iter(kernels.filter(|version| !version.is_empty()));
-    compilers.insert(build.rustc.split(" (").next().unwrap_or_default());
-    let (isa, compilers) =
-        (machine.instruction_sets.last().map_or("", String::as_str), Vec::from_iter(compilers).join(", "));
-    format!("Machine: {}, up to {isa}; {compilers}; lanebench {} ({})", machine.cpu, build.version, build.commit)
+    let isa = machine.instruction_sets.last().map_or("", String::as_str);
+    let rustc = build.rustc.split(" (").next().unwrap_or_default();
+    format!("Machine: {}, up to {isa}. Judged by lanebench {} ({}, {rustc}).", machine.cpu, build.version, build.commit)
 }
 
-struct Comment<'a> {
+struct Comment {
     headline: String,
     reasons: Vec<String>,
-    records: Vec<&'a Record>,
+    tables: Vec<Table>,
+    /// Those that a reader opens.
+    folded: Vec<Table>,
+    /// What was measured, and how.
+    facts: Vec<String>,
+    command: String,
 }
 
-impl Comment<'_> {
-    /// `table` gives at most as many rows as it is asked for.
-    fn write(mut self, markup: Markup, lines: usize, table: impl Fn(usize) -> Table) -> String {
-        // The heading, the table's header, the machine and the command, and Markdown's blank lines and rule.
-        let (frame, warnings) = (if matches!(markup, Markup::Jira) { 5 } else { 6 }, warnings::leading(&self.records));
-        self.reasons.splice(0..0, (!warnings.is_empty()).then(|| warnings.join(" ")));
-        let room = lines.saturating_sub(frame).max(4);
-        let last = self.reasons.split_off(self.reasons.len().min(room - 3)).join("; ");
-        self.reasons.extend(Some(last).filter(|last| !last.is_empty()));
-        let (table, machine, command) =
-            (table(room - self.reasons.len()), machine(self.records[0]), commands(&self.records));
-        let list = |bullet: &str, escape: fn(&str) -> String| {
-            String::from_iter(self.reasons.iter().map(|reason| format!("{bullet} {}\n", escape(reason))))
-        };
-        match markup {
-            Markup::Jira => format!(
-                "h3. {}\n{}\n{}{}\n{{{{{}}}}}\n",
-                jira(&self.headline),
-                list("*", jira),
-                table.to_jira(),
-                jira(&machine),
-                jira(&command)
-            ),
-            Markup::Markdown => {
-                let fence = "`".repeat(command.matches('`').count() + 1);
-                let (headline, machine) = (markdown(&self.headline), markdown(&machine));
-                format!(
-                    "### {headline}\n{}\n{}\n{machine}; {fence}{command}{fence}\n",
-                    list("-", markdown),
-                    table.to_markdown()
-                )
-            }
+fn clipped(text: &str) -> String {
+    text.chars().take(LONGEST_TEXT).collect()
+}
+
+impl Comment {
+    fn new(headline: String, reasons: Vec<String>, records: &[&Record]) -> Self {
+        let facts = records.iter().flat_map(|record| evidence::facts(record)).chain([machine(records[0])]);
+        Self {
+            headline,
+            reasons: [warnings::leading(records), reasons].concat(),
+            tables: Vec::new(),
+            folded: Vec::new(),
+            facts: facts.collect::<indexmap::IndexSet<_>>().into_iter().collect(),
+            command: commands(records),
         }
+    }
+
+    fn of_decision(decision: &Decision<'_>) -> Self {
+        let records: Vec<&Record> = decision.evidence.iter().map(|evidence| evidence.record).collect();
+        let mut comment = Self::new(decision.headline(), decision.reasons(), &records);
+        let gate = match decision.ruling {
+            _ if decision.baseline_is_wrong => "fails (exit code 1)",
+            Ruling::Merge | Ruling::NoChange => "passes",
+            Ruling::CannotTell => "cannot tell (exit code 3)",
+            Ruling::TradeOff | Ruling::DoNotMerge => "fails (exit code 1)",
+        };
+        let [threshold, tolerance] =
+            [records[0].threshold, records[0].tolerance].map(|share| lanebench_plots::format_number(100.0 * share));
+        comment.facts.insert(0, format!("The gate {gate}. A mean counts beyond {threshold}%, and one case beyond {tolerance}%. Brackets hold 95% intervals."));
+        comment.tables = [
+            evidence::main_table(decision),
+            evidence::split_table(decision),
+            evidence::peers_table(decision),
+            tables::metrics_table(records[0]),
+        ]
+        .into();
+        if !records[0].is_diff() && records[0].definition.custom.is_none() {
+            // A built-in workload counts much that only its own report explains.
+            comment.folded.extend(comment.tables.pop());
+        }
+        comment.folded.push(evidence::cases_table(decision));
+        comment
+    }
+
+    /// With at most `rows` in each table.
+    fn write(&self, markup: Markup, rows: usize) -> String {
+        let shortened = |table: &Table| {
+            let rest = table.rows.len().saturating_sub(rows);
+            let title =
+                if rest > 0 { format!("{} (summary.csv has {rest} more)", table.title) } else { table.title.clone() };
+            let rows = table.rows.iter().take(rows).map(|row| row.iter().map(|text| clipped(text)).collect());
+            (!table.rows.is_empty()).then(|| Table::new(title.trim(), &table.header, rows))
+        };
+        let list = |lines: &[String], bullet: &str, escape: fn(&str) -> String| -> String {
+            lines.iter().take(rows.max(12)).map(|line| format!("{bullet} {}\n", escape(&clipped(line)))).collect()
+        };
+        let tables = self.tables.iter().filter_map(shortened);
+        let command = self.command.chars().take(4 * LONGEST_TEXT).collect::<String>();
+        if let Markup::Jira = markup {
+            let tables: String = tables
+                .map(|table| format!("{}\n{}\n", jira(&table.title).trim(), table.to_jira()).trim_start().to_string())
+                .collect();
+            let (reasons, facts) = (list(&self.reasons, "*", jira), list(&self.facts, "*", jira));
+            return format!("h3. {}\n{reasons}\n{tables}{facts}\n{{{{{}}}}}\n", jira(&self.headline), jira(&command));
+        }
+        let tables: String = tables
+            .map(|table| format!("{}\n\n{}\n", markdown(&table.title), table.to_markdown()).trim_start().to_string())
+            .collect();
+        let fold = |table: Table| {
+            format!("<details><summary>{}</summary>\n\n{}\n</details>\n\n", markdown(&table.title), table.to_markdown())
+        };
+        let folded: String = self.folded.iter().filter_map(shortened).map(fold).collect();
+        let fence = "`".repeat(command.matches('`').count() + 3);
+        let (reasons, facts) = (list(&self.reasons, "-", markdown), list(&self.facts, "-", markdown));
+        format!("### {}\n\n{reasons}\n{tables}{folded}{facts}\n{fence}\n{command}\n{fence}\n", markdown(&self.headline))
     }
 }
 
-/// A comment for each decision, and for each record that has none. Up to two share 25 lines.
+/// A comment for each decision, and for each record that has none. Tables are cut until all fit in one.
 pub(crate) fn comments(records: &[&Record], markup: Markup) -> String {
-    let (decisions, others) =
-        (decide(records), Vec::from_iter(records.iter().filter(|record| record.proposals().is_empty())));
-    let lines = if decisions.len() + others.len() > 1 { MOST_LINES / 2 } else { MOST_LINES };
-    let decided = decisions.iter().map(|decision| {
-        let records = decision.evidence.iter().map(|evidence| evidence.record).collect();
-        Comment { headline: decision.headline(), reasons: decision.reasons(), records }
-            .write(markup, lines, |most| decision.table(most))
+    let undecided = records.iter().filter(|record| record.proposed.is_empty()).map(|&record| Comment {
+        tables: tables::variants_tables(record).pop().into_iter().collect(),
+        ..Comment::new(sentences::comparison(record), Vec::new(), &[record])
     });
-    let undecided = others.into_iter().map(|&record| {
-        let table = tables::variants_tables(record).pop().unwrap_or(Table::new("", [""], []));
-        let comment =
-            Comment { headline: ruling::fastest(record), reasons: vec![table.title.clone()], records: vec![record] };
-        comment.write(markup, lines, |most| Table {
-            rows: table.rows.iter().take(most).cloned().collect(),
-            ..table.clone()
-        })
-    });
-    Vec::from_iter(decided.chain(undecided)).join("\n")
+    let all: Vec<Comment> = decide(records).iter().map(Comment::of_decision).chain(undecided).collect();
+    let fits = |text: &String| text.chars().count() <= MOST_CHARACTERS;
+    let write = |rows: usize| all.iter().map(|comment| comment.write(markup, rows)).collect::<Vec<_>>().join("\n");
+    let headlines = || {
+        all.iter()
+            .map(|comment| format!("- {}\n", markdown(&comment.headline)))
+            .collect::<String>()
+            .chars()
+            .take(MOST_CHARACTERS)
+            .collect()
+    };
+    (0..9).map(|halvings| write(MOST_ROWS >> halvings)).find(fits).unwrap_or_else(headlines)
 }

@@ -1,19 +1,23 @@
 //! Everything that follows from a record: words, tables, charts and the files that hold them.
 
+mod caveats;
 pub(crate) mod chart_table;
 pub(crate) mod charts;
 pub(crate) mod comment;
 mod csv;
+mod evidence;
 pub(crate) mod page;
-mod ruling;
+mod sentences;
+mod stated;
 pub(crate) mod table;
 pub(crate) mod tables;
 pub(crate) mod terminal;
 pub(crate) mod warnings;
 
-use crate::record::Record;
-use crate::store::{self, write_file};
-use crate::text::file_name;
+use crate::judge::decision::{Decision, decide};
+use crate::record::store::{self, write_file};
+use crate::record::{BASELINE, Record, VariantRecord};
+use crate::text::{file_name, printable};
 use anyhow::{Result, ensure};
 use comment::Markup;
 use page::Page;
@@ -22,25 +26,69 @@ use std::path::Path;
 
 const INDEX: &str = "index.html";
 
+const DECISIONS: &str = "decisions.json";
+
+/// The file for the input on which a kernel failed its contract, if it did.
+pub(crate) fn wrong_file(variant: &VariantRecord) -> Option<String> {
+    variant
+        .contract
+        .as_ref()?
+        .failure
+        .as_ref()
+        .map(|_| format!("wrong-{}.txt", lanebench_experiments::to_name(&variant.name)))
+}
+
+fn decisions_json(records: &[&Record]) -> Result<String> {
+    let entry = |decision: &Decision<'_>| {
+        let first = &decision.evidence[0];
+        serde_json::json!({
+            "proposal": decision.proposal,
+            "ruling": decision.ruling,
+            "variant": first.record.variants[first.variant].name,
+            "baseline": first.record.variants[BASELINE].name,
+            "experiments": decision.evidence.iter().map(|own| own.record.name()).collect::<Vec<_>>(),
+            "headline": decision.headline(),
+            "reasons": decision.reasons(),
+        })
+    };
+    Ok(serde_json::to_string_pretty(&decide(records).iter().map(entry).collect::<Vec<_>>())? + "\n")
+}
+
 /// Writes all but the record into an experiment's folder.
 pub(crate) fn write_files(record: &Record, folder: &Path) -> Result<()> {
     let page = Page::new(record, record.name());
     write_file(&folder.join("summary.csv"), &csv::summary(record)?)?;
     write_file(&folder.join("report.md"), &page.to_markdown(record))?;
     write_file(&folder.join("report.jira"), &comment::comments(&[record], Markup::Jira))?;
+    for variant in &record.variants {
+        if let Some((name, contract)) = wrong_file(variant).zip(variant.contract.as_ref()) {
+            let repeat = format!("To repeat it: {}", record.command);
+            let lines = contract.failure.iter().chain(&contract.saved).chain([&repeat]);
+            write_file(&folder.join(name), &lines.map(|line| printable(line) + "\n").collect::<String>())?;
+        }
+    }
     page.charts.iter().try_for_each(|chart| write_file(&folder.join(format!("{}.svg", chart.name)), &chart.svg))
 }
 
-/// Fails if `out` has a page that lanebench did not write.
+/// Marks `out` as a results folder before anything is in it, so that `diff` never takes it for a project's source.
+pub(crate) fn claim_index(out: &Path) -> Result<()> {
+    check_index(out).and_then(|()| store::lock_file(out, INDEX).map(drop))
+}
+
+/// Fails if `out` has a page or a list of decisions that lanebench did not write.
 pub(crate) fn check_index(out: &Path) -> Result<()> {
-    let (path, mut start) = (out.join(INDEX), Vec::new());
-    let _ = std::fs::File::open(&path).and_then(|file| file.take(1024).read_to_end(&mut start));
-    let is_free = !path.exists() || String::from_utf8_lossy(&start).contains("<title>lanebench results</title>");
-    ensure!(is_free, "{} is not lanebench's, and would be overwritten; choose another --out", path.display());
+    for (name, marks) in [(INDEX, &["<title>lanebench results</title>"][..]), (DECISIONS, &["[]\n", "\"baseline\": "])]
+    {
+        let path = out.join(name);
+        let mut start = Vec::new();
+        let _ = std::fs::File::open(&path).and_then(|file| file.take(1024).read_to_end(&mut start));
+        let is_free = !path.exists() || marks.iter().any(|mark| String::from_utf8_lossy(&start).contains(mark));
+        ensure!(is_free, "{} is not lanebench's, and would be overwritten; choose another --out", path.display());
+    }
     Ok(())
 }
 
-/// Writes the page of every result in `out`. Runs that end together take turns.
+/// Writes the page and the decisions of every result in `out`. Runs that end together take turns.
 pub(crate) fn write_index(out: &Path) -> Result<()> {
     let lock = store::lock_file(out, INDEX)?;
     lock.lock()?;
@@ -52,5 +100,6 @@ pub(crate) fn write_index(out: &Path) -> Result<()> {
             Err(error) => crate::tell(&format!("left out of the index: {error:#}")),
         }
     }
+    write_file(&out.join(DECISIONS), &decisions_json(&results.iter().map(|(_, record)| record).collect::<Vec<_>>())?)?;
     write_file(&out.join(INDEX), &page::index(&results)?)
 }

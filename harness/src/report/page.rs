@@ -1,8 +1,8 @@
 //! One experiment's report, and the page of a whole results folder.
 
 use super::table::{Table, markdown};
-use super::{charts, comment, ruling, tables, warnings};
-use crate::analysis::decision::{Decision, decide};
+use super::{charts, comment, sentences, tables, warnings};
+use crate::judge::decision::{Decision, decide};
 use crate::record::Record;
 use crate::text::printable;
 use lanebench_plots::format_number;
@@ -41,9 +41,9 @@ pub(super) struct Page {
 
 pub(crate) fn method(record: &Record) -> String {
     let (machine, build) = (&record.machine, &record.build);
-    let workers = || record.cells.iter().map(|cell| cell.workers.len());
+    let workers = || record.cases.iter().map(|case| case.workers.len());
     let figure = match workers().min().zip(workers().max()).unwrap_or_default() {
-        (_, 0) => "a median of paired rounds in one process".into(),
+        (_, 0 | 1) => "a median of paired rounds in one process".into(),
         (least, most) if least == most => format!("a mean over {least} processes of paired rounds"),
         (least, most) => format!("a mean over {least} to {most} processes of paired rounds"),
     };
@@ -75,9 +75,12 @@ fn answers(records: &[&Record], pages: &[Page]) -> Vec<Answer> {
         let (record, name) = names_one.unwrap_or((decision.evidence[0].record, ""));
         Answer { headline: decision.headline(), reasons: decision.reasons(), chart: chart(record, name) }
     };
-    let undecided = records.iter().filter(|record| record.proposals().is_empty());
-    let fastest =
-        |record: &&Record| Answer { headline: ruling::fastest(record), reasons: Vec::new(), chart: chart(record, "") };
+    let undecided = records.iter().filter(|record| record.proposed.is_empty());
+    let fastest = |record: &&Record| Answer {
+        headline: sentences::comparison(record),
+        reasons: Vec::new(),
+        chart: chart(record, ""),
+    };
     decide(records).into_iter().map(decided).chain(undecided.map(fastest)).collect()
 }
 
@@ -146,5 +149,6 @@ pub(super) fn index(results: &[(String, Record)]) -> anyhow::Result<String> {
     let (machine, mut templates) = (records.first().map(|record| comment::machine(record)), Environment::new());
     templates.add_template("index.html", include_str!("../../templates/index.html"))?;
     let context = context! { pages => Serde(&pages), answers => Serde(&answers), warnings => Serde(&warnings), machine, glossary => GLOSSARY };
-    Ok(templates.get_template("index.html")?.render(context)?)
+    let page = templates.get_template("index.html")?.render(context)?;
+    Ok(page.split_inclusive('\n').map(|line| printable(line.trim_end_matches('\n')) + "\n").collect())
 }

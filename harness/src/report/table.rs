@@ -19,6 +19,8 @@ pub(crate) fn markdown(text: &str) -> String {
         '<' => "&lt;".into(),
         '>' => "&gt;".into(),
         '&' => "&amp;".into(),
+        // GitHub would notify whoever has the name, however the sign is escaped. A word joiner keeps the two apart.
+        '@' => "@&#8288;".into(),
         '_' if is_word(index.wrapping_sub(1)) && is_word(index + 1) => letter.into(),
         '\\' | '|' | '*' | '_' | '`' | '[' | ']' | '~' | '#' | '$' => format!("\\{letter}"),
         '-' | '+' | '=' if index == 0 => format!("\\{letter}"),
@@ -97,6 +99,11 @@ mod tests {
     fn text_starts_no_list_or_heading() {
         assert_eq!(["1. a", "12) a", "1.5x"].map(markdown), ["1\\. a", "12\\) a", "1.5x"]);
         assert_eq!(["h1. a", "bq. a", "1.5x (x)"].map(jira), ["h1&#46; a", "bq&#46; a", "1.5x &#40;x)"]);
+    }
+
+    #[test]
+    fn a_name_notifies_nobody() {
+        assert_eq!(markdown("@octocat"), "@&#8288;octocat");
     }
 
     #[test]

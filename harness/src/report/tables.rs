@@ -1,11 +1,11 @@
 //! The tables of one record.
 
 use super::table::Table;
-use crate::analysis::claims;
-use crate::analysis::labels::{Labels, size_groups};
-use crate::analysis::stats::{Estimate, Verdict, average};
-use crate::analysis::{SPEEDUP, TIME, mean};
-use crate::record::{BASELINE, CellRecord, Record};
+use crate::judge::claims;
+use crate::judge::labels::{Labels, size_groups};
+use crate::judge::stats::{Estimate, Verdict, average};
+use crate::judge::{SPEEDUP, TIME, mean};
+use crate::record::{BASELINE, CaseRecord, Record, VariantRecord};
 use crate::text::{count, show_ratio};
 use lanebench_experiments::{Claim, Summary};
 use lanebench_plots::format_number;
@@ -16,14 +16,14 @@ const MOST_SIZES: usize = 12;
 /// Records of format 1 hold the speed targets of lanebench's own development, which claim nothing for a user.
 const OWN_TARGET: &str = "lanebench target";
 
-/// The cells in which every variant that is compared has a time, and those variants.
-fn common_ground<'a>(record: &Record, cells: &[&'a CellRecord]) -> (Vec<&'a CellRecord>, Vec<usize>) {
-    let timed = |variant: usize| cells.iter().filter(|cell| cell.is_timed(variant)).count();
+/// The cases in which every variant that is compared has a time, and those variants.
+fn common_ground<'a>(record: &Record, cases: &[&'a CaseRecord]) -> (Vec<&'a CaseRecord>, Vec<usize>) {
+    let timed = |variant: usize| cases.iter().filter(|case| case.is_timed(variant)).count();
     let mut variants = Vec::from_iter(
         (0..record.variants.len()).filter(|&variant| !record.is_ever_wrong(variant) && timed(variant) > 0),
     );
     let shared = |variants: &[usize]| {
-        Vec::from_iter(cells.iter().copied().filter(|cell| variants.iter().all(|&variant| cell.is_timed(variant))))
+        Vec::from_iter(cases.iter().copied().filter(|case| variants.iter().all(|&variant| case.is_timed(variant))))
     };
     while shared(&variants).is_empty()
         && let Some(rarest) = variants.iter().copied().min_by_key(|&variant| timed(variant))
@@ -35,30 +35,35 @@ fn common_ground<'a>(record: &Record, cells: &[&'a CellRecord]) -> (Vec<&'a Cell
 
 /// A table for each size.
 pub(crate) fn variants_tables(record: &Record) -> Vec<Table> {
-    let (labels, mut groups) = (Labels::new(record), size_groups(record, &Vec::from_iter(&record.cells)));
+    let (labels, mut groups) = (Labels::new(record), size_groups(record, &Vec::from_iter(&record.cases)));
     if groups.len() > MOST_SIZES {
         groups.drain(MOST_SIZES / 2..groups.len() - MOST_SIZES / 2);
     }
     let memory =
         record.definition.proposal.as_ref().map(|proposal| &proposal.memory).filter(|metric| !metric.is_empty());
-    let table = |label: &str, all: &[&CellRecord]| {
-        let (cells, variants) = common_ground(record, all);
+    let table = |label: &str, all: &[&CaseRecord]| {
+        let (cases, variants) = common_ground(record, all);
         let row = |&variant: &usize| {
             let own = &record.variants[variant];
-            let mut row =
-                vec![own.name.clone(), own.role.name().into(), format_number(mean(&cells, variant, TIME)?.value)];
-            let megabytes = |metric: &String| Some(format_number(mean(&cells, variant, metric)?.value / 1e6));
+            let time = mean(&cases, variant, TIME)?.value;
+            let mut row = vec![
+                own.name.clone(),
+                own.role.name().into(),
+                format_number(time),
+                show_throughput(record, &cases, time),
+            ];
+            let megabytes = |metric: &String| Some(format_number(mean(&cases, variant, metric)?.value / 1e6));
             row.extend(memory.map(|metric| megabytes(metric).unwrap_or_default()));
-            let speedups = cells.iter().filter_map(|cell| Some((cell, cell.estimate(variant, SPEEDUP)?)));
-            if let Some((cell, worst)) =
+            let speedups = cases.iter().filter_map(|case| Some((case, case.estimate(variant, SPEEDUP)?)));
+            if let Some((case, worst)) =
                 speedups.min_by(|a, b| a.1.value.total_cmp(&b.1.value)).filter(|_| variant != BASELINE)
             {
-                let verdicts = Vec::from_iter(cells.iter().filter_map(|cell| record.verdict(cell, variant)));
+                let verdicts = Vec::from_iter(cases.iter().filter_map(|case| record.verdict(case, variant)));
                 let tally = |verdict: Verdict| {
                     let cases = verdicts.iter().filter(|&&found| found == verdict).count();
                     (cases > 0).then(|| format!("{cases} {}", verdict.name()))
                 };
-                row.push(mean(&cells, variant, SPEEDUP)?.show());
+                row.push(mean(&cases, variant, SPEEDUP)?.show());
                 row.push(
                     Vec::from_iter(
                         [Verdict::Faster, Verdict::Same, Verdict::Unclear, Verdict::Slower]
@@ -67,24 +72,24 @@ pub(crate) fn variants_tables(record: &Record) -> Vec<Table> {
                     )
                     .join(", "),
                 );
-                row.push(format!("{} at {}", show_ratio(worst.value), labels.of(cell)));
+                row.push(format!("{} at {}", show_ratio(worst.value), labels.of(case)));
             }
-            row.resize(6 + usize::from(memory.is_some()), String::new());
+            row.resize(7 + usize::from(memory.is_some()), String::new());
             Some(row)
         };
         let which =
-            if cells.len() < all.len() { format!(" of {} that all of them ran", all.len()) } else { String::new() };
+            if cases.len() < all.len() { format!(" of {} that all of them ran", all.len()) } else { String::new() };
         let title = format!(
             "Variants{}{label}, as geometric means over {}{which}",
             if label.is_empty() { "" } else { " at " },
-            count(cells.len(), "case")
+            count(cases.len(), "case")
         );
         let time = format!("ns/{}", record.item);
-        let header = ["Variant", "Role", &time].into_iter().chain(memory.map(|_| "MB"));
+        let header = ["Variant", "Role", &time, "Throughput"].into_iter().chain(memory.map(|_| "MB"));
         let header = header.chain(["Speedup (95% interval)", "Cases", "Slowest case"]);
         Table::new(&title, header, variants.iter().filter_map(row))
     };
-    groups.iter().map(|group| table(&group.label, &group.cells)).collect()
+    groups.iter().map(|group| table(&group.label, &group.cases)).collect()
 }
 
 /// Those that were measured.
@@ -117,12 +122,12 @@ pub(crate) fn claims_table<'a>(record: &Record, chosen: impl IntoIterator<Item =
 /// The leader stays until another variant is faster than it beyond the threshold.
 fn winners_table(record: &Record) -> Table {
     let (labels, competitors, mut rows, mut leader) = (Labels::new(record), record.competitors(), Vec::new(), None);
-    for cell in &record.cells {
-        let Some(fastest) = cell.fastest(competitors.iter().copied()) else { continue };
-        let lead = leader.and_then(|leader| cell.ratio(leader, fastest)).map(|lead| lead.estimate);
+    for case in &record.cases {
+        let Some(fastest) = case.fastest(competitors.iter().copied()) else { continue };
+        let lead = leader.and_then(|leader| case.ratio(leader, fastest)).map(|lead| lead.estimate);
         if lead.is_none_or(|lead| lead.verdict(record.threshold) == Verdict::Faster) {
             rows.push(vec![
-                labels.of(cell),
+                labels.of(case),
                 record.variants[fastest].name.clone(),
                 lead.map(|lead| show_ratio(lead.value)).unwrap_or_default(),
             ]);
@@ -138,29 +143,29 @@ fn winners_table(record: &Record) -> Table {
 
 fn cases_table(record: &Record) -> Table {
     let labels = Labels::new(record);
-    let row = |cell: &CellRecord| {
+    let row = |case: &CaseRecord| {
         let text = |variant: usize| match variant {
-            BASELINE => cell.estimate(variant, TIME).map(|time| format_number(time.value)),
-            _ => cell.estimate(variant, SPEEDUP).map(|speedup| show_ratio(speedup.value)),
+            BASELINE => case.estimate(variant, TIME).map(|time| format_number(time.value)),
+            _ => case.estimate(variant, SPEEDUP).map(|speedup| show_ratio(speedup.value)),
         };
         let texts =
-            (0..record.variants.len()).map(|variant| text(variant).unwrap_or(cell.results[variant].status().into()));
-        [labels.of(cell)].into_iter().chain(texts).collect()
+            (0..record.variants.len()).map(|variant| text(variant).unwrap_or(case.results[variant].status().into()));
+        [labels.of(case)].into_iter().chain(texts).collect()
     };
     let header = ["Case".into(), format!("{}, ns/{}", record.variants[BASELINE].name, record.item)];
     let header = header.into_iter().chain(record.variants[1..].iter().map(|variant| variant.name.clone()));
-    Table::new("Speedup in each case", header, record.cells.iter().map(row))
+    Table::new("Speedup in each case", header, record.cases.iter().map(row))
 }
 
-fn metrics_table(record: &Record) -> Table {
+pub(super) fn metrics_table(record: &Record) -> Table {
     let mut rows = Vec::new();
-    for group in size_groups(record, &Vec::from_iter(&record.cells)).iter().filter(|_| !record.metrics.is_empty()) {
-        let (cells, variants) = common_ground(record, &group.cells);
+    for group in size_groups(record, &Vec::from_iter(&record.cases)).iter().filter(|_| !record.metrics.is_empty()) {
+        let (cases, variants) = common_ground(record, &group.cases);
         for variant in variants.into_iter().filter(|&variant| variant != crate::record::CONTROL) {
             let means = record
                 .metrics
                 .iter()
-                .map(|metric| mean(&cells, variant, metric).map(|mean| format_number(mean.value)).unwrap_or_default());
+                .map(|metric| mean(&cases, variant, metric).map(|mean| format_number(mean.value)).unwrap_or_default());
             rows.push(Vec::from_iter(
                 [format!("{} {}", record.variants[variant].name, group.label).trim().into()].into_iter().chain(means),
             ));
@@ -182,14 +187,14 @@ pub(crate) fn placement_table(record: &Record) -> Table {
             .as_ref()
             .map(|kernel| kernel.placements)
             .filter(|&placements| placements > 1)?;
-        let (mut alone, mut logs, mut together, mut cells) = (Vec::new(), vec![Vec::new(); placements], 0, 0);
+        let (mut alone, mut logs, mut together, mut cases) = (Vec::new(), vec![Vec::new(); placements], 0, 0);
         let is_called =
             |speedup: Estimate| matches!(speedup.verdict(record.threshold), Verdict::Faster | Verdict::Slower);
-        for (cell, speedup) in record.cells.iter().filter_map(|cell| Some((cell, cell.estimate(variant, SPEEDUP)?))) {
-            (together, cells) = (together + usize::from(is_called(speedup)), cells + 1);
+        for (case, speedup) in record.cases.iter().filter_map(|case| Some((case, case.estimate(variant, SPEEDUP)?))) {
+            (together, cases) = (together + usize::from(is_called(speedup)), cases + 1);
             let mut rounds = vec![Vec::new(); placements];
             for (worker, (above, below)) in
-                cell.workers.iter().zip(cell.samples_by_worker(BASELINE).zip(cell.samples_by_worker(variant)))
+                case.workers.iter().zip(case.samples_by_worker(BASELINE).zip(case.samples_by_worker(variant)))
             {
                 rounds[worker.pass % placements].extend(above.iter().zip(below).map(|(above, below)| above / below));
             }
@@ -200,7 +205,7 @@ pub(crate) fn placement_table(record: &Record) -> Table {
             }
         }
         let shifts = Vec::from_iter(
-            logs.iter().filter(|logs| logs.len() == cells && cells > 0).map(|logs| 100.0 * average(logs).exp_m1()),
+            logs.iter().filter(|logs| logs.len() == cases && cases > 0).map(|logs| 100.0 * average(logs).exp_m1()),
         );
         let (least, most) = (shifts.iter().copied().reduce(f64::min)?, shifts.iter().copied().reduce(f64::max)?);
         let called = alone.iter().filter(|&&is_called| is_called).count();
@@ -208,24 +213,55 @@ pub(crate) fn placement_table(record: &Record) -> Table {
             record.variants[variant].name.clone(),
             format!("{least:+.1}% to {most:+.1}%"),
             format!("{called} of {}", alone.len()),
-            format!("{together} of {cells}"),
+            format!("{together} of {cases}"),
         ])
     };
     let header =
-        ["Kernel", "One placement moves the speedup by", "Faster or slower by a single placement", "By all together"];
+        ["Recipe", "One placement moves the speedup by", "Faster or slower by a single placement", "By all together"];
     Table::new("Code placement", header, (1..record.variants.len()).filter_map(row))
 }
 
+/// What a variant is, and how it was built.
+pub(super) fn show_build(variant: &VariantRecord) -> String {
+    let built = variant.kernel.iter().flat_map(|kernel| {
+        let origin = match (&kernel.revision[..], &kernel.based_on[..]) {
+            ("", "") => String::new(),
+            ("", base) if base.ends_with("-modified") => format!("the work tree, with changes to commit {base:.12}"),
+            ("", base) => format!("the work tree at commit {base:.12}"),
+            (commit, _) => format!("commit {commit:.12}"),
+        };
+        [origin, kernel.version.clone(), kernel.flags.join(" "), format!("digest {}", kernel.digest)]
+    });
+    [variant.summary.clone()].into_iter().chain(built).filter(|fact| !fact.is_empty()).collect::<Vec<_>>().join("; ")
+}
+
+/// `4.2 GB/s` where the cases have a size in bytes, and otherwise items a second.
+fn show_throughput(record: &Record, cases: &[&CaseRecord], nanoseconds: f64) -> String {
+    let bytes: Option<Vec<f64>> = cases
+        .iter()
+        .map(|case| Some((case.bytes.filter(|&bytes| bytes > 0)? as f64 / case.items as f64).ln()))
+        .collect();
+    match bytes {
+        Some(logs) => format!("{} GB/s", format_number(average(&logs).exp() / nanoseconds)),
+        None => format!("{} {}s/s", format_number(1e9 / nanoseconds), record.item),
+    }
+}
+
+/// A variant's mean time, in the unit that suits it.
+pub(super) fn show_time(record: &Record, cases: &[&CaseRecord], variant: usize) -> Option<String> {
+    let time = mean(cases, variant, TIME)?.value;
+    let (scale, unit) =
+        [(1e9, "s"), (1e6, "ms"), (1e3, "µs")].into_iter().find(|(scale, _)| time >= *scale).unwrap_or((1.0, "ns"));
+    let shown = format!("{} {unit}", format_number(time / scale));
+    Some(match cases[0].bytes {
+        _ if record.is_diff() => shown,
+        Some(_) => format!("{shown}/{}, {}", record.item, show_throughput(record, cases, time)),
+        None => format!("{shown}/{}", record.item),
+    })
+}
+
 fn legend_table(record: &Record) -> Table {
-    let row = |variant: &crate::record::VariantRecord| {
-        let built = variant.kernel.iter().flat_map(|kernel| {
-            let revision =
-                if kernel.revision.is_empty() { String::new() } else { format!("commit {:.12}", kernel.revision) };
-            [kernel.version.clone(), kernel.flags.join(" "), revision, format!("digest {}", kernel.digest)]
-        });
-        let facts = Vec::from_iter([variant.summary.clone()].into_iter().chain(built).filter(|fact| !fact.is_empty()));
-        vec![variant.name.clone(), variant.role.name().into(), facts.join("; ")]
-    };
+    let row = |variant: &VariantRecord| vec![variant.name.clone(), variant.role.name().into(), show_build(variant)];
     Table::new("What each variant is", ["Variant", "Role", "What it does"], record.variants.iter().map(row))
 }
 

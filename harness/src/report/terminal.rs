@@ -1,7 +1,7 @@
 //! What `run` prints: the decisions on one screen, and with `--verbose` every table.
 
-use super::{ruling, tables, warnings};
-use crate::analysis::decision::decide;
+use super::{sentences, tables, warnings};
+use crate::judge::decision::decide;
 use crate::record::Record;
 use crate::text::printable;
 use indexmap::IndexSet;
@@ -24,13 +24,15 @@ fn extras(records: &[&Record]) -> Vec<Vec<String>> {
     let rows = records.iter().flat_map(|record| warnings::notes_table(record).rows);
     let is_needed = |note: &String| {
         note.starts_with("warning: ")
-            || note.contains(" skipped: ")
+            || note.contains(" skipped: ") && !records[0].is_diff()
             || note.starts_with("sample")
             || note.starts_with("keys: ")
     };
     let notes = IndexSet::<String>::from_iter(rows.map(|mut row| row.remove(1)).filter(is_needed));
     let mut blocks = vec![notes.iter().take(4).flat_map(|note| wrap(note, "")).collect()];
-    if let [record] = records {
+    if let [record] = records
+        && !record.is_diff()
+    {
         let claims =
             tables::claims_table(record, &record.definition.claims).rows.into_iter().filter(|row| !row[3].is_empty());
         let claim =
@@ -68,15 +70,16 @@ pub(crate) fn answers(records: &[&Record]) -> Vec<String> {
     lines.extend(
         records
             .iter()
-            .filter(|record| record.proposals().is_empty())
-            .flat_map(|record| wrap(&ruling::fastest(record), "")),
+            .filter(|record| record.proposed.is_empty())
+            .flat_map(|record| wrap(&sentences::comparison(record), "")),
     );
     lines
 }
 
 pub(crate) fn summary(records: &[&Record], out: &Path, verbose: bool) -> String {
     let mut lines = answers(records);
-    let mut end = wrap("A case is one combination of input settings. Ranges in brackets are 95% intervals.", "");
+    let cases = if records[0].is_diff() { "" } else { "A case is one combination of input settings. " };
+    let mut end = wrap(&format!("{cases}Ranges in brackets are 95% intervals."), "");
     end.extend(wrap(
         &format!(
             "Charts and every case: {}{}",

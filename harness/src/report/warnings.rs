@@ -1,7 +1,7 @@
-//! What a reader must know before the figures. Each is said once, however many cells it concerns.
+//! What a reader must know before the figures. Each is said once, however many cases it concerns.
 
 use super::table::Table;
-use crate::analysis::labels::Labels;
+use crate::judge::labels::Labels;
 use crate::record::Record;
 use crate::text::count;
 use indexmap::{IndexMap, IndexSet};
@@ -14,38 +14,43 @@ pub(crate) fn leading(records: &[&Record]) -> Vec<String> {
     let mut lines = Vec::new();
     if let Some(share) = records.iter().filter_map(|record| record.busy_share()).max_by(f64::total_cmp) {
         lines.push(format!(
-            "The machine was busy: {:.0}% of the measurements shared their core. Waiting is not counted, but shared caches move the figures. Stop other work and run again.",
+            "The machine was busy: other work took {:.0}% of the time. That is not counted, but shared caches move the figures, so only a larger change gets a ruling. Stop other work and run again.",
             share * 100.0
         ));
     }
     if records
         .iter()
-        .flat_map(|record| &record.cells)
-        .flat_map(|cell| &cell.workers)
+        .filter(|record| !record.is_diff())
+        .flat_map(|record| &record.cases)
+        .flat_map(|case| &case.workers)
         .any(|worker| worker.core.is_none())
     {
         lines.push("Pinning to a core failed, so measurements may have moved between cores.".into());
     }
-    if records.iter().any(|record| record.format_version == 1) {
-        lines.push("Record format 1: its intervals cover one process, and are narrower than reruns would show.".into());
+    let is_of_one = |case: &crate::record::CaseRecord| matches!(&case.workers[..], [only] if only.rounds > 0);
+    if records.iter().any(|record| record.cases.iter().any(is_of_one)) {
+        lines.push(
+            "Where a case has one worker, its intervals cover one process, and are narrower than reruns would show."
+                .into(),
+        );
     }
     for record in records {
         let (name, missing) =
             (record.name(), Vec::from_iter(record.missing_shards().iter().take(20).map(usize::to_string)));
-        if record.cells.len() < record.total_cells {
+        if record.cases.len() < record.total_cases {
             let shards = if missing.is_empty() {
                 "; --resume goes on".into()
             } else {
                 format!("; missing shards: {}", missing.join(", "))
             };
-            lines.push(format!("Partial: {} of {} cases of {name}{shards}.", record.cells.len(), record.total_cells));
+            lines.push(format!("Partial: {} of {} cases of {name}{shards}.", record.cases.len(), record.total_cases));
         }
-        let wrong = record
-            .variants
-            .iter()
-            .enumerate()
-            .filter(|(place, _)| *place != crate::record::CONTROL && record.is_ever_wrong(*place));
-        let wrong = Vec::from_iter(wrong.map(|(_, variant)| &variant.name[..]));
+        // A decision tells of its own variant.
+        let is_untold = |place: &usize| {
+            *place != crate::record::CONTROL && !record.proposed.contains(place) && record.is_ever_wrong(*place)
+        };
+        let wrong: Vec<&str> =
+            (0..record.variants.len()).filter(is_untold).map(|place| &record.variants[place].name[..]).collect();
         lines.extend(
             (!wrong.is_empty()).then(|| format!("WRONG in {name}, and not timed there: {}.", wrong.join(", "))),
         );
@@ -61,9 +66,9 @@ fn gist(note: &str) -> String {
 /// A row for each note, with the first case that has it.
 pub(crate) fn notes_table(record: &Record) -> Table {
     let (labels, mut found) = (Labels::new(record), IndexMap::<String, (String, IndexSet<usize>)>::new());
-    for (place, cell) in record.cells.iter().enumerate() {
+    for (place, case) in record.cases.iter().enumerate() {
         let mut refused: IndexMap<(&str, &str), Vec<&str>> = IndexMap::new();
-        for (variant, result) in record.variants.iter().zip(&cell.results) {
+        for (variant, result) in record.variants.iter().zip(&case.results) {
             result.reason().inspect(|reason| refused.entry((result.status(), reason)).or_default().push(&variant.name));
         }
         let refusals = refused.iter().map(|((status, reason), names)| {
@@ -73,15 +78,15 @@ pub(crate) fn notes_table(record: &Record) -> Table {
             );
             (if *status == "wrong" { who.clone() } else { format!("{who} {reason}") }, format!("{who}: {reason}"))
         });
-        let notes = cell.notes.iter().cloned().chain(record.control_strays(cell).then(|| CONTROL_STRAYS.into()));
+        let notes = case.notes.iter().cloned().chain(record.control_strays(case).then(|| CONTROL_STRAYS.into()));
         for (key, note) in refusals.chain(notes.map(|note| (gist(&note), note))) {
             found.entry(key).or_insert((note, IndexSet::new())).1.insert(place);
         }
     }
     let row = |(note, places): (String, IndexSet<usize>)| {
-        let named = Vec::from_iter(places.iter().take(3).map(|&place| labels.of(&record.cells[place]))).join("; ");
+        let named = Vec::from_iter(places.iter().take(3).map(|&place| labels.of(&record.cases[place]))).join("; ");
         let cases = match places.len() {
-            len @ 2.. if len == record.cells.len() => "every case".into(),
+            len @ 2.. if len == record.cases.len() => "every case".into(),
             len @ 4.. => format!("{}, such as {named}", count(len, "case")),
             _ => named,
         };

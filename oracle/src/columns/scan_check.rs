@@ -6,6 +6,7 @@ use crate::{Checked, Refusal};
 use lanebench_kernels::column::{Chunk, Collection, Layout, Tuples};
 use lanebench_kernels::reader::{Open, OpenTuples, Options};
 use std::cell::{OnceCell, RefCell};
+use std::ops::Range;
 
 /// What is wrong with pages that the oracle cannot read.
 pub const DAMAGED: &str = "damaged: a page is cut short, or has a bad run, index or length";
@@ -50,7 +51,7 @@ pub struct ScanCheck<'a> {
     options: Options<'a>,
     /// Rows in a batch.
     pub batch_rows: usize,
-    /// The oracle's rows, kept if there is one column. Those of many would outweigh the pages.
+    /// The oracle's rows of each chunk, column after column, once they are asked to be kept.
     kept: OnceCell<Vec<Option<Vec<Row<'a>>>>>,
 }
 
@@ -73,39 +74,51 @@ impl<'a> ScanCheck<'a> {
     }
 
     /// The positions of those of a chunk's `rows` that a reader gives.
-    fn selected(&self, rows: usize) -> Vec<usize> {
-        self.options.row_ranges.map_or_else(
-            || (0..rows).collect(),
-            |ranges| ranges.iter().flat_map(|range| range.start..range.end.min(rows)).collect(),
-        )
+    pub fn selected(&self, rows: usize) -> Vec<Range<usize>> {
+        let all = 0..rows;
+        let ranges = self.options.row_ranges.unwrap_or(std::slice::from_ref(&all));
+        ranges.iter().map(|range| range.start..range.end.min(rows)).collect()
+    }
+
+    /// How many of a chunk's rows a reader gives, or how many entries a collection has.
+    pub fn count_selected(&self, chunk: &Chunk<'_>) -> usize {
+        self.selected(chunk.pages.iter().map(|page| page.rows).sum()).iter().map(Range::len).sum()
     }
 
     /// Rows, or in a collection entries.
     pub fn items(&self) -> usize {
-        let rows = |chunk: &Chunk<'_>| chunk.pages.iter().map(|page| page.rows).sum();
-        let selected = |rows: usize| if self.options.row_ranges.is_some() { self.selected(rows).len() } else { rows };
-        self.columns[0].chunks.iter().map(rows).map(selected).sum::<usize>()
+        self.columns[0].chunks.iter().map(|chunk| self.count_selected(chunk)).sum()
+    }
+
+    /// Decodes now all that can be kept: flat chunks whose pages hold their values as they are.
+    pub fn keep_rows(&self) {
+        let rows = |column: &ScanColumn<'a>, chunk| column.collections.is_empty().then(|| super::rows(chunk)).flatten();
+        self.kept.get_or_init(|| {
+            self.columns.iter().flat_map(|column| column.chunks.iter().map(move |chunk| rows(column, chunk))).collect()
+        });
+    }
+
+    /// Calls `visit` with one chunk and the oracle's rows.
+    pub fn with_chunk(
+        &self,
+        column: usize,
+        index: usize,
+        visit: impl FnOnce(Job<'_>, &[Row<'_>]) -> Checked<()>,
+    ) -> Checked<()> {
+        let job = self.job(column, index);
+        match self.kept.get().and_then(|kept| kept[column * self.shape().1 + index].as_ref()) {
+            Some(rows) => visit(job, rows),
+            None => {
+                with_rows(job.chunk, job.options.collection.map_or(0, Collection::innermost), |rows| visit(job, rows))
+                    .ok_or_else(|| Refusal::Skipped(DAMAGED.into()))?
+            }
+        }
     }
 
     /// Calls `visit` with each chunk and the oracle's rows.
     pub fn for_chunks(&self, mut visit: impl FnMut(Job<'_>, &[Row<'_>]) -> Checked<()>) -> Checked<()> {
-        let kept = self.kept.get_or_init(|| match &self.columns[..] {
-            [column] if column.collections.is_empty() => column.chunks.iter().map(super::rows).collect(),
-            _ => Vec::new(),
-        });
-        for (column, index) in
-            (0..self.shape().0).flat_map(|column| (0..self.shape().1).map(move |index| (column, index)))
-        {
-            let job = self.job(column, index);
-            let outcome = match kept.get(index) {
-                Some(Some(rows)) => Some(visit(job, rows)),
-                _ => with_rows(job.chunk, job.options.collection.map_or(0, Collection::innermost), |rows| {
-                    visit(job, rows)
-                }),
-            };
-            outcome.ok_or_else(|| Refusal::Skipped(DAMAGED.into()))??;
-        }
-        Ok(())
+        let (columns, chunks) = self.shape();
+        (0..columns * chunks).try_for_each(|place| self.with_chunk(place / chunks, place % chunks, &mut visit))
     }
 
     /// Has `fill` write each batch of a chunk, and one more past its end, and checks them.
@@ -116,7 +129,8 @@ impl<'a> ScanCheck<'a> {
         mut fill: impl FnMut(&mut [u8], &[usize]) -> Checked<usize>,
     ) -> Checked<()> {
         let mut check = TupleCheck::new(layout, self.batch_rows, border);
-        for batch in self.selected(rows.len()).chunks(self.batch_rows).chain([&[][..]]) {
+        let selected: Vec<usize> = self.selected(rows.len()).into_iter().flatten().collect();
+        for batch in selected.chunks(self.batch_rows).chain([&[][..]]) {
             let (filled, first) = (fill(check.blank(), batch)?, batch.first().copied().unwrap_or(rows.len()));
             if filled != batch.len() {
                 return Err(Refusal::Wrong(format!(
@@ -161,19 +175,25 @@ impl<'a> ScanCheck<'a> {
             let holds = |slot: &[u8], stored: &[u8]| {
                 slot_holds(chunk, slot, stored) || reader.borrow().string(slot) == Some(stored)
             };
-            let (null_byte, null_mask) = layout.null_flag();
+
             self.check_batches((rows, layout, Border::End), holds, |batch, _| {
                 whole.fill(BLANK);
                 let filled = reader.borrow_mut().read(&mut whole)?;
                 let (tuples, rest) = whole.split_at(filled * width);
-                let mut is_intact = rest.iter().all(|&byte| byte == BLANK);
-                for (out, tuple) in batch.chunks_exact_mut(width).zip(tuples.chunks_exact(width)) {
-                    out[layout.slot()].copy_from_slice(&tuple[layout.slot()]);
-                    out[null_byte] |= tuple[null_byte] & null_mask;
-                    is_intact &= gaps.iter().all(|&at| tuple[at] == BLANK);
-                }
+                copy_column(tuples, batch, layout);
+                let is_intact = rest.iter().all(|&byte| byte == BLANK)
+                    && tuples.chunks_exact(width).all(|tuple| gaps.iter().all(|&at| tuple[at] == BLANK));
                 is_intact.then_some(filled).ok_or(Refusal::wrong("it wrote outside the slots of its rows"))
             })
         })
+    }
+}
+
+/// Takes one column's slots and null bits from whole `tuples`.
+pub fn copy_column(tuples: &[u8], out: &mut [u8], layout: Layout) {
+    let (null_byte, null_mask) = layout.null_flag();
+    for (out, tuple) in out.chunks_exact_mut(layout.width()).zip(tuples.chunks_exact(layout.width())) {
+        out[layout.slot()].copy_from_slice(&tuple[layout.slot()]);
+        out[null_byte] |= tuple[null_byte] & null_mask;
     }
 }

@@ -34,6 +34,14 @@ impl TupleCheck {
         &mut self.actual
     }
 
+    /// The batch must hold a window that starts at row `first`: one of `values` for each level that is not 0.
+    pub fn compare_window(&mut self, first: usize, levels: &[u8], values: &[u8]) -> Checked<()> {
+        let mut values = values.chunks_exact(self.layout.slot().len());
+        let rows: Vec<Row<'_>> = levels.iter().map(|&level| (level > 0).then(|| values.next()).flatten()).collect();
+        let numbers: Vec<usize> = (first..first + rows.len()).collect();
+        self.compare(&numbers, |number| rows[number - first], |slot, stored| slot == stored)
+    }
+
     /// The batch must hold the rows with these `numbers`, and be unchanged elsewhere. `holds` says
     /// whether a slot is right for a row's stored bytes.
     pub fn compare<'r>(

@@ -3,18 +3,19 @@
 mod trust;
 
 use super::print;
-use crate::machine::{Build, Machine, cores, cpu_field, memory, read_setting};
+use crate::machine::{Build, Machine, cpu_field, memory, read_setting};
+use crate::measure::worker::clock::thread_time;
 use crate::report::table::Table;
 use anyhow::Result;
-use lanebench_experiments::Isa;
+use lanebench_experiments::{Isa, cores};
 use std::time::Instant;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// Full-length cases in which the baseline meets itself, and itself slowed by 5%
-    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..=10_000))]
+    /// Runs in which a kernel meets itself, and itself with 1% more work; 0 checks the machine alone
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u16).range(..=10_000))]
     trials: u16,
-    /// Test the verdicts on enough runs to rely on; takes 15 to 40 minutes
+    /// Test the verdicts on enough runs to rely on; takes about 20 minutes
     #[arg(long)]
     full: bool,
 }
@@ -29,18 +30,21 @@ fn table(title: &str, checks: impl IntoIterator<Item = Check>) -> Table {
     Table::new(title, ["Check", "Found", "Effect"], checks.into_iter().map(row))
 }
 
-fn timer_step_ns() -> u128 {
+/// The least step of a clock that gives nanoseconds.
+fn step_of(clock: impl Fn() -> f64) -> f64 {
     let step = |_| {
-        let started = Instant::now();
-        std::iter::repeat_with(|| started.elapsed().as_nanos()).find(|&elapsed| elapsed > 0).unwrap_or(0)
+        let started = clock();
+        std::iter::repeat_with(|| clock() - started).find(|&elapsed| elapsed > 0.0).unwrap_or(0.0)
     };
-    (0..1000).map(step).min().unwrap_or(0)
+    (0..100).map(step).fold(f64::MAX, f64::min)
 }
 
 pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
     let (machine, build) = (Machine::detect(), Build::current()?);
     let lacking: Vec<&str> = Isa::ALL.iter().filter(|isa| !isa.is_supported()).map(|isa| isa.name()).collect();
-    let (address, timer) = (std::ptr::from_ref(&*Box::new(0_u8)).addr(), timer_step_ns());
+    let address = std::ptr::from_ref(&*Box::new(0_u8)).addr();
+    let started = Instant::now();
+    let [wall, cpu] = [step_of(|| started.elapsed().as_nanos() as f64), step_of(thread_time)];
     let address_bits = usize::BITS - address.leading_zeros();
     let governor = read_setting("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor");
     let caches: Vec<String> =
@@ -84,7 +88,7 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
             "Memory",
             format!("{} MiB free", memory::available() >> 20),
             memory::available() < 16 << 30,
-            "the largest join cells may be refused".into(),
+            "the largest join cases may be refused".into(),
         ),
         (
             "Frequency governor",
@@ -92,9 +96,17 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
             governor.is_some_and(|governor| governor != "performance"),
             "the clock may change within a round".into(),
         ),
-        ("Timer", format!("steps of {timer} ns"), timer > 1000, "too coarse for the shortest runs".into()),
+        (
+            "Timer",
+            format!("steps of {wall} ns by the wall clock, and {cpu} ns by a thread's"),
+            wall > 1e3 || cpu > 1e4,
+            "too coarse for the shortest runs".into(),
+        ),
     ];
     print(table("This machine", checks))?;
+    if arguments.trials == 0 {
+        return Ok(());
+    }
     let title = if arguments.full {
         "How far its verdicts hold"
     } else {

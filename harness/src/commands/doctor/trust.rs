@@ -1,72 +1,74 @@
 //! Tests the verdicts themselves, with real workers on cases whose answer is known.
 
 use super::Check;
-use crate::analysis::SPEEDUP;
-use crate::analysis::gate::{self, Standing};
-use crate::analysis::stats::{Estimate, Verdict};
-use crate::machine::cores;
+use crate::commands::session::run_in_memory;
+use crate::judge::SPEEDUP;
+use crate::judge::decision::decide;
+use crate::judge::rule::Ruling;
+use crate::judge::stats::{Estimate, median};
+use crate::measure::Source;
+use crate::measure::scratch::Scratch;
+use crate::plan::{Settings, Sweep};
 use crate::record::{CONTROL, Record};
-use crate::supervisor::launch::scratch;
-use crate::supervisor::{DEFAULT_THRESHOLD, Effort, Run, Settings, Sweep, supervise};
 use anyhow::{Result, ensure};
-use lanebench_experiments::{Choices, Context, Definition, Isa, Plan};
+use lanebench_experiments::{Choices, Context, Custom, Definition, HEADLINE, Isa, Plan, Recipe, cores};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use tempfile::TempDir;
+use std::time::Instant;
 
-const PLANTED_SLOWDOWN: f64 = 0.05;
-const RERUNS: usize = 8;
+const PLANTED: &str = include_str!("planted.c");
+/// Small enough that 1% counts.
+const KEEN_THRESHOLD: f64 = 0.002;
 
-/// `cells` cells, spread over a built-in experiment with these variants and axes.
-fn sweep<'a>(
-    name: &str,
-    (variants, set): (&[String], &[(&str, &str)]),
-    cells: usize,
-    quick: bool,
-    scratch: &'a TempDir,
-) -> Result<Sweep<'a>> {
-    let set = set.iter().map(|&(axis, values)| (axis.into(), values.into())).collect();
-    let (choices, context) =
-        (Choices { set, variants: variants.into(), ..Choices::default() }, Context { seed: 1, ..Context::default() });
-    let mut plan = Plan::new(Definition::built_in(name)?, &choices, &context)?;
-    plan.cells = plan.cells.iter().cycle().step_by(7).take(cells).cloned().collect();
-    Sweep::new(plan, Settings::new(context, quick, Isa::Avx512), scratch, String::new())
+fn settings(seed: u64, quick: bool) -> Settings {
+    Settings::new(Context { seed, ..Context::default() }, quick, Isa::Avx512)
 }
 
-fn run(sweeps: &[&Sweep<'_>], gated: Option<usize>) -> Result<Vec<Record>> {
-    let mut runs = Vec::from_iter(sweeps.iter().map(|sweep| Run::new(sweep, gated.map(|variant| vec![variant]))));
-    supervise(&mut runs, |record| Effort::new(record.quick))?;
-    let records = Vec::from_iter(runs.into_iter().map(|run| run.record));
+/// A built-in experiment with these variants and axes.
+fn sweep<'a>(
+    name: &str,
+    variants: &[&str],
+    set: &[(&str, &str)],
+    settings: Settings,
+    scratch: &'a Scratch,
+) -> Result<Sweep<'a>> {
+    let choices = Choices {
+        quick: settings.quick,
+        set: set.iter().map(|&(axis, values)| (axis.into(), values.into())).collect(),
+        variants: variants.iter().map(|&name| name.into()).collect(),
+        ..Choices::default()
+    };
+    Sweep::new(Plan::new(Definition::built_in(name)?, &choices, &settings.context)?, settings, scratch, String::new())
+}
+
+fn run(sweeps: &[Sweep<'_>]) -> Result<Vec<Record>> {
+    let records = run_in_memory(&sweeps.iter().map(|sweep| sweep as &dyn Source).collect::<Vec<_>>())?;
     ensure!(
-        records.iter().all(|record| record.competitors().len() + 1 == record.variants.len()),
-        "a built-in variant gave a wrong result"
+        records.iter().all(|record| (0..record.variants.len()).all(|variant| !record.is_ever_wrong(variant))),
+        "a right variant was called wrong"
     );
     Ok(records)
 }
 
-/// Every candidate's speedup in every cell.
+/// Every candidate's speedup in every case.
 fn speedups(record: &Record) -> Vec<Estimate> {
-    record
-        .cells
-        .iter()
-        .flat_map(|cell| (CONTROL + 1..record.variants.len()).filter_map(|variant| cell.estimate(variant, SPEEDUP)))
-        .collect()
-}
-
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    Estimate::of_rounds(values).value
-}
-
-/// How many of the reruns' intervals hold the reruns' median, and of how many.
-fn coverage(reruns: &[Vec<Estimate>]) -> (usize, usize) {
-    let held = |figure: usize| {
-        let middle = median(reruns.iter().map(|run| run[figure].value));
-        reruns.iter().filter(|run| run[figure].holds(middle)).count()
+    let of_case = |case: &crate::record::CaseRecord| -> Vec<Estimate> {
+        (CONTROL + 1..record.variants.len()).filter_map(|variant| case.estimate(variant, SPEEDUP)).collect()
     };
-    ((0..reruns[0].len()).map(held).sum(), reruns.len() * reruns[0].len())
+    record.cases.iter().flat_map(of_case).collect()
+}
+
+/// How many of the reruns' intervals hold the median of the other reruns, and of how many.
+fn coverage(reruns: &[Vec<Estimate>]) -> (usize, usize) {
+    let holds = |&(run, figure): &(usize, usize)| {
+        let others = (0..reruns.len()).filter(|&other| other != run);
+        reruns[run][figure].holds(median(others.map(|other| reruns[other][figure].value).collect()))
+    };
+    let all = (0..reruns.len()).flat_map(|run| (0..reruns[0].len()).map(move |figure| (run, figure)));
+    (all.filter(holds).count(), reruns.len() * reruns[0].len())
 }
 
 /// Runs the sweep with two spinning threads on each core.
-fn run_busy(sweep: &Sweep<'_>) -> Result<Record> {
+fn run_busy(sweep: Sweep<'_>) -> Result<Record> {
     let is_done = &AtomicBool::new(false);
     std::thread::scope(|scope| {
         for core in cores::allowed().repeat(2) {
@@ -75,64 +77,59 @@ fn run_busy(sweep: &Sweep<'_>) -> Result<Record> {
                 while !is_done.load(Relaxed) {}
             });
         }
-        let records = run(&[sweep], None);
+        let records = run(&[sweep]);
         is_done.store(true, Relaxed);
         Ok(records?.remove(0))
     })
 }
 
-/// Reruns of readers and joins, quiet and then busy.
-fn rerun_checks(full: bool, scratch: &TempDir) -> Result<[Check; 3]> {
-    let tier = Isa::ALL.iter().rfind(|isa| isa.is_supported() && **isa > Isa::Scalar).map_or("wide", |isa| isa.name());
-    let (reader_axes, join_axes) = (
-        [("null_ratio", "4%,1%,30%"), ("tuple_width", "16,128"), ("dict_bits", "12")],
-        [("build_rows", "32k,500k"), ("hit_rate", "1,0.1")],
-    );
-    let readers = sweep(
-        "nullable-decode",
-        (&["forward".into(), tier.into()], &reader_axes),
-        if full { 6 } else { 1 },
-        !full,
-        scratch,
-    )?;
-    let joins = sweep(
-        "join-probe",
-        (&["tagged".into(), format!("compact-{tier}")], &join_axes),
-        if full { 4 } else { 1 },
-        !full,
-        scratch,
-    )?;
-    let (mut of_readers, mut of_joins) = (Vec::new(), Vec::new());
-    for _ in 0..RERUNS {
-        let records = run(&[&readers, &joins], None)?;
-        of_readers.push(speedups(&records[0]));
-        of_joins.push(speedups(&records[1]));
-    }
-    let [readers_held, joins_held] = [coverage(&of_readers), coverage(&of_joins)];
-    let spread = median(of_readers.iter().flatten().map(|speedup| speedup.spread()));
+fn best_tier() -> &'static str {
+    Isa::ALL.iter().rfind(|isa| isa.is_supported() && **isa > Isa::Scalar).map_or("wide", |isa| isa.name())
+}
 
-    let busy = run_busy(&readers)?;
-    let shift = |(figure, speedup): (usize, &Estimate)| {
-        (speedup.value / median(of_readers.iter().map(|run| run[figure].value)) - 1.0).abs()
+fn width_check(name: &'static str, subject: &str, speedups: &[Estimate], most: f64) -> Check {
+    let spread = median(speedups.iter().map(|speedup| speedup.spread()).collect());
+    (
+        name,
+        format!("the median interval of {subject} is ±{:.1}%", spread * 100.0),
+        spread > most,
+        "small changes will be unclear".into(),
+    )
+}
+
+/// Reruns of readers and joins, quiet and then busy.
+fn rerun_checks(full: bool, scratch: &Scratch) -> Result<[Check; 3]> {
+    let reader_axes = [
+        ("null_ratio", if full { "4%,1%,30%" } else { "4%" }),
+        ("tuple_width", if full { "16,128" } else { "16" }),
+        ("dict_bits", "12"),
+    ];
+    let join_axes = [("build_rows", if full { "32k,500k" } else { "32k" }), ("hit_rate", "1")];
+    let readers = || sweep("nullable-decode", &["forward", best_tier()], &reader_axes, settings(1, !full), scratch);
+    let joins = || {
+        sweep("join-probe", &["tagged", &format!("compact-{}", best_tier())], &join_axes, settings(1, !full), scratch)
     };
-    let (shift, is_flagged) =
-        (speedups(&busy).iter().enumerate().map(shift).fold(0.0, f64::max), busy.busy_share().is_some());
+    let reruns = (0..if full { 6 } else { 4 }).map(|_| run(&[readers()?, joins()?])).collect::<Result<Vec<_>>>()?;
+    let [of_readers, of_joins] =
+        [0, 1].map(|place| reruns.iter().map(|records| speedups(&records[place])).collect::<Vec<_>>());
+    let [readers_held, joins_held] = [coverage(&of_readers), coverage(&of_joins)];
+    let busy = run_busy(readers()?)?;
+    let shift = |(figure, speedup): (usize, &Estimate)| {
+        (speedup.value / median(of_readers.iter().map(|run| run[figure].value).collect()) - 1.0).abs()
+    };
+    let shift = speedups(&busy).iter().enumerate().map(shift).fold(0.0, f64::max);
+    let is_flagged = busy.busy_share().is_some();
     Ok([
         (
             "Reruns",
             format!(
-                "intervals held the median of {RERUNS} reruns: readers {} of {}, joins {} of {}",
+                "intervals held the median of the other reruns: readers {} of {}, joins {} of {}",
                 readers_held.0, readers_held.1, joins_held.0, joins_held.1
             ),
-            [readers_held, joins_held].iter().any(|(held, all)| held * 10 < all * 9),
+            (readers_held.0 + joins_held.0) * 10 < (readers_held.1 + joins_held.1) * 9,
             "the machine drifts; rerun close calls".into(),
         ),
-        (
-            "Noise",
-            format!("the median interval of a reader is ±{:.1}%", spread * 100.0),
-            spread > 0.05,
-            "many verdicts will be unclear".into(),
-        ),
+        width_check("Noise", "a reader", &of_readers.concat(), if full { 0.05 } else { 0.1 }),
         (
             "Busy machine",
             format!(
@@ -146,57 +143,113 @@ fn rerun_checks(full: bool, scratch: &TempDir) -> Result<[Check; 3]> {
     ])
 }
 
-pub(super) fn checks(trials: usize, full: bool) -> Result<Vec<Check>> {
-    let (scratch, alone) = (&scratch()?, ["per-value".to_string()]);
-    let mut checks = Vec::from(rerun_checks(full, scratch)?);
-
-    let mut planted = sweep(
-        "nullable-decode",
-        (&alone, &[("dict_bits", "12,4")]),
-        if full { trials.max(40) } else { trials },
-        false,
-        scratch,
-    )?;
-    let slowed = planted.add_twin("slowed", PLANTED_SLOWDOWN);
-    let record = run(&[&planted], None)?.remove(0);
-    let count = |variant: usize, verdicts: &[Verdict]| {
-        record
-            .cells
-            .iter()
-            .filter_map(|cell| record.verdict(cell, variant))
-            .filter(|verdict| verdicts.contains(verdict))
-            .count()
+/// The ruling on a loaded kernel with `extra` hundredths more work, and the seconds from its source to that ruling.
+fn judge_planted(extra: usize, seed: u64, scratch: &Scratch) -> Result<(Ruling, f64)> {
+    let started = Instant::now();
+    let source = scratch.path().join("planted.c");
+    std::fs::write(&source, PLANTED)?;
+    let recipe = |name: &str, extra: usize| Recipe {
+        name: name.into(),
+        sources: vec![source.display().to_string()],
+        flags: vec![format!("-DEXTRA={extra}")],
+        ..Recipe::default()
     };
-    let (alarms, found, cells) =
-        (count(CONTROL, &[Verdict::Faster, Verdict::Slower]), count(slowed, &[Verdict::Slower]), record.cells.len());
-    checks.push((
-        "False verdicts",
-        format!("identical code was faster or slower in {alarms} of {cells} cases"),
-        alarms * 20 > cells,
-        "raise --threshold".into(),
-    ));
-    checks.push((
-        "Power",
-        format!("a planted 5% slowdown was found in {found} of {cells} cases"),
-        found * 10 < cells * 9,
-        "small changes will be missed".into(),
-    ));
+    let definition = Definition {
+        workload: "custom".into(),
+        axes: lanebench_experiments::Filter([("count".into(), vec![100_000.into()])].into()),
+        custom: Some(Custom { code: recipe("", 0), output: "u64".into(), ..Custom::default() }),
+        kernels: vec![recipe("old", 0), recipe("new", extra)],
+        ..Definition::default()
+    };
+    let settings = Settings { threshold: KEEN_THRESHOLD, ..settings(seed, true) };
+    let plan = Plan::new(definition, &Choices::default(), &settings.context)?;
+    let records = run(&[Sweep::new(plan, settings, scratch, String::new())?])?;
+    Ok((decide(&[&records[0]])[0].ruling, started.elapsed().as_secs_f64()))
+}
 
-    let (gates, cells) = if full { (20, 100) } else { (1, 10) };
-    let mut twins = sweep("bit-unpack", (&["scalar".into()], &[]), cells, true, scratch)?;
-    let (twin, mut standings) = (twins.add_twin("twin", 0.0), Vec::new());
-    for _ in 0..gates {
-        let record = run(&[&twins], Some(twin))?.remove(0);
-        standings.extend(gate::judge(&[(&record, &[twin])]).iter().map(|finding| finding.standing).max());
+fn planted_checks(trials: usize, scratch: &Scratch) -> Result<[Check; 2]> {
+    let runs = |extra, count: usize| {
+        (0..count as u64).map(|seed| judge_planted(extra, seed, scratch)).collect::<Result<Vec<_>>>()
+    };
+    let slowed = runs(1, trials)?;
+    let found = slowed.iter().filter(|(ruling, _)| *ruling == Ruling::DoNotMerge).count();
+    let seconds = median(slowed.iter().map(|(_, seconds)| *seconds).collect());
+    let same = runs(0, trials)?;
+    let count = |rulings: &[Ruling]| same.iter().filter(|(ruling, _)| rulings.contains(ruling)).count();
+    let alarms = count(&[Ruling::Merge, Ruling::DoNotMerge]);
+    Ok([
+        (
+            "Power",
+            format!(
+                "1% more work was found in {found} of {trials} runs, in {seconds:.1} s each, at --threshold {KEEN_THRESHOLD}"
+            ),
+            found * 10 < trials * 9,
+            "small changes will be missed".into(),
+        ),
+        (
+            "False verdicts",
+            format!(
+                "identical code was called different in {alarms} of {trials} such runs; {} could not tell",
+                count(&[Ruling::CannotTell])
+            ),
+            alarms * 20 > trials,
+            "raise --threshold".into(),
+        ),
+    ])
+}
+
+/// The README's first command, with five seeds.
+fn first_run_check() -> Result<Check> {
+    let mut rulings: indexmap::IndexMap<String, Vec<Ruling>> = indexmap::IndexMap::new();
+    let started = Instant::now();
+    for seed in 1..=5 {
+        let scratch = Scratch::new()?;
+        let sweeps = HEADLINE.iter().map(|name| sweep(name, &[], &[], settings(seed, true), &scratch));
+        let records = run(&sweeps.collect::<Result<Vec<_>>>()?)?;
+        for decision in decide(&records.iter().collect::<Vec<_>>()) {
+            rulings.entry(decision.proposal.into()).or_default().push(decision.ruling);
+        }
     }
-    let [failed, open] = [Standing::Fails, Standing::Open]
-        .map(|wanted| standings.iter().filter(|&&standing| standing == wanted).count());
-    let found = format!("identical code failed {failed} of {gates} gates of {cells} cases; {open} could not tell");
-    checks.push((
-        "Gate",
-        found,
-        failed * 20 > gates,
-        format!("raise --threshold above {}%", DEFAULT_THRESHOLD * 100.0),
-    ));
+    let tell = |(ticket, own): (&String, &Vec<Ruling>)| {
+        format!("{ticket} {}", serde_json::json!(own).to_string().replace('"', ""))
+    };
+    let found = format!(
+        "{}; {:.0} s each",
+        rulings.iter().map(tell).collect::<Vec<_>>().join(", "),
+        started.elapsed().as_secs_f64() / 5.0
+    );
+    let differ =
+        rulings.values().any(|own| own.iter().any(|ruling| *ruling != own[0] || *ruling == Ruling::CannotTell));
+    Ok(("First runs", found, differ, "a quick run is not enough here".into()))
+}
+
+pub(super) fn checks(trials: usize, full: bool) -> Result<Vec<Check>> {
+    let scratch = &Scratch::new()?;
+    let mut checks = Vec::from(rerun_checks(full, scratch)?);
+    checks.extend(planted_checks(if full { trials.max(20) } else { trials }, scratch)?);
+    if full {
+        let table = run(&[sweep(
+            "store-sales",
+            &["forward", best_tier()],
+            &[("column", "all")],
+            settings(1, false),
+            scratch,
+        )?])?;
+        checks
+            .extend([width_check("Whole table", "all of store_sales", &speedups(&table[0]), 0.05), first_run_check()?]);
+    }
     Ok(checks)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_interval_is_scored_against_the_other_reruns_alone() {
+        let rerun = |value: f64| vec![Estimate::of_rounds([value - 0.1, value, value + 0.1].into_iter())];
+        // The middle one is the median of all three, and far from that of the other two.
+        assert_eq!(coverage(&[rerun(1.0), rerun(1.5), rerun(9.0)]), (0, 3));
+        assert_eq!(coverage(&[rerun(1.0), rerun(1.05), rerun(1.02)]), (3, 3));
+    }
 }

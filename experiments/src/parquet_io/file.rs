@@ -1,0 +1,198 @@
+//! One Parquet file, as pieces of its columns.
+
+use super::codec::Compressed;
+use super::column::{self, Column};
+use super::footer;
+use super::page_reader::{Content, PageReader, Unreadable};
+use crate::{InputError, Result, find_named};
+use bytes::Bytes;
+use lanebench_kernels::column::ValueType;
+use lanebench_oracle::columns as oracle;
+use lanebench_oracle::columns::encode::level_width;
+use lanebench_oracle::columns::{OwnedChunk, Piece};
+use parquet::file::metadata::ParquetMetaData;
+use parquet::file::reader::ChunkReader;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+/// A piece ends before the first row that starts a page past either limit, so memory does not follow the file.
+const PIECE_ROWS: usize = 1 << 20;
+const PIECE_BYTES: usize = 64 << 20;
+
+enum Source {
+    Disk(std::fs::File),
+    Memory(Bytes),
+}
+
+/// An open Parquet file.
+pub struct ParquetFile {
+    source: Source,
+    pub(crate) name: String,
+    pub(crate) footer: Bytes,
+    pub(crate) metadata: ParquetMetaData,
+    pub(crate) columns: Vec<Column>,
+}
+
+/// What to read of one column in one row group.
+#[derive(Clone, Copy)]
+pub(crate) struct Request {
+    pub(crate) group: usize,
+    pub(crate) column: usize,
+    pub(crate) value_type: ValueType,
+    /// With a limit, the result is one piece of at most that many entries.
+    pub(crate) limit: Option<usize>,
+    /// Whether the limit may fall within a page. If not, that page is taken whole.
+    pub(crate) cuts_page: bool,
+}
+
+/// Takes a piece, and the compressed pages that it came from.
+pub(crate) type Visit<'v> = &'v mut dyn FnMut(Piece, Vec<Compressed>) -> ControlFlow<()>;
+
+impl ParquetFile {
+    /// Reads the footer.
+    pub fn open(path: &Path) -> Result<Self> {
+        let name = path.display().to_string();
+        // Opening a pipe would wait for a writer.
+        let open = |metadata: std::fs::Metadata| {
+            if metadata.is_file() { std::fs::File::open(path) } else { Err(std::io::Error::other("it is not a file")) }
+        };
+        let file = std::fs::metadata(path)
+            .and_then(open)
+            .map_err(|error| InputError(format!("cannot read {name}: {error}")))?;
+        Self::new(Source::Disk(file), name)
+    }
+
+    pub(crate) fn over(bytes: Bytes, name: &str) -> Result<Self> {
+        Self::new(Source::Memory(bytes), name.into())
+    }
+
+    fn new(source: Source, name: String) -> Result<Self> {
+        let footer = match &source {
+            Source::Disk(file) => footer::read(file),
+            Source::Memory(bytes) => footer::read(bytes),
+        };
+        let (footer, metadata) = footer.map_err(|cause| InputError(format!("cannot read {name}: {cause}")))?;
+        Ok(Self { columns: column::columns(metadata.file_metadata().schema_descr()), source, name, footer, metadata })
+    }
+
+    /// The leaf columns' paths, with `.` between a struct and its child.
+    pub fn column_names(&self) -> Vec<String> {
+        self.columns.iter().map(|column| column.name.clone()).collect()
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Result<usize> {
+        let exact = self.columns.iter().position(|column| column.name == name);
+        exact.map_or_else(
+            || {
+                find_named("column", name, self.columns.iter().enumerate(), |(_, column)| &column.name)
+                    .map(|(index, _)| index)
+            },
+            Ok,
+        )
+    }
+
+    /// The number and the rows of each row group that has any.
+    pub(crate) fn groups(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.metadata
+            .row_groups()
+            .iter()
+            .map(|group| group.num_rows().clamp(0, 1 << 40) as usize)
+            .enumerate()
+            .filter(|&(_, rows)| rows > 0)
+    }
+
+    pub(crate) fn explain(&self, column: usize, cause: impl std::fmt::Display) -> InputError {
+        InputError(format!("{}, column `{}`: {cause}", self.name, self.columns[column].name))
+    }
+
+    /// Decompresses one column chunk, and hands it over in pieces.
+    pub(crate) fn read(&self, request: Request, visit: Visit<'_>) -> std::result::Result<ControlFlow<()>, Unreadable> {
+        match &self.source {
+            Source::Disk(file) => self.read_from(file, request, visit),
+            Source::Memory(bytes) => self.read_from(bytes, request, visit),
+        }
+    }
+
+    fn read_from(
+        &self,
+        source: &impl ChunkReader,
+        request: Request,
+        visit: Visit<'_>,
+    ) -> std::result::Result<ControlFlow<()>, Unreadable> {
+        let (column, group) = (&self.columns[request.column], self.metadata.row_group(request.group));
+        let (stored, depth) = (group.column(request.column), column.item_levels.len());
+        let max_level = u8::try_from(column.descriptor.max_def_level())
+            .map_err(|_| Unreadable::Unsupported("nesting deeper than 255".into()))?;
+        let chunk = OwnedChunk {
+            value_type: request.value_type,
+            max_level,
+            dictionary: Bytes::new(),
+            dictionary_len: 0,
+            pages: Vec::new(),
+        };
+        let (mut piece, mut work) = (Piece { item_levels: column.item_levels.clone(), ..chunk.into() }, Vec::new());
+        let (mut pages, mut left) = (
+            PageReader::new(source, stored)?,
+            if depth == 0 { group.num_rows() } else { stored.num_values().max(group.num_rows()) },
+        );
+        let (mut rows, mut bytes) = (0, 0);
+
+        while left > 0 && request.limit.is_none_or(|limit| rows < limit) {
+            let (mut page, repetition) = match pages.next(&mut work)? {
+                Content::Dictionary { .. } if !piece.chunk.pages.is_empty() => {
+                    return Err(Unreadable::Damaged("the pages hold fewer rows than the footer says".into()));
+                }
+                Content::Dictionary { entries, len } => {
+                    (piece.chunk.dictionary, piece.chunk.dictionary_len) = (entries, len);
+                    continue;
+                }
+                Content::Data { page, repetition } => (page, repetition),
+            };
+            left -= page.rows as i64;
+            if left < 0 {
+                return Err(Unreadable::Damaged("the pages hold more rows than the footer says".into()));
+            }
+            let starts_row =
+                || depth == 0 || oracle::runs(&repetition, level_width(depth as u8), 1, |_, _| {}) == Some(vec![0]);
+            if request.limit.is_none() && (rows >= PIECE_ROWS || bytes >= PIECE_BYTES) && starts_row() {
+                let (pages, repetition) =
+                    (std::mem::take(&mut piece.chunk.pages), std::mem::take(&mut piece.repetition));
+                let full = Piece {
+                    chunk: OwnedChunk { pages, ..piece.chunk.clone() },
+                    item_levels: piece.item_levels.clone(),
+                    repetition,
+                };
+                if visit(full, std::mem::take(&mut work)).is_break() {
+                    return Ok(ControlFlow::Break(()));
+                }
+                (rows, bytes) = (0, 0);
+            }
+            page.rows =
+                page.rows.min(request.limit.filter(|_| request.cuts_page).map_or(usize::MAX, |limit| limit - rows));
+            (rows, bytes) = (rows + page.rows, bytes + page.values.len());
+            piece.chunk.pages.push(page);
+            piece.repetition.push(repetition);
+        }
+        Ok(visit(piece, work))
+    }
+
+    /// The whole column, with its values as they are stored.
+    pub(crate) fn for_pieces(
+        &self,
+        column: usize,
+        mut visit: impl FnMut(Piece) -> ControlFlow<()>,
+    ) -> std::result::Result<(), Unreadable> {
+        let value_type = self.columns[column].stored_type()?;
+        for (group, _) in self.groups() {
+            if self
+                .read(Request { group, column, value_type, limit: None, cuts_page: false }, &mut |piece, _| {
+                    visit(piece)
+                })?
+                .is_break()
+            {
+                break;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,14 @@
+//! Arrow-style output beside arrow-rs and Polars.
+//!
+//! Every variant starts from the same uncompressed file in memory, parses its page headers,
+//! decodes its dictionaries and allocates each batch that it returns.
+
+pub(crate) mod batch;
+pub(crate) mod generated_file;
+mod own;
+mod synthetic;
+mod table;
+mod trial;
+
+pub(crate) use synthetic::Dense;
+pub(crate) use table::DenseTable;

@@ -1,0 +1,66 @@
+//! What a run gives every workload.
+
+use crate::abi::Library;
+use crate::{InputError, Isa, Result};
+use bytes::Bytes;
+use rand::SeedableRng;
+use serde::{Deserialize, Serialize};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// What a run and its worker give a workload.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Context {
+    /// Seeds all generated input.
+    pub seed: u64,
+    /// The files or folders of the user's table.
+    pub input: Vec<PathBuf>,
+    /// Those of a join's build side.
+    pub build: Vec<PathBuf>,
+    /// The name of the highest instruction set allowed; empty for any.
+    pub max_isa: String,
+    /// The values that the sweep has for the workload's first discovered axis.
+    pub chosen: Vec<String>,
+    /// A folder for generated input that later workers need again.
+    pub cache: Option<PathBuf>,
+    /// The cores that the process may use.
+    pub cores: Vec<usize>,
+    /// Which of the case's workers this is, from 0.
+    pub pass: usize,
+    /// Whether a loaded kernel is among the variants.
+    pub has_loaded: bool,
+    /// The generator and reference of a `custom` workload.
+    pub custom: Option<Library>,
+    /// The longest that they may take over one input.
+    pub patience: Duration,
+}
+
+impl Context {
+    pub(crate) fn rng(&self) -> rand_pcg::Pcg64Mcg {
+        rand_pcg::Pcg64Mcg::seed_from_u64(self.seed)
+    }
+
+    pub(crate) fn max_isa(&self) -> Isa {
+        Isa::ALL.iter().copied().find(|isa| isa.name() == self.max_isa).unwrap_or(Isa::Avx512)
+    }
+
+    /// The bytes that `make` gives, made once in a run. `name` must tell them from all others.
+    pub(crate) fn cached(&self, name: &str, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Bytes> {
+        let Some(path) = self.cache.as_ref().map(|folder| folder.join(name)) else { return make().map(Bytes::from) };
+        if path.exists() {
+            return map(&path).map_err(|error| InputError(format!("cannot read {}: {error}", path.display())));
+        }
+        let (bytes, partial) = (make()?, path.with_added_extension("partial"));
+        // With a full disk, the next worker makes them again.
+        if std::fs::write(&partial, &bytes).and_then(|()| std::fs::rename(&partial, path)).is_err() {
+            let _ = std::fs::remove_file(partial);
+        }
+        Ok(bytes.into())
+    }
+}
+
+fn map(path: &Path) -> std::io::Result<Bytes> {
+    // SAFETY: the file is in the run's own folder, and is never written after it gets its name.
+    unsafe { memmap2::Mmap::map(&File::open(path)?) }.map(Bytes::from_owner)
+}

@@ -1,0 +1,122 @@
+//! The one loop: the judge says what is needed, a source measures it, and the journal keeps it.
+
+use crate::judge::sampling;
+use crate::measure::{Request, Source};
+use crate::record::store::{Claimed, Journal};
+use crate::record::{CaseRecord, Record};
+use crate::report;
+use anyhow::Result;
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+/// Where there is no terminal for a bar, a line tells the progress this often.
+const LINE_EVERY: Duration = Duration::from_secs(30);
+
+/// The bar draws only when told to, between workers.
+struct Progress {
+    bar: ProgressBar,
+    last_line: Instant,
+}
+
+impl Progress {
+    fn new(records: &[Record]) -> Result<Self> {
+        let done: usize = records.iter().flat_map(|record| &record.cases).map(|case| case.workers.len()).sum();
+        let bar =
+            ProgressBar::new(records.iter().map(sampling::first_workers).sum::<usize>().saturating_sub(done) as u64);
+        Ok(Self {
+            bar: bar.with_style(ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} workers, {eta} left")?),
+            last_line: Instant::now(),
+        })
+    }
+
+    fn expect(&self, workers: usize) {
+        self.bar.set_length(self.bar.length().unwrap_or(0).max(self.bar.position() + workers as u64));
+    }
+
+    fn step(&mut self) {
+        self.bar.inc(1);
+        if self.bar.is_hidden() && self.last_line.elapsed() > LINE_EVERY {
+            self.last_line = Instant::now();
+            let (done, all) = (self.bar.position(), self.bar.length().unwrap_or(0));
+            crate::tell(&format!(
+                "{}: {done} of {all} workers, {} left",
+                self.bar.message(),
+                HumanDuration(self.bar.eta())
+            ));
+        }
+    }
+}
+
+/// Takes all sources through their passes together, so that one case's workers are spread over the run.
+fn sample(sources: &[&dyn Source], records: &mut [Record], journals: &mut [Journal]) -> Result<()> {
+    let mut progress = Progress::new(records)?;
+    loop {
+        let orders = sampling::next(&records.iter().collect::<Vec<_>>());
+        if orders.iter().all(Vec::is_empty) {
+            progress.bar.finish_and_clear();
+            return Ok(());
+        }
+        progress
+            .expect(records.iter().zip(&orders).map(|(record, orders)| sampling::workers_ahead(record, orders)).sum());
+        for (place, orders) in orders.iter().enumerate().filter(|(_, orders)| !orders.is_empty()) {
+            let record = &mut records[place];
+            progress.bar.set_message(format!(
+                "{}, {}",
+                record.name(),
+                if orders[0].is_further { "where the answer is open" } else { "every case" }
+            ));
+            let requests: Vec<Request> = orders.iter().map(|order| Request::new(record, order)).collect();
+            let mut started = Instant::now();
+            sources[place].measure(&requests, &mut |mut part: CaseRecord| {
+                let order = orders.iter().find(|order| order.index == part.index).expect("it was ordered");
+                let worker = &mut part.workers[0];
+                worker.is_further = order.is_further;
+                worker.only = order.only.clone();
+                worker.seconds = std::mem::replace(&mut started, Instant::now()).elapsed().as_millis() as f64 / 1e3;
+                journals.get_mut(place).map_or(Ok(()), |journal| journal.append(&part))?;
+                record.absorb(part);
+                progress.step();
+                Ok(())
+            })?;
+        }
+    }
+}
+
+/// Keeps the results in memory alone.
+pub(super) fn run_in_memory(sources: &[&dyn Source]) -> Result<Vec<Record>> {
+    let mut records: Vec<Record> = sources.iter().map(|source| source.header().clone()).collect();
+    sample(sources, &mut records, &mut []).map(|()| records)
+}
+
+/// Runs into the folder `out`. Every folder is claimed first, so that a conflict stops the run before any timing.
+pub(super) fn run_into(out: &Path, sources: &[&dyn Source], resume: bool) -> Result<Vec<Record>> {
+    let has_built_in = |source: &&dyn Source| {
+        source.header().variants.iter().any(|own| own.kernel.is_none() && own.name != lanebench_experiments::CONTROL)
+    };
+    if cfg!(debug_assertions) && sources.iter().any(has_built_in) {
+        crate::tell("warning: this is a debug build, and its times mean nothing; use --release");
+    }
+    report::claim_index(out)?;
+    let folders = sources.iter().map(|source| Claimed::new(out, source.header().name())).collect::<Result<Vec<_>>>()?;
+    let earlier = sources
+        .iter()
+        .zip(&folders)
+        .map(|(source, folder)| if resume { folder.resumable(source.header()) } else { Ok(None) });
+    let earlier = earlier.collect::<Result<Vec<_>>>()?;
+    let mut journals = Vec::new();
+    let mut records = Vec::new();
+    for ((source, folder), earlier) in sources.iter().zip(&folders).zip(earlier) {
+        let proposed = source.header().proposed.clone();
+        let (journal, record) =
+            folder.journal(source.header(), earlier.map(|record| Record { merged_from: None, proposed, ..record }))?;
+        journals.push(journal);
+        records.push(record);
+    }
+    sample(sources, &mut records, &mut journals)?;
+    for ((journal, record), folder) in journals.into_iter().zip(&records).zip(&folders) {
+        journal.finish(record)?;
+        report::write_files(record, &folder.folder)?;
+    }
+    report::write_index(out).map(|()| records)
+}

@@ -1,0 +1,115 @@
+//! A claim beside its measurement.
+
+use super::figures::Figure;
+use super::stats::Estimate;
+use super::{SPEEDUP, TIME};
+use crate::record::{CaseRecord, Record};
+use crate::text::show_ratio;
+use lanebench_experiments::{Claim, Summary};
+use lanebench_plots::format_number;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Outcome {
+    Held,
+    Unclear,
+    MissedAbove,
+    MissedBelow,
+    /// The claim has no bounds.
+    Shown,
+}
+
+impl Outcome {
+    pub(crate) fn name(self, claim: &Claim) -> &'static str {
+        match (self, claim.measure.as_str()) {
+            (Self::Held, _) => "held",
+            (Self::Unclear, _) => "unclear",
+            (Self::MissedAbove, SPEEDUP) | (Self::MissedBelow, TIME) => "faster than claimed",
+            (Self::MissedBelow, SPEEDUP) | (Self::MissedAbove, TIME) => "slower than claimed",
+            (Self::MissedAbove, _) => "more than claimed",
+            (Self::MissedBelow, _) => "less than claimed",
+            (Self::Shown, _) => "not judged",
+        }
+    }
+}
+
+pub(crate) struct Judgement {
+    pub(crate) mean: Estimate,
+    /// The least and the greatest case.
+    pub(crate) range: (f64, f64),
+    pub(crate) outcome: Outcome,
+}
+
+/// With `over`, the reference is the fastest of those variants in this case.
+fn in_case(record: &Record, case: &CaseRecord, claim: &Claim) -> Option<Figure> {
+    let variant = record.variant(&claim.variant)?;
+    if claim.over.is_empty() {
+        return case.figure(variant, &claim.measure);
+    }
+    // With a reference missing, the fastest of the rest would flatter the variant.
+    let references = claim
+        .over
+        .iter()
+        .map(|name| record.variant(name).filter(|&other| case.results[other].samples().is_some()))
+        .collect::<Option<Vec<_>>>()?;
+    case.relative(variant, case.fastest(references)?, &claim.measure)
+}
+
+fn outcome(claim: &Claim, estimate: &Estimate) -> Outcome {
+    let (low, high) = (claim.low.unwrap_or(f64::NEG_INFINITY), claim.high.unwrap_or(f64::INFINITY));
+    if claim.low.or(claim.high).is_none() {
+        Outcome::Shown
+    } else if estimate.high < low {
+        Outcome::MissedBelow
+    } else if estimate.low > high {
+        Outcome::MissedAbove
+    } else if estimate.low >= low && estimate.high <= high {
+        Outcome::Held
+    } else {
+        Outcome::Unclear
+    }
+}
+
+/// `None` if the record has no case that bears on the claim.
+pub(crate) fn judge(record: &Record, claim: &Claim) -> Option<Judgement> {
+    let figures: Vec<Figure> = record
+        .cases
+        .iter()
+        .filter(|case| claim.filter.admits(&case.axes))
+        .filter_map(|case| in_case(record, case, claim))
+        .collect();
+    let (mean, cases) = (Figure::mean(&figures)?, Vec::from_iter(figures.iter().map(|figure| figure.estimate)));
+    let range = cases
+        .iter()
+        .fold((f64::INFINITY, f64::NEG_INFINITY), |(least, most), case| (least.min(case.value), most.max(case.value)));
+    let outcome = if claim.summary == Summary::Each {
+        cases.iter().map(|case| outcome(claim, case)).max()?
+    } else {
+        outcome(claim, &mean)
+    };
+    Some(Judgement { mean, range, outcome })
+}
+
+/// A value in the claim's unit.
+pub(crate) fn show(claim: &Claim, value: f64) -> String {
+    match claim.measure.as_str() {
+        measure if measure == SPEEDUP || !claim.over.is_empty() => show_ratio(value),
+        TIME => format_number(value) + " ns",
+        _ => format_number(value),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_whole_interval_decides() {
+        let claim = Claim { low: Some(1.2), high: Some(1.5), ..Claim::default() };
+        let outcomes = [(1.0, 1.1), (1.1, 1.3), (1.2, 1.5), (1.4, 1.6), (1.6, 1.7)]
+            .map(|(low, high)| outcome(&claim, &Estimate::of_rounds([low, high].into_iter())));
+        assert_eq!(
+            outcomes,
+            [Outcome::MissedBelow, Outcome::Unclear, Outcome::Held, Outcome::Unclear, Outcome::MissedAbove]
+        );
+    }
+}

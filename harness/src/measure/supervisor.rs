@@ -1,0 +1,63 @@
+//! Gives each case of a sweep a fresh worker when it is asked to.
+
+use super::launch::{Ending, launch};
+use super::worker::protocol::{Answer, Job, Rounds, Task};
+use super::{Request, Source};
+use crate::plan::Sweep;
+use crate::record::{CaseRecord, Record};
+use anyhow::{Result, bail};
+use lanebench_experiments::Refusal;
+use lanebench_experiments::abi::process::Blame;
+
+const QUICK_ROUNDS: Rounds = Rounds { least: 3, most: 25, seconds: 0.06 };
+const FULL_ROUNDS: Rounds = Rounds { least: 5, most: 41, seconds: 0.2 };
+
+impl Sweep<'_> {
+    /// Launches workers until one survives. Each death rules out a built-in variant.
+    pub(crate) fn answer(&self, mut job: Job) -> Result<Answer> {
+        loop {
+            let name = self.header.name();
+            match launch(&job, self.scratch, &[])? {
+                Ending::Answered(answer) => return Ok(*answer),
+                Ending::Refused(cause) => bail!("{name}: {cause}"),
+                Ending::Died(death, None) => {
+                    bail!("{name}: the workload's generator or reference failed: {}", death.cause)
+                }
+                Ending::Died(death, Some(variant)) => {
+                    self.hung.borrow_mut().extend((death.blame == Blame::Hang).then_some(variant));
+                    job.variants[variant].refused = Some(Refusal::Wrong(death.cause));
+                }
+            }
+        }
+    }
+}
+
+impl Source for Sweep<'_> {
+    fn header(&self) -> &Record {
+        &self.header
+    }
+
+    fn measure(&self, requests: &[Request], keep: &mut dyn FnMut(CaseRecord) -> Result<()>) -> Result<()> {
+        for request in requests {
+            let mut job = self.job(
+                request.index,
+                request.pass,
+                Task::Time(if self.header.quick { QUICK_ROUNDS } else { FULL_ROUNDS }),
+            );
+            for (place, (variant, known)) in job.variants.iter_mut().zip(&request.refused).enumerate() {
+                let hung = self
+                    .hung
+                    .borrow()
+                    .contains(&place)
+                    .then(|| "it hung in another case, and was not run again".into());
+                variant.refused = known.clone().or(variant.refused.take()).or(hung.map(Refusal::Wrong));
+            }
+            let answer = self.answer(job);
+            self.check_stamp()?;
+            let answer = answer?;
+            self.hung.borrow_mut().extend(answer.hung);
+            keep(CaseRecord { index: request.index, ..answer.case })?;
+        }
+        Ok(())
+    }
+}

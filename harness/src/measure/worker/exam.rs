@@ -1,0 +1,133 @@
+//! Checks a loaded kernel against its whole contract, and shrinks what it gets wrong.
+
+use super::protocol::{Exam, Job};
+use super::sample::scatter;
+use super::seat::with_library;
+use crate::measure::launch::RESUMABLE;
+use crate::record::{CONTROL, ContractRecord};
+use crate::text::in_words;
+use anyhow::{Result, anyhow, bail};
+use lanebench_experiments::abi::process::{Blame, Line, Process};
+use lanebench_experiments::abi::{Interface, Library, Loaded};
+use lanebench_experiments::contract::{Contract, Example, Test, lengths};
+use lanebench_experiments::{Checked, Refusal};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+/// The shared libraries in this process.
+fn mapped_libraries() -> BTreeSet<PathBuf> {
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
+    let executable = maps.lines().filter(|line| line.split(' ').nth(1).is_some_and(|access| access.contains('x')));
+    executable.filter_map(|line| Some(line[line.find('/')?..].into())).collect()
+}
+
+struct Failure {
+    /// Its place among the tests.
+    test: usize,
+    reason: String,
+    is_hang: bool,
+}
+
+/// One kernel.
+struct Candidate<'j> {
+    name: &'j str,
+    library: &'j Library,
+    interface: Interface,
+    job: &'j Job,
+}
+
+impl Candidate<'_> {
+    /// A process that runs a test when it gets its number, and for none says what it has loaded.
+    fn start(&self, tests: &[Test<'_>]) -> Result<Process> {
+        let before = mapped_libraries();
+        with_library(self.library, self.interface, &self.job.context.cores, |line: Line, loaded: Checked<Loaded>| {
+            line.serve(|number: Option<usize>| -> Checked<Vec<PathBuf>> {
+                let loaded = loaded.as_ref().map_err(Refusal::clone)?;
+                match number.map(|number| &tests[number]) {
+                    None => Ok(mapped_libraries().difference(&before).cloned().collect()),
+                    Some(test) if loaded.supports(&test.case, test.data) => {
+                        (test.run)(&loaded.code).map(|()| Vec::new())
+                    }
+                    Some(_) => Err(Refusal::Skipped(String::new())),
+                }
+            })
+        })
+    }
+
+    /// Runs the tests in this order, in one fresh process, up to the first that fails.
+    fn sit(&self, tests: &[Test<'_>], order: &[usize], exam: &mut Exam) -> Result<Option<Failure>> {
+        let mut process = self.start(tests)?;
+        // One that dies of being loaded says so at its first test.
+        if let Ok(loaded) = process.ask::<Checked<_>>(&None::<usize>, self.job.timeout) {
+            exam.loaded = loaded.map_err(|(Refusal::Wrong(cause) | Refusal::Skipped(cause))| {
+                anyhow!("cannot use the kernel {}: {cause}", self.name)
+            })?;
+        }
+        for &test in order {
+            let outcome = match process.ask::<Checked<Vec<PathBuf>>>(&Some(test), self.job.timeout) {
+                Err(death) if death.blame == Blame::Outside => {
+                    bail!("the process of {} is gone: {}; {RESUMABLE}", self.name, death.cause)
+                }
+                Err(death) => {
+                    return Ok(Some(Failure { test, reason: death.cause, is_hang: death.blame == Blame::Hang }));
+                }
+                Ok(Ok(_)) => (tests[test].verify)()?,
+                Ok(Err(refusal)) => Err(refusal),
+            };
+            match outcome {
+                Ok(()) => exam.contract.passed += 1,
+                Err(Refusal::Skipped(_)) => exam.contract.declined += 1,
+                Err(Refusal::Wrong(reason)) => return Ok(Some(Failure { test, reason, is_hang: false })),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Tries the failed example at every smaller size, and then alone.
+    fn shrink(
+        &self,
+        contract: &dyn Contract,
+        example: Example,
+        failed: &Test<'_>,
+        failure: Failure,
+    ) -> Result<ContractRecord> {
+        let sizes = lengths(130, example.size).into_iter().filter(|&size| size < example.size).chain([example.size]);
+        let smaller =
+            sizes.filter(|_| !failure.is_hang).map(|size| contract.prepare(Example { size, ..example }).transpose());
+        let tests: Vec<Test<'_>> = smaller.flatten().collect::<Result<_, _>>()?;
+        let order: Vec<usize> = (0..tests.len()).collect();
+        let (test, reason, doubt) = match self.sit(&tests, &order, &mut Exam::default())? {
+            Some(smallest) => (&tests[smallest.test], smallest.reason, ""),
+            None if failure.is_hang => (failed, failure.reason, ""),
+            None => (failed, failure.reason, "; it was right there in a fresh process, so earlier calls matter"),
+        };
+        let remark = if test.remark.is_empty() { String::new() } else { format!(" ({})", test.remark) };
+        let failure = format!("in a check with {}{remark}: {reason}{doubt}", in_words(&test.case, test.case.0.keys()));
+        Ok(ContractRecord { failure: Some(failure), saved: test.saved.clone(), ..ContractRecord::default() })
+    }
+}
+
+pub(super) fn examine(contract: &dyn Contract, interface: Interface, job: &Job) -> Result<Vec<Exam>> {
+    let mut examples = Vec::new();
+    let mut tests = Vec::new();
+    for example in contract.examples() {
+        if let Some(test) = contract.prepare(example)? {
+            examples.push(example);
+            tests.push(test);
+        }
+    }
+    // In a mixed order, so that what a kernel keeps from one call meets another kind of call.
+    let mut order: Vec<usize> = (0..tests.len()).collect();
+    order.sort_by_key(|&test| scatter(scatter(test)));
+    let mut exams = Vec::new();
+    for (variant, entrant) in job.variants.iter().enumerate().filter(|(variant, _)| *variant != CONTROL) {
+        let (Some(library), None) = (&entrant.library, &entrant.refused) else { continue };
+        let candidate = Candidate { name: &entrant.name, library, interface, job };
+        let mut exam = Exam { variant, ..Exam::default() };
+        if let Some(failure) = candidate.sit(&tests, &order, &mut exam)? {
+            exam.contract = candidate.shrink(contract, examples[failure.test], &tests[failure.test], failure)?;
+        }
+        exams.push(exam);
+    }
+    Ok(exams)
+}

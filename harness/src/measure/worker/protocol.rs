@@ -1,0 +1,91 @@
+//! What a supervisor and its worker say to each other: a job on stdin, then a line per message on stdout.
+
+use crate::record::{CaseRecord, ContractRecord};
+use lanebench_experiments::abi::Library;
+use lanebench_experiments::{Case, Context, Definition, Refusal};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// One case in one pass.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Job {
+    /// Only what names the workload and the user's kernels.
+    pub(crate) definition: Definition,
+    pub(crate) context: Context,
+    pub(crate) case: Case,
+    /// Differs for each worker, and places its memory.
+    pub(crate) shuffle: usize,
+    pub(crate) variants: Vec<Entrant>,
+    /// The longest that a loaded kernel may take over one request.
+    pub(crate) timeout: Duration,
+    /// The most memory that it may hold.
+    pub(crate) most_bytes: usize,
+    pub(crate) task: Task,
+}
+
+/// What a worker is to do with one variant.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Entrant {
+    pub(crate) name: String,
+    pub(crate) library: Option<Library>,
+    /// Why it does not run, if that is known already.
+    pub(crate) refused: Option<Refusal>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Task {
+    /// Checks each loaded kernel against its contract, before it is timed on these cases.
+    Examine(Vec<Case>),
+    Time(Rounds),
+    /// Reads the hardware counters, and finds the hottest instructions.
+    Profile,
+    /// Runs each variant once where callgrind counts.
+    Simulate,
+}
+
+/// How long one worker samples.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Rounds {
+    pub(crate) least: usize,
+    pub(crate) most: usize,
+    pub(crate) seconds: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Message {
+    /// The built-in variant whose code the worker is about to run, if any.
+    Running(Option<usize>),
+    /// The user's input cannot be used.
+    Refused(String),
+    Done(Box<Answer>),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Answer {
+    pub(crate) case: CaseRecord,
+    /// The variants that took their whole time limit.
+    pub(crate) hung: Vec<usize>,
+    /// Under [`Task::Profile`] and [`Task::Simulate`], one for each variant that ran.
+    pub(crate) profiles: Vec<Profile>,
+    /// Under [`Task::Examine`], one for each loaded kernel.
+    pub(crate) exams: Vec<Exam>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Exam {
+    pub(crate) variant: usize,
+    pub(crate) contract: ContractRecord,
+    /// The shared libraries that came with it.
+    pub(crate) loaded: Vec<PathBuf>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Profile {
+    /// Instructions, branches, mispredictions and cache misses in one run, where the CPU counts them.
+    pub(crate) counters: Option<[f64; 4]>,
+    /// How many times the case's items a simulated run did.
+    pub(crate) work: f64,
+    /// For each sample, the file of the code that was running, and the address in it.
+    pub(crate) samples: Vec<(PathBuf, u64)>,
+}

@@ -1,0 +1,242 @@
+//! Checks the variants of a case, and times them in interleaved rounds.
+
+use super::Channel;
+use super::protocol::{Answer, Job, Profile, Rounds};
+use super::sample::{Instructions, Player, scatter};
+use super::seat::{Question, Reply, Seat};
+use crate::judge::stats::median_ratio;
+use crate::measure::launch::RESUMABLE;
+use crate::measure::{order_of_turns, rounded};
+use crate::record::{BASELINE, CONTROL, CaseRecord, Measured, WorkerRecord};
+use anyhow::{Result, bail, ensure};
+use lanebench_experiments::abi::Interface;
+use lanebench_experiments::abi::process::Blame;
+use lanebench_experiments::{Checked, ENOUGH_ITEMS, Metrics, Refusal, Role, Trial, Variant, cores};
+use std::hash::{BuildHasher, RandomState};
+use std::time::Instant;
+
+/// A sample repeats a short run until it is as long as the longest, but within these nanoseconds.
+/// Samples of similar length meet a disturbance equally often.
+const SAMPLE_LENGTH: (f64, f64) = (2e5, 1e6);
+/// A run this long, over memory that all variants share, needs a warm-up only in the first round.
+const SELF_WARMING: f64 = 1e6;
+/// Past this many times its seconds, a worker stops short of its least rounds.
+const LONGEST_OVERRUN: f64 = 5.0;
+/// An input that comes round sooner cannot be timed fairly: a predictor that has forgotten it has forgotten the
+/// kernel's loops too, and that would be much of the time.
+const SHORTEST_PERIOD: usize = 10_000;
+
+/// One variant in one worker.
+struct Entry<'a> {
+    seat: Checked<Seat<'a>>,
+    /// Whether it does the whole work, and so has an output.
+    has_output: bool,
+    is_loaded: bool,
+    metrics: Metrics,
+    times: Vec<f64>,
+    cpu_times: Vec<f64>,
+    has_helpers: bool,
+}
+
+impl<'a> Entry<'a> {
+    fn new(seat: Checked<Seat<'a>>, has_output: bool, is_loaded: bool) -> Self {
+        Self {
+            seat,
+            has_output,
+            is_loaded,
+            metrics: Metrics::new(),
+            times: Vec::new(),
+            cpu_times: Vec::new(),
+            has_helpers: false,
+        }
+    }
+
+    fn result(self) -> Measured {
+        if let Err(refusal) = self.seat {
+            return refusal.into();
+        }
+        let is_all_cpu = self.times.is_empty() || (median_ratio(&self.cpu_times, &self.times) - 1.0).abs() < 0.02;
+        let cpu_ns = if is_all_cpu { Vec::new() } else { self.cpu_times };
+        Measured::Ok { samples_ns: self.times, cpu_ns, time_scale: None, metrics: self.metrics }
+    }
+}
+
+/// The variants of one case, seated.
+pub(super) struct Table<'t, 'a> {
+    trial: &'t Trial<'a>,
+    job: &'t Job,
+    channel: &'t Channel,
+    /// The job's variants, then the prelude if there is one.
+    entries: Vec<Entry<'a>>,
+    core: Option<usize>,
+    hung: Vec<usize>,
+}
+
+impl<'t, 'a> Table<'t, 'a> {
+    /// Seats each variant, and verifies all of its output once. Built-in code is the same in every worker, so the
+    /// first does that for all.
+    pub(super) fn new(
+        trial: &'t Trial<'a>,
+        variants: &[Variant],
+        interface: Option<Interface>,
+        job: &'t Job,
+        channel: &'t Channel,
+    ) -> Result<Self> {
+        if job.context.pass == 0 || job.context.has_loaded {
+            (trial.consult_oracle)();
+        }
+        let mut table = Self { trial, job, channel, entries: Vec::new(), core: cores::stay(), hung: Vec::new() };
+        for (place, (variant, entrant)) in variants.iter().zip(&job.variants).enumerate() {
+            let seat = match (&entrant.refused, entrant.library.as_ref().zip(interface)) {
+                (Some(refusal), _) => Err(refusal.clone()),
+                (None, Some(library)) => Ok(Seat::apart(trial, variant, library, job, table.core)?),
+                (None, None) => channel.running(place, || Seat::here(trial, variant, job)),
+            };
+            table.entries.push(Entry::new(seat, variant.role != Role::Bound, variant.is_loaded));
+            if variant.is_loaded || job.context.pass == 0 {
+                table.ask(place, Question::Check)?;
+            }
+        }
+        Ok(table)
+    }
+
+    /// The variant's reply, once what it was to verify is verified. One that fails loses its seat.
+    fn ask(&mut self, place: usize, question: Question) -> Result<Option<Reply>> {
+        let entry = &mut self.entries[place];
+        let Ok(seat) = &mut entry.seat else { return Ok(None) };
+        let is_variant = place < self.job.variants.len();
+        let reply = if entry.is_loaded || !is_variant {
+            seat.ask(question)
+        } else {
+            self.channel.running(place, || seat.ask(question))
+        };
+        let mut reply = match reply {
+            Err(death) if death.blame == Blame::Outside => {
+                bail!("the process of {} is gone: {}; {RESUMABLE}", self.job.variants[place].name, death.cause)
+            }
+            Err(death) => {
+                self.hung.extend((death.blame == Blame::Hang).then_some(place));
+                Err(Refusal::Wrong(death.cause))
+            }
+            Ok(reply) => reply,
+        };
+        let is_check = matches!(question, Question::Check);
+        let is_audited = is_check || matches!(question, Question::Sample(Instructions { secret: Some(_), .. }));
+        match (self.trial.supply, &reply) {
+            (Some(supply), Ok(_)) if is_audited => match supply.verify(is_check)? {
+                Ok(metrics) => entry.metrics.extend(metrics),
+                Err(refusal) => reply = Err(refusal),
+            },
+            (None, Ok(reply)) if is_audited && entry.has_output => {
+                ensure!(reply.sample.has_verified, "the workload did not verify a run, which is a bug in lanebench");
+            }
+            _ => {}
+        }
+        match reply {
+            Ok(reply) => {
+                entry.metrics.extend(reply.sample.metrics.clone());
+                entry.has_helpers |= reply.sample.cost.had_helpers;
+                return Ok(Some(reply));
+            }
+            Err(Refusal::Wrong(reason)) if !is_check => {
+                entry.seat = Err(Refusal::Wrong(format!("in a timed call: {reason}")))
+            }
+            // What it has taken once it must take again, or it could decline whatever is hard.
+            Err(Refusal::Skipped(reason)) if !is_check => {
+                entry.seat = Err(Refusal::Wrong(format!("after it had run: {reason}")))
+            }
+            Err(refusal) => entry.seat = Err(refusal),
+        }
+        Ok(None)
+    }
+
+    fn instructions(&self, place: usize, round: usize) -> Instructions {
+        let (trial, entry) = (self.trial, &self.entries[place]);
+        let length = |entry: &Entry<'_>| entry.times.last().copied();
+        let longest =
+            self.entries.iter().filter_map(length).fold(0.0, f64::max).clamp(SAMPLE_LENGTH.0, SAMPLE_LENGTH.1);
+        let forgets = (SHORTEST_PERIOD..ENOUGH_ITEMS).contains(&trial.period);
+        let can_repeat = !forgets && trial.supply.is_none();
+        let is_audited = entry.has_output && (entry.is_loaded || self.job.context.pass == 0 && round == 0);
+        Instructions {
+            placement: scatter(self.job.shuffle + round),
+            warms_up: !trial.shares_all_memory
+                || entry.has_helpers
+                || length(entry).is_none_or(|length| length < SELF_WARMING),
+            forgets,
+            runs: length(entry).filter(|_| can_repeat).map_or(1, |length| (longest / length).round().max(1.0) as usize),
+            secret: is_audited.then(|| RandomState::new().hash_one(round) as u32 as usize),
+        }
+    }
+
+    /// Returns how many rounds it ran, and the share of their time that the machine took.
+    fn run_rounds(&mut self, rounds: Rounds) -> Result<(usize, f64)> {
+        let started = Instant::now();
+        let mut taken = 0.0;
+        let mut charged = 0.0;
+        let mut round = 0;
+        while round < rounds.most && self.entries.iter().any(|entry| entry.seat.is_ok()) {
+            let share_used = started.elapsed().as_secs_f64() / rounds.seconds;
+            if round > 0 && share_used >= if round >= rounds.least { 1.0 } else { LONGEST_OVERRUN } {
+                break;
+            }
+            self.trial.supply.map_or(Ok(()), |supply| supply.renew())?;
+            for place in order_of_turns(self.entries.len(), self.job.shuffle % 1024 + round) {
+                let instructions = self.instructions(place, round);
+                let Some(Reply { sample, .. }) = self.ask(place, Question::Sample(instructions))? else { continue };
+                self.entries[place].times.push(rounded(sample.cost.time));
+                self.entries[place].cpu_times.push(rounded(sample.cost.cpu));
+                taken += sample.cost.taken * instructions.runs as f64;
+                charged += sample.cost.time * instructions.runs as f64;
+            }
+            round += 1;
+        }
+        Ok((round, taken / (taken + charged).max(1.0)))
+    }
+
+    pub(super) fn time(mut self, rounds: Rounds) -> Result<Answer> {
+        let prelude = self.trial.prelude.filter(|_| self.entries[BASELINE].seat.is_ok());
+        if let Some(prelude) = prelude {
+            let runner = Box::new(move |_: &mut lanebench_experiments::Turn<'_>| {
+                (prelude.run)();
+                Ok(())
+            });
+            self.entries.push(Entry::new(Ok(Seat::Here(Player::new(runner, 0))), false, false));
+        }
+        let (rounds, taken) = self.run_rounds(rounds)?;
+        let prelude_times = prelude.and_then(|_| self.entries.pop()).map(|entry| entry.times);
+        let baseline_times = Some(&self.entries[BASELINE].times).filter(|times| !times.is_empty());
+        let prelude_share =
+            prelude_times.zip(baseline_times).map(|(own, baseline)| (median_ratio(&own, baseline) * 1e4).round() / 1e4);
+        let mut results: Vec<Measured> = self.entries.into_iter().map(Entry::result).collect();
+        // The two are one code.
+        if let Some(wrong) = results[..=CONTROL].iter().find(|result| result.is_wrong()).cloned() {
+            results[..=CONTROL].fill(wrong);
+        }
+        let off_cpu = (taken * 1e3).round() / 1e3;
+        let case = CaseRecord {
+            index: 0,
+            axes: self.job.case.clone(),
+            items: self.trial.items,
+            bytes: self.trial.bytes,
+            is_learnable: rounds > 0 && self.trial.period < SHORTEST_PERIOD,
+            notes: self.trial.notes.clone(),
+            prelude: self.trial.prelude.map(|prelude| [prelude.name.into(), prelude.metric.into()]),
+            workers: vec![WorkerRecord {
+                pass: self.job.context.pass,
+                rounds,
+                off_cpu,
+                core: self.core,
+                prelude_share,
+                ..WorkerRecord::default()
+            }],
+            results,
+        };
+        Ok(Answer { case, hung: self.hung, ..Answer::default() })
+    }
+
+    pub(super) fn profile(mut self) -> Result<Vec<Profile>> {
+        let replies = (0..self.entries.len()).map(|place| self.ask(place, Question::Profile));
+        Ok(replies.collect::<Result<Vec<_>>>()?.into_iter().flatten().map(|reply| reply.profile).collect())
+    }
+}

@@ -1,0 +1,142 @@
+//! One variant's turn, in whichever process holds it.
+
+use super::clock::{Clock, Cost};
+use lanebench_experiments::{Audit, Checked, Metrics, Runner, Stopwatch, Turn};
+use serde::{Deserialize, Serialize};
+use std::hint::black_box;
+
+/// What a variant is to do in its turn.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Instructions {
+    /// Equal for all variants of a round.
+    pub(super) placement: usize,
+    pub(super) warms_up: bool,
+    /// Whether the branch predictor must forget the input before it is timed.
+    pub(super) forgets: bool,
+    pub(super) runs: usize,
+    /// Picks what is verified, if anything is.
+    pub(super) secret: Option<usize>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Sample {
+    /// Of one run.
+    pub(super) cost: Cost,
+    pub(super) metrics: Metrics,
+    pub(super) has_verified: bool,
+}
+
+/// A number that looks random, from the high bits of a product.
+pub(super) fn scatter(number: usize) -> usize {
+    (number + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32
+}
+
+/// Blocks that push later allocations, such as a reader's state, to other addresses. They are of
+/// several sizes because each takes the free space that a block of about its size would get.
+pub(super) fn shift_heap(placement: usize) -> [Vec<u8>; 4] {
+    [2 << 10, 8 << 10, 24 << 10, 64 << 10]
+        .map(|size| black_box(Vec::with_capacity(size + scatter(placement + size) % 4096)))
+}
+
+/// Runs `body` under this many more frames of stack.
+#[inline(never)]
+fn shift_stack<T>(frames: usize, body: &mut dyn FnMut() -> T) -> T {
+    let frame = black_box([0_u8; 48]);
+    let result = if frames == 0 { body() } else { shift_stack(frames - 1, body) };
+    black_box(&frame);
+    result
+}
+
+/// Takes more branches at random than a predictor has entries, which crowds out what it has learnt of an input.
+#[inline(never)]
+fn flood_predictor(seed: usize) {
+    let mut state = scatter(seed) as u64 | 1 << 40;
+    for _ in 0..32_768 {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        macro_rules! branch_on {
+            ($($bit:literal)+) => { $(if state >> $bit & 1 == 1 { black_box($bit); })+ };
+        }
+        branch_on!(48 49 50 51 52 53 54 55);
+    }
+}
+
+/// A variant that is ready to run.
+pub(super) struct Player<'a> {
+    runner: Runner<'a>,
+    /// Of its last run.
+    number: usize,
+    pub(super) has_helpers: bool,
+}
+
+impl<'a> Player<'a> {
+    pub(super) fn new(runner: Runner<'a>, first_number: usize) -> Self {
+        Self { runner, number: first_number, has_helpers: false }
+    }
+
+    pub(super) fn run<'c>(
+        &mut self,
+        placement: usize,
+        audit: Audit,
+        stopwatch: &'c mut dyn Stopwatch,
+    ) -> Checked<Turn<'c>> {
+        self.number += 1;
+        let mut turn = Turn::new(placement, self.number, audit, stopwatch);
+        (self.runner)(&mut turn).map(|()| turn)
+    }
+
+    /// A first run, with all of its output verified.
+    pub(super) fn check(&mut self) -> Checked<Sample> {
+        let clock = Clock::start(self.has_helpers);
+        let Turn { metrics, has_verified, .. } = self.run(0, Audit::Whole, &mut ())?;
+        Ok(Sample { cost: clock.stop(), metrics, has_verified })
+    }
+
+    pub(super) fn sample(&mut self, instructions: Instructions) -> Checked<Sample> {
+        let Instructions { placement, warms_up, forgets, runs, secret } = instructions;
+        let _blocks = shift_heap(placement);
+        shift_stack(scatter(placement) % 64, &mut || {
+            if warms_up {
+                self.run(placement, Audit::Nothing, &mut ())?;
+            }
+            if forgets {
+                flood_predictor(placement + self.number);
+            }
+            let mut sample = Sample::default();
+            let mut work = 0.0;
+            let mut clock = Clock::start(self.has_helpers);
+            for run in 0..runs {
+                let audit = secret.filter(|secret| scatter(*secret) % runs == run).map_or(Audit::Nothing, Audit::Spot);
+                let turn = self.run(placement, audit, &mut clock)?;
+                work += turn.work;
+                sample.has_verified |= turn.has_verified;
+                sample.metrics = turn.metrics;
+            }
+            let Cost { time, cpu, taken, had_helpers } = clock.stop();
+            Ok(Sample { cost: Cost { time: time / work, cpu: cpu / work, taken: taken / work, had_helpers }, ..sample })
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sample_follows_a_warm_up_and_verifies_one_of_its_runs_which_all_differ() {
+        let mut calls = Vec::new();
+        let runner: Runner<'_> = Box::new(|turn| {
+            calls.push((turn.number, turn.audit, (&raw const turn).addr()));
+            Ok(())
+        });
+        let mut player = Player::new(runner, 0);
+        for placement in [1, 2] {
+            player
+                .sample(Instructions { placement, warms_up: true, forgets: false, runs: 3, secret: Some(7) })
+                .unwrap();
+        }
+        drop(player);
+        assert!(calls.iter().map(|call| call.0).eq(1..=8));
+        assert!(calls[0].1 == Audit::Nothing && calls[..4].iter().filter(|call| call.1 == Audit::Spot(7)).count() == 1);
+        assert_ne!(calls[0].2, calls[4].2, "the stack moves");
+    }
+}

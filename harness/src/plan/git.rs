@@ -1,0 +1,136 @@
+//! A user's repository. It is only ever read: not its work tree, its index nor its list of work trees changes.
+
+use super::tools::output_of;
+use anyhow::{Context, Result, anyhow};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+#[derive(Clone)]
+pub(crate) struct Repository {
+    pub(crate) root: PathBuf,
+    git_folder: PathBuf,
+}
+
+fn git() -> Command {
+    let mut command = Command::new("git");
+    let settings =
+        ["core.splitIndex=false", "core.sparseCheckout=false", "core.hooksPath=/dev/null", "core.fsmonitor=false"];
+    command.args(settings.iter().flat_map(|setting| ["-c", setting]));
+    command.env("GIT_OPTIONAL_LOCKS", "0");
+    // A hook that runs lanebench has these set for its own repository.
+    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+        command.env_remove(name);
+    }
+    command
+}
+
+impl Repository {
+    /// The one that has `path`, which need not exist.
+    pub(crate) fn holding(path: &Path) -> Result<Self> {
+        let absolute = std::path::absolute(path)?;
+        let folder = absolute.ancestors().find(|folder| folder.is_dir()).unwrap_or(&absolute);
+        let found =
+            output_of(git().arg("-C").arg(folder).args(["rev-parse", "--show-toplevel", "--absolute-git-dir"]))?;
+        let (root, git_folder) = found.trim_end().split_once('\n').context("it has no work tree")?;
+        Ok(Self { root: Path::new(root).canonicalize()?, git_folder: git_folder.into() })
+    }
+
+    /// With `tree` as its work tree.
+    fn command(&self, tree: &Path) -> Command {
+        let mut command = git();
+        command.current_dir(tree).arg("--git-dir").arg(&self.git_folder).arg("--work-tree").arg(tree);
+        command
+    }
+
+    fn ask(&self, arguments: &[&str]) -> Result<String> {
+        Ok(output_of(self.command(&self.root).args(arguments))?.trim_end_matches('\n').into())
+    }
+
+    fn with_remedy(&self, problem: String, remedy: &str) -> anyhow::Error {
+        match self.git_folder.join("shallow").exists() {
+            true => anyhow!(
+                "{problem}, and this clone is shallow; run `git fetch --unshallow --tags`, or give actions/checkout `fetch-depth: 0`"
+            ),
+            false => anyhow!("{problem}; {remedy}"),
+        }
+    }
+
+    pub(crate) fn commit(&self, name: &str) -> Result<String> {
+        self.ask(&["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")])
+            .map_err(|_| self.with_remedy(format!("git knows no revision `{name}`"), "check its spelling, or fetch it"))
+    }
+
+    /// Where `commit` left the default branch.
+    pub(crate) fn branch_point(&self, commit: &str) -> Result<String> {
+        let configured = self.ask(&["config", "init.defaultBranch"]).unwrap_or_default();
+        let branches =
+            ["origin/HEAD", "origin/main", "origin/master", "main", "master", &configured, "trunk", "develop"];
+        let remedy = "name the old revision, as in: lanebench diff HEAD~1";
+        let branch = branches.iter().find(|branch| self.commit(branch).is_ok());
+        let branch =
+            branch.ok_or_else(|| self.with_remedy("there is no default branch, such as main".into(), remedy))?;
+        // The local branch may have commits that are not pushed yet.
+        let name = self.ask(&["rev-parse", "--abbrev-ref", branch]).unwrap_or_default();
+        let local = name.strip_prefix("origin/").filter(|local| self.commit(local).is_ok());
+        self.ask(&["merge-base", commit, branch].into_iter().chain(local).collect::<Vec<_>>())
+            .map_err(|_| self.with_remedy(format!("this branch shares no commit with {branch}"), remedy))
+    }
+
+    /// The commit that the work tree is based on, marked if a tracked file differs from it.
+    pub(crate) fn work_tree_base(&self) -> String {
+        let is_clean =
+            self.ask(&["status", "--porcelain", "--untracked-files=no"]).is_ok_and(|changes| changes.is_empty());
+        self.commit("HEAD").map(|commit| commit + if is_clean { "" } else { "-modified" }).unwrap_or_default()
+    }
+
+    /// The submodule that `commit` has at `path`, unless it was never fetched.
+    fn submodule(&self, commit: &str, path: &str) -> Option<Self> {
+        let root = self.root.join(path);
+        if root.join(".git").exists() {
+            return Self::holding(&root).ok();
+        }
+        let entries = self
+            .ask(&["config", "--blob", &format!("{commit}:.gitmodules"), "--null", "--get-regexp", "path$"])
+            .ok()?;
+        let key = entries.split('\0').find_map(|entry| entry.strip_suffix(path)?.strip_suffix(".path\n"))?;
+        let git_folder = self.git_folder.join("modules").join(key.strip_prefix("submodule.")?);
+        git_folder.exists().then(|| Self { root: self.root.clone(), git_folder })
+    }
+
+    /// Writes the files of `commit` into `folder`, submodules included.
+    pub(crate) fn export(&self, commit: &str, folder: &Path) -> Result<()> {
+        fs::create_dir_all(folder)?;
+        let index = tempfile::tempdir_in(folder)?;
+        for arguments in [&["read-tree", commit][..], &["checkout-index", "--all"]] {
+            let mut command = self.command(folder);
+            output_of(command.args(arguments).env("GIT_INDEX_FILE", index.path().join("index")))?;
+        }
+        let entries = self.ask(&["ls-tree", "-r", "-z", commit])?;
+        for (own, path) in
+            entries.split('\0').filter_map(|entry| entry.strip_prefix("160000 commit ")?.split_once('\t'))
+        {
+            let exported =
+                self.submodule(commit, path).map_or(Ok(()), |submodule| submodule.export(own, &folder.join(path)));
+            exported.with_context(|| format!("the submodule {path} lacks its commit {own:.12}; fetch it there"))?;
+        }
+        Ok(())
+    }
+
+    /// From its root, every file that git tracks or would offer to, submodules included.
+    pub(crate) fn work_tree_files(&self) -> Result<Vec<PathBuf>> {
+        let mut files = Vec::new();
+        for name in self.ask(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"])?.split_terminator('\0')
+        {
+            let path = self.root.join(name);
+            if path.is_symlink() || path.is_file() {
+                files.push(name.into());
+            } else if path.join(".git").exists() {
+                files.extend(Self::holding(&path)?.work_tree_files()?.iter().map(|file| Path::new(name).join(file)));
+            }
+        }
+        files.sort();
+        files.dedup();
+        Ok(files)
+    }
+}

@@ -1,0 +1,70 @@
+//! A Rust kernel that has dependencies, built by Cargo.
+
+use crate::machine::digest;
+use crate::plan::tools::{cache, lock, output_of, prerequisites};
+use anyhow::Result;
+use lanebench_experiments::{Isa, Peer, Recipe, Role};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// Leaves a file that is the same alone, so that Cargo does not build it again.
+fn update(path: &Path, text: &str) -> std::io::Result<()> {
+    if fs::read_to_string(path).is_ok_and(|known| known == text) { Ok(()) } else { fs::write(path, text) }
+}
+
+/// Builds `source` into `archive`, and returns the files that went into it.
+pub(super) fn compile(
+    source: &str,
+    dependencies: &toml::Table,
+    edition: &str,
+    flags: &[String],
+    archive: &Path,
+) -> Result<Vec<PathBuf>> {
+    // Kernels with the same flags share what their dependencies have in common.
+    let home = cache(&format!("cargo/{}", digest(flags.join(" ").as_bytes())))?;
+    let _building = lock(&home)?;
+    let path = Path::new(source).canonicalize()?.display().to_string();
+    let mut manifest = toml::toml! {
+        workspace = {}
+        profile = { release = { package = { kernel = { codegen-units = 1 } } } }
+        [package]
+        name = "kernel"
+        version = "0.0.0"
+        edition = edition
+        [lib]
+        crate-type = ["staticlib"]
+        path = path
+    };
+    manifest.insert("dependencies".into(), dependencies.clone().into());
+    // Its lock file then stays, and the same versions are taken again.
+    let package = home.join(digest(dependencies.to_string().as_bytes()));
+    fs::create_dir_all(&package)?;
+    update(&package.join("Cargo.toml"), &manifest.to_string())?;
+    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo
+        .args(["build", "--release", "--manifest-path"])
+        .arg(package.join("Cargo.toml"))
+        .arg("--target-dir")
+        .arg(home.join("target"));
+    output_of(cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).env_remove("CARGO_BUILD_TARGET"))?;
+    fs::copy(home.join("target/release/libkernel.a"), archive)?;
+    Ok([prerequisites(&home.join("target/release/libkernel.d")), vec![package.join("Cargo.lock")]].concat())
+}
+
+/// A peer as a user's kernel. arrow-rs and Polars choose their fast paths when they are compiled, and ship with AVX2
+/// and BMI2.
+pub(crate) fn peer_recipe(name: &str, peer: &Peer) -> Result<Recipe> {
+    let folder = cache(&format!("peers/{}", digest(format!("{peer:?}").as_bytes())))?;
+    if !folder.join(peer.sources[0].0).exists() {
+        crate::tell(&format!("building the peer {name} with Cargo, which takes some minutes the first time"));
+    }
+    peer.sources.iter().try_for_each(|(name, text)| update(&folder.join(name), text))?;
+    Ok(Recipe {
+        role: Role::Peer,
+        sources: vec![folder.join(peer.sources[0].0).display().to_string()],
+        flags: Isa::Avx2.is_supported().then(|| "-Ctarget-cpu=x86-64-v3".into()).into_iter().collect(),
+        dependencies: peer.dependencies.parse()?,
+        ..Recipe::default()
+    })
+}

@@ -1,0 +1,205 @@
+//! From a user's sources to shared libraries. Paths and flags are arguments, and never meet a shell.
+
+mod crates;
+mod toolchain;
+mod tree;
+
+pub(crate) use crates::peer_recipe;
+pub(crate) use toolchain::Language;
+
+use super::Repository;
+use super::linking::{PADDINGS, code_digest};
+use crate::machine::digest;
+use crate::record::KernelRecord;
+use crate::text::portable_path;
+use anyhow::{Context, Result, ensure};
+use indexmap::IndexSet;
+use lanebench_experiments::abi::{HEADER, Library};
+use lanebench_experiments::{Recipe, Role};
+use std::fs;
+use std::path::{Path, PathBuf};
+use toolchain::Toolchain;
+use tree::Tree;
+
+pub(crate) struct Built {
+    pub(crate) record: KernelRecord,
+    /// One for each placement.
+    pub(crate) libraries: Vec<Library>,
+    tree: Option<Tree>,
+    folder: PathBuf,
+}
+
+pub(super) fn is_library(path: &str) -> bool {
+    crate::text::file_name(Path::new(path)).split('.').skip(1).any(|ending| ["so", "dylib"].contains(&ending))
+}
+
+/// Whether `--kernel` takes a file of this name.
+pub(crate) fn is_kernel_file(path: &str) -> bool {
+    is_library(path) || toolchain::Language::of(path).is_some()
+}
+
+/// A flag with each absolute path in it made portable, as in `-I/usr/x` or `-Wl,-rpath,/usr/x`.
+pub(crate) fn portable_flag(flag: &str) -> String {
+    let part = |part: &str| match part
+        .find('/')
+        .filter(|&start| start == 0 || part.starts_with('-') && !part[..start].contains('.'))
+    {
+        Some(start) if start <= 2 || ["-isystem", "-iquote", "-include"].contains(&&part[..start]) => {
+            format!(
+                "{}{}",
+                &part[..start],
+                Some(portable_path(&part[start..])).filter(|path| !path.is_empty()).unwrap_or(".".into())
+            )
+        }
+        _ => part.into(),
+    };
+    flag.split_inclusive([',', '=', ':', ' ', '"']).map(part).collect()
+}
+
+/// Every path in a recipe but those in its flags.
+fn paths_of(recipe: &mut Recipe) -> impl Iterator<Item = &mut String> {
+    let libraries = recipe.libraries.iter_mut().filter(|library| toolchain::is_library_path(library));
+    let crates = recipe.dependencies.iter_mut().filter_map(|(_, dependency)| match dependency.get_mut("path")? {
+        toml::Value::String(path) => Some(path),
+        _ => None,
+    });
+    let repository = Some(&mut recipe.repository).filter(|path| !path.is_empty());
+    recipe.sources.iter_mut().chain(&mut recipe.includes).chain(libraries).chain(crates).chain(repository)
+}
+
+/// Takes the absolute paths out, for a record.
+pub(crate) fn make_portable(recipe: &mut Recipe) {
+    paths_of(recipe).for_each(|path| *path = portable_flag(path));
+    recipe
+        .flags
+        .iter_mut()
+        .chain([&mut recipe.compiler, &mut recipe.build])
+        .for_each(|text| *text = portable_flag(text));
+}
+
+/// Makes its paths, which start from `folder`, start from the current folder.
+pub(crate) fn anchor(recipe: &mut Recipe, folder: &Path) {
+    paths_of(recipe).for_each(|path| *path = folder.join(&path).display().to_string());
+}
+
+/// Each once, as they really are.
+fn real_files(paths: &[PathBuf]) -> Vec<PathBuf> {
+    let real = paths.iter().filter_map(|path| path.canonicalize().ok()).filter(|path| path.is_file());
+    real.collect::<IndexSet<_>>().into_iter().collect()
+}
+
+fn digest_files(files: &[PathBuf]) -> Result<String> {
+    let each = files.iter().map(|path| {
+        fs::read(path).map(|bytes| digest(&bytes)).with_context(|| format!("cannot read {}", path.display()))
+    });
+    Ok(digest(each.collect::<Result<String>>()?.as_bytes()))
+}
+
+/// A copy, so that a rebuild during the run changes nothing. It stays where it is if it may need its neighbours.
+fn adopt_library(path: &str, folder: &Path) -> Result<PathBuf> {
+    let bytes = fs::read(path).with_context(|| format!("cannot read {path}"))?;
+    if bytes.windows(7).any(|word| word == b"$ORIGIN") {
+        return Ok(fs::canonicalize(path)?);
+    }
+    fs::write(folder.join("kernel.so"), &bytes)?;
+    Ok(folder.join("kernel.so"))
+}
+
+/// Returns the libraries, and the files that went into them.
+fn compile_and_link(
+    recipe: &Recipe,
+    tree: Option<&Tree>,
+    folder: &Path,
+    record: &mut KernelRecord,
+) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+    fs::write(folder.join("lanebench.h"), HEADER)?;
+    let mut toolchain = Toolchain::new(recipe, folder)?;
+    record.flags = toolchain.flags.iter().map(|flag| portable_flag(flag)).collect();
+    record.version = toolchain.version()?;
+    record.compiler = toolchain.compiler.iter().map(|word| portable_flag(word)).collect::<Vec<_>>().join(" ");
+    tree.inspect(|tree| toolchain.redirect(tree));
+    let (objects, compiled) = toolchain.compile()?;
+    // A peer is large, and no ruling hangs on where its loops lie.
+    let paddings =
+        &PADDINGS[..if recipe.role == Role::Peer && !recipe.dependencies.is_empty() { 2 } else { PADDINGS.len() }];
+    let links = std::thread::scope(|scope| {
+        let (toolchain, objects) = (&toolchain, &objects);
+        let links: Vec<_> =
+            paddings.iter().map(|&padding| scope.spawn(move || toolchain.link(objects, padding))).collect();
+        links.into_iter().map(|link| link.join().expect("linking does not panic")).collect::<Result<Vec<_>>>()
+    })?;
+    let linked = links[0].1.iter().filter(|path| path.parent() != Some(folder));
+    let read = compiled.iter().chain(linked).cloned().collect();
+    Ok((links.into_iter().map(|(library, _)| library).collect(), read))
+}
+
+/// Builds it in a new folder under `scratch`.
+pub(crate) fn build(written: &Recipe, scratch: &Path) -> Result<Built> {
+    let folder = tempfile::tempdir_in(scratch)?.keep();
+    let tree = Tree::of(written, &folder)?;
+    let mut recipe = written.clone();
+    let mut record = KernelRecord {
+        revision: tree.as_ref().map(|tree| tree.commit.clone()).unwrap_or_default(),
+        ..KernelRecord::default()
+    };
+    if let Some(tree) = &tree {
+        // Include folders go with the flags, once those are recorded.
+        paths_of(&mut recipe).for_each(|path| *path = tree.find(path).unwrap_or(path.clone()));
+        recipe.includes = written.includes.clone();
+        recipe.sources = written.sources.iter().map(|source| tree.source(source)).collect::<Result<_>>()?;
+    }
+    if record.revision.is_empty() {
+        let home = if written.repository.is_empty() { &written.sources[0] } else { &written.repository };
+        record.based_on =
+            Repository::holding(home.as_ref()).map(|repository| repository.work_tree_base()).unwrap_or_default();
+    }
+    let shared = recipe.libraries.iter().filter(|library| is_library(library)).map(PathBuf::from);
+    let needs = real_files(&shared.collect::<Vec<_>>());
+    let (paths, read) = if recipe.sources.iter().any(|source| is_library(source)) {
+        ensure!(recipe.sources.len() == 1, "a shared library stands alone in `sources`; link to one with `libraries`");
+        (vec![adopt_library(&recipe.sources[0], &folder)?], vec![recipe.sources[0].clone().into()])
+    } else {
+        compile_and_link(&recipe, tree.as_ref(), &folder, &mut record)?
+    };
+    let read = real_files(&read);
+    if let Some(tree) = &tree {
+        tree.refuse_work_tree(&read, &folder)?;
+        tree.require_use(&read, &written.sources[0])?;
+    }
+    record.digest = digest_files(&read)?;
+    record.placements = paths.len();
+    let libraries = paths.into_iter().map(|path| Library { path, needs: needs.clone() }).collect();
+    Ok(Built { record, libraries, tree, folder })
+}
+
+impl Built {
+    /// Takes account of the shared libraries that the system loaded with it.
+    pub(crate) fn add_loaded(&mut self, loaded: &[PathBuf]) -> Result<()> {
+        let own = &self.libraries[0].path;
+        let others: Vec<PathBuf> = real_files(loaded).into_iter().filter(|path| path != own).collect();
+        self.tree.iter().try_for_each(|tree| tree.refuse_work_tree(&others, &self.folder))?;
+        self.record.digest = digest((self.record.digest.clone() + &digest_files(&others)?).as_bytes());
+        self.record.code = code_digest([own].into_iter().chain(&others).map(PathBuf::as_path));
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flags_lose_their_absolute_paths() {
+        for (flag, portable) in [
+            ("-I/opt/a/include", "-Iinclude"),
+            ("-Wl,-rpath,/opt/a/lib", "-Wl,-rpath,lib"),
+            ("--sysroot=/opt/root", "--sysroot=root"),
+            ("-isystem/opt/a", "-isystema"),
+            ("/usr/bin/gcc", "gcc"),
+            ("-Isrc/util", "-Isrc/util"),
+            ("../a/b.c", "../a/b.c"),
+        ] {
+            assert_eq!(portable_flag(flag), portable);
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! From flags and definitions to cases, with all the code that they need built.
+
+mod copies;
+mod git;
+pub(crate) mod kernel;
+mod linking;
+pub(crate) mod project;
+mod sweep;
+mod tools;
+
+pub(crate) use git::Repository;
+pub(crate) use sweep::Sweep;
+
+use crate::machine::{Build, Machine};
+use crate::record::{DEFAULT_THRESHOLD, DEFAULT_TOLERANCE, FORMAT_VERSION, Record};
+use lanebench_experiments::{Context, Isa};
+
+/// How to run, whatever is run.
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub(crate) context: Context,
+    pub(crate) quick: bool,
+    pub(crate) max_isa: Isa,
+    pub(crate) threshold: f64,
+    pub(crate) tolerance: f64,
+    pub(crate) shard: Option<(usize, usize)>,
+    /// The seconds after which a variant counts as hung, if the user chose them.
+    pub(crate) timeout: Option<f64>,
+}
+
+impl Settings {
+    pub(crate) fn new(context: Context, quick: bool, max_isa: Isa) -> Self {
+        Self {
+            context,
+            quick,
+            max_isa,
+            threshold: DEFAULT_THRESHOLD,
+            tolerance: DEFAULT_TOLERANCE,
+            shard: None,
+            timeout: None,
+        }
+    }
+
+    /// The flags for those that differ from their defaults, and that `run` and `diff` share.
+    pub(crate) fn flags(&self) -> Vec<(&'static str, String)> {
+        let flags = [
+            ("--threshold", Some(self.threshold).filter(|&own| own != DEFAULT_THRESHOLD)),
+            ("--tolerance", Some(self.tolerance).filter(|&own| own != DEFAULT_TOLERANCE)),
+            ("--timeout", self.timeout),
+        ];
+        flags.into_iter().filter_map(|(flag, value)| Some((flag, value?.to_string()))).collect()
+    }
+
+    /// A record that says only how it is run, and where.
+    fn header(&self, command: String) -> anyhow::Result<Record> {
+        Ok(Record {
+            format_version: FORMAT_VERSION,
+            command,
+            seed: self.context.seed,
+            quick: self.quick,
+            max_isa: self.max_isa.name().into(),
+            threshold: self.threshold,
+            tolerance: self.tolerance,
+            shard: self.shard,
+            machine: Machine::detect(),
+            build: Build::current()?,
+            ..Record::default()
+        })
+    }
+}

@@ -1,0 +1,58 @@
+//! Other people's programs, and the folder where what they build is kept.
+
+use anyhow::{Context, Result, bail};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// The most lines of a failed program's message.
+const MOST_LINES: usize = 60;
+
+/// Returns its stdout, or fails with its own message.
+pub(super) fn output_of(command: &mut Command) -> Result<String> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let output = command.stdin(Stdio::null()).output().with_context(|| format!("cannot run `{program}`"))?;
+    if !output.status.success() {
+        let message = String::from_utf8_lossy(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
+        let lines: Vec<&str> = message.lines().collect();
+        // A build's first error may follow pages of progress and warnings.
+        let first =
+            lines.iter().position(|line| line.starts_with("error") || line.contains(" error")).unwrap_or(lines.len());
+        let start = first.saturating_sub(5).min(lines.len().saturating_sub(MOST_LINES));
+        bail!(
+            "{program} failed ({}):\n{}",
+            output.status,
+            lines[start..lines.len().min(start + MOST_LINES)].join("\n")
+        );
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into())
+}
+
+/// The user's own shell command, in `folder`.
+pub(crate) fn shell(line: &str, folder: &Path) -> Command {
+    let mut command = Command::new("sh");
+    command.args(["-c", line]).current_dir(folder).env("PWD", folder);
+    command
+}
+
+/// A folder of lanebench's cache, all of which may be deleted between runs.
+pub(super) fn cache(name: &str) -> Result<PathBuf> {
+    let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    let folder =
+        chosen.or_else(|| Some(std::env::home_dir()?.join(".cache"))).unwrap_or_default().join("lanebench").join(name);
+    let made = fs::create_dir_all(&folder).and_then(|()| folder.canonicalize());
+    made.with_context(|| format!("cannot make {}; XDG_CACHE_HOME chooses where builds are kept", folder.display()))
+}
+
+/// Waits until no other command uses `folder`, which is then this one's while the file is open.
+pub(super) fn lock(folder: &Path) -> Result<File> {
+    let file = File::create(folder.join("lock")).and_then(|file| file.lock().map(|()| file));
+    file.with_context(|| format!("cannot lock {}", folder.display()))
+}
+
+/// The files in a rule of make: after the target and a colon, over continued lines.
+pub(super) fn prerequisites(rule_file: &Path) -> Vec<PathBuf> {
+    let rule = fs::read_to_string(rule_file).unwrap_or_default().replace("\\\n", " ").replace("\\ ", "\0");
+    let files = rule.lines().next().and_then(|rule| rule.split_once(": ")).map_or("", |(_, files)| files);
+    files.split_whitespace().map(|file| file.replace('\0', " ").replace("\\#", "#").replace("$$", "$").into()).collect()
+}

@@ -1,0 +1,179 @@
+//! What the workers measured in one case.
+
+use lanebench_experiments::{Case, Metrics, Refusal};
+use serde::{Deserialize, Serialize, Serializer};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CaseRecord {
+    pub(crate) index: usize,
+    pub(crate) axes: Case,
+    pub(crate) items: usize,
+    /// The bytes of input in one run, where throughput is stated in those.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) bytes: Option<usize>,
+    /// Whether its one input is so short that a CPU learns it. It has times, and no say in a ruling.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_learnable: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) notes: Vec<String>,
+    /// The name of work that comes before every variant's, and of the metric for a speedup that counts it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) prelude: Option<[String; 2]>,
+    /// In the order of their samples.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) workers: Vec<WorkerRecord>,
+    /// One for each of the record's variants, in their order.
+    pub(crate) results: Vec<Measured>,
+}
+
+/// One process's visit to a case.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct WorkerRecord {
+    pub(crate) pass: usize,
+    /// How many of each variant's samples are its own.
+    pub(crate) rounds: usize,
+    /// Whether it was added because an answer was open.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_further: bool,
+    /// The places of the variants that it ran, if it was added only for those. Empty for all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) only: Vec<usize>,
+    /// The share of its timing that the machine took for other work, which no variant was charged.
+    pub(crate) off_cpu: f64,
+    /// The core that it was pinned to, if pinning worked.
+    pub(crate) core: Option<usize>,
+    /// The time of the case's prelude over that of the baseline: the median of its rounds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) prelude_share: Option<f64>,
+    /// From its start to its end.
+    pub(crate) seconds: f64,
+}
+
+impl WorkerRecord {
+    pub(crate) fn ran(&self, variant: usize) -> bool {
+        self.only.is_empty() || self.only.contains(&variant)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "status", rename_all = "lowercase")]
+pub(crate) enum Measured {
+    Ok {
+        /// One run's time in each round.
+        #[serde(serialize_with = "without_trailing_zeros")]
+        samples_ns: Vec<f64>,
+        /// The CPU time of each sample, threads and children included. Empty where that is the same.
+        #[serde(default, skip_serializing_if = "Vec::is_empty", serialize_with = "without_trailing_zeros")]
+        cpu_ns: Vec<f64>,
+        /// Multiplies its stated time, and none of its ratios. A migration sets it to keep what a record has said.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        time_scale: Option<f64>,
+        #[serde(default, skip_serializing_if = "Metrics::is_empty")]
+        metrics: Metrics,
+    },
+    Skipped {
+        reason: String,
+    },
+    Wrong {
+        reason: String,
+    },
+}
+
+fn without_trailing_zeros<S: Serializer>(samples: &[f64], out: S) -> Result<S::Ok, S::Error> {
+    let number = |&time: &f64| if time.fract() == 0.0 { serde_json::Value::from(time as u64) } else { time.into() };
+    out.collect_seq(samples.iter().map(number))
+}
+
+impl From<Refusal> for Measured {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Skipped(reason) => Self::Skipped { reason },
+            Refusal::Wrong(reason) => Self::Wrong { reason },
+        }
+    }
+}
+
+impl Measured {
+    #[cfg(test)]
+    pub(crate) fn timed(samples_ns: Vec<f64>) -> Self {
+        Self::Ok { samples_ns, cpu_ns: Vec::new(), time_scale: None, metrics: Metrics::new() }
+    }
+
+    pub(crate) fn refusal(&self) -> Option<Refusal> {
+        match self {
+            Self::Ok { .. } => None,
+            Self::Skipped { reason } => Some(Refusal::Skipped(reason.clone())),
+            Self::Wrong { reason } => Some(Refusal::Wrong(reason.clone())),
+        }
+    }
+
+    pub(crate) fn samples(&self) -> Option<&[f64]> {
+        if let Self::Ok { samples_ns, .. } = self { Some(samples_ns) } else { None }
+    }
+
+    pub(crate) fn status(&self) -> &'static str {
+        match self {
+            Self::Ok { .. } => "ok",
+            Self::Skipped { .. } => "skipped",
+            Self::Wrong { .. } => "wrong",
+        }
+    }
+
+    pub(crate) fn reason(&self) -> Option<&str> {
+        if let Self::Skipped { reason } | Self::Wrong { reason } = self { Some(reason) } else { None }
+    }
+
+    pub(crate) fn is_wrong(&self) -> bool {
+        matches!(self, Self::Wrong { .. })
+    }
+}
+
+impl CaseRecord {
+    pub(crate) fn is_timed(&self, variant: usize) -> bool {
+        self.results[variant].samples().is_some()
+    }
+
+    /// Whether each timed variant has a sample for every round of every worker that ran it.
+    pub(super) fn is_paired(&self) -> bool {
+        let rounds = |variant: usize| {
+            let mut workers = self.workers.iter().filter(|worker| worker.ran(variant));
+            workers
+                .try_fold(0_usize, |sum, worker| sum.checked_add(worker.rounds).filter(|_| worker.ran(super::BASELINE)))
+        };
+        let is_sound = |variant: usize, samples: &[f64]| {
+            Some(samples.len()) == rounds(variant)
+                && !samples.is_empty()
+                && samples.iter().all(|time| (1e-9..1e18).contains(time))
+                && self.items > 0
+        };
+        self.workers.first().is_some_and(|first| first.only.is_empty())
+            && self
+                .results
+                .iter()
+                .enumerate()
+                .all(|(variant, result)| result.samples().is_none_or(|samples| is_sound(variant, samples)))
+    }
+
+    /// A variant that any worker found wrong keeps none of its times.
+    pub(super) fn absorb(&mut self, part: Self) {
+        let is_new = |worker: &WorkerRecord| self.workers.iter().all(|known| known.pass != worker.pass);
+        if !part.workers.first().is_some_and(is_new) {
+            return;
+        }
+        for (variant, results) in self.results.iter_mut().zip(part.results).enumerate() {
+            match results {
+                _ if !part.workers[0].ran(variant) => {}
+                (Measured::Ok { samples_ns, cpu_ns, .. }, Measured::Ok { samples_ns: more, cpu_ns: more_cpu, .. }) => {
+                    if !(cpu_ns.is_empty() && more_cpu.is_empty()) {
+                        cpu_ns.extend(samples_ns.iter().skip(cpu_ns.len()));
+                        cpu_ns.extend(if more_cpu.is_empty() { &more } else { &more_cpu });
+                    }
+                    samples_ns.extend(more);
+                }
+                (known @ Measured::Ok { .. }, refused) => *known = refused,
+                _ => {}
+            }
+        }
+        self.workers.extend(part.workers);
+    }
+}

@@ -1,0 +1,71 @@
+//! Brings a record of an earlier format up to this one. Its samples are kept as they are.
+
+use super::{BASELINE, Measured, Record, WorkerRecord};
+use crate::judge::stats::{median, median_ratio};
+use lanebench_experiments::Role;
+use lanebench_experiments::{Definition, workload_of};
+
+pub(super) fn upgrade(record: &mut Record) {
+    if record.format_version < 2 {
+        add_workers(record);
+        add_definitions(record);
+    }
+    if record.format_version < 3 {
+        add_proposals(record);
+        let warns_of_length = |note: &String| note.contains("the CPU can memorise");
+        record.cases.iter_mut().for_each(|case| case.is_learnable = case.notes.iter().any(warns_of_length));
+    }
+    record.format_version = super::FORMAT_VERSION;
+}
+
+/// Format 1 had one process, and stated each variant's own median as its time.
+fn add_workers(record: &mut Record) {
+    for case in &mut record.cases {
+        let rounds = case.results.iter().find_map(Measured::samples).map_or(0, <[f64]>::len);
+        case.workers = vec![WorkerRecord { rounds, core: Some(0), ..WorkerRecord::default() }];
+        let baseline = case.results.get(BASELINE).and_then(Measured::samples).unwrap_or_default().to_vec();
+        for result in case.results.iter_mut().filter(|_| !baseline.is_empty()) {
+            if let Measured::Ok { samples_ns, time_scale, .. } = result
+                && !samples_ns.is_empty()
+            {
+                *time_scale =
+                    Some(median(samples_ns.clone()) / (median(baseline.clone()) * median_ratio(samples_ns, &baseline)));
+            }
+        }
+    }
+}
+
+/// Format 2 also took a lone candidate for a proposal, unless it only tested a ticket's claims.
+fn add_proposals(record: &mut Record) {
+    let candidates = record.with_roles(&[Role::Candidate]);
+    let is_aside = !record.definition.ticket.is_empty() && record.definition.proposal.is_none();
+    record.proposed = record.named_proposals();
+    if record.proposed.is_empty() && candidates.len() == 1 && !is_aside {
+        record.proposed = candidates;
+    }
+}
+
+/// Fills in what later formats state, from the built-in experiment and workload of the same names.
+fn add_definitions(record: &mut Record) {
+    let definition = &mut record.definition;
+    let Ok(workload) = workload_of(definition) else { return };
+    definition.sizes = workload.axes().iter().filter(|axis| axis.is_size).map(|axis| axis.name.into()).collect();
+    let known = workload.variants();
+    for variant in &mut record.variants {
+        variant.summary = known
+            .iter()
+            .find(|known| known.name == variant.name)
+            .map(|known| known.summary.clone())
+            .unwrap_or_default();
+    }
+    let is_same =
+        |built_in: &Definition| built_in.workload == definition.workload && definition.baseline == known[0].name;
+    if let Some(built_in) = Definition::built_in(&definition.name).ok().filter(is_same) {
+        (definition.ticket, definition.proposal) = (built_in.ticket, built_in.proposal);
+        for chart in &mut definition.charts {
+            if let Some(own) = built_in.charts.iter().find(|own| own.name == chart.name) {
+                (chart.footprint, chart.rest) = (own.footprint.clone(), own.rest.clone());
+            }
+        }
+    }
+}

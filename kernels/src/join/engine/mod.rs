@@ -1,0 +1,23 @@
+//! What all tables share: evaluating keys, NULLs, and the join kinds. A table only finds keys.
+//!
+//! Public so that outside peers do the same work through the same code. It is not a stable API.
+
+mod batch;
+mod candidates;
+mod chains;
+mod design;
+mod duplicates;
+mod kinds;
+mod output;
+mod row;
+
+pub use crate::key::Key;
+pub use crate::memory::prefetch_outer;
+pub use batch::{BATCH, Batch};
+pub use candidates::{AHEAD, Candidates};
+pub use chains::Chains;
+pub use design::{Design, Table};
+pub use duplicates::{Duplicates, Noted};
+pub use kinds::build;
+pub use output::Output;
+pub use row::{BuildRows, Row};

@@ -1,0 +1,78 @@
+//! The SIMD readers: one algorithm, compiled for each tier.
+//!
+//! A window's levels become a bitmap. Its indices are unpacked across runs and expanded under the
+//! bitmap, so one loop without branches looks up and stores every row. Null bits are set from a list.
+
+pub(super) mod arrays;
+mod decoder;
+pub(super) mod whole_tuples;
+mod window;
+
+use super::cursor::Cursor;
+use super::{Options, Reader};
+use crate::column::value::{Value, with_value};
+use crate::column::{Chunk, Result, Rows, Tuples, WINDOW, resolve_string};
+use crate::dictionary::small::Shuffles;
+use crate::encodings::RunningSums;
+use crate::nesting::masks::Masks;
+use crate::scatter::spread::Spread;
+use decoder::Decoder;
+
+/// A tier with every vector step of a reader.
+pub(super) trait SimdTier: RunningSums + Masks + Spread + Shuffles {}
+
+impl<T: RunningSums + Masks + Spread + Shuffles> SimdTier for T {}
+
+struct SimdReader<'a, T, V: Value> {
+    chunk: &'a Chunk<'a>,
+    cursor: Cursor<'a>,
+    decoder: Decoder<'a, T, V>,
+}
+
+impl<'a, T: SimdTier, V: Value> SimdReader<'a, T, V> {
+    fn new(value: V, chunk: &'a Chunk<'a>, options: Options<'a>) -> Result<Box<Self>> {
+        options.check(chunk)?;
+        Ok(Box::new(Self {
+            chunk,
+            cursor: Cursor::new(&chunk.pages, options.row_ranges)?,
+            decoder: Decoder::new(value, chunk, options.collection)?,
+        }))
+    }
+}
+
+impl<T: SimdTier, V: Value> Reader for SimdReader<'_, T, V> {
+    fn read(&mut self, tuples: &mut Tuples<'_>) -> Result<usize> {
+        let (tier, mut batch) = (self.decoder.tier, Rows::new(tuples)?);
+        self.decoder.encoded.start_batch();
+        tier.enter(
+            #[inline(always)]
+            || {
+                self.cursor.fill_items(
+                    &mut self.decoder,
+                    batch.len(),
+                    #[inline(always)]
+                    |decoder, stretch| {
+                        let entries = stretch.batch.len().min(WINDOW);
+                        let is_null_run = decoder.take_null_run(entries)?;
+                        let len = if is_null_run { entries } else { decoder.read_levels(entries)? };
+                        let mut rows = batch.slice(stretch.batch.start..stretch.batch.start + len);
+                        let count = if is_null_run { 0 } else { decoder.read_window(rows.slots.slice(0..len))? };
+                        decoder.scratch.set_nulls(tier, &decoder.present, count, &mut rows);
+                        if decoder.item_level == 0 {
+                            rows.set_positions(stretch.first_row);
+                        }
+                        Ok((entries, len))
+                    },
+                )
+            },
+        )
+    }
+
+    fn string<'s>(&'s self, slot: &'s [u8]) -> Option<&'s [u8]> {
+        resolve_string(slot.try_into().ok()?, self.decoder.encoded.blocks())
+    }
+}
+
+pub(super) fn open<'a, T: SimdTier>(chunk: &'a Chunk<'a>, options: Options<'a>) -> Result<Box<dyn Reader + 'a>> {
+    with_value!(chunk.value_type, |value| Ok(SimdReader::<T, _>::new(value, chunk, options)?))
+}

@@ -1,10 +1,11 @@
 //! The types of lanebench.h in Rust. That file explains each field.
 #![allow(dead_code)]
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
 
 #[unsafe(no_mangle)]
-pub static lanebench_version: u32 = 1;
+pub static lanebench_version: u32 = 2;
 
 pub const BITS32: u32 = 0;
 pub const BITS64: u32 = 1;
@@ -97,6 +98,8 @@ pub struct Case {
     pub axes: *const Axis,
     pub axis_count: usize,
     pub seed: u64,
+    pub data: *const u8,
+    pub data_len: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -115,6 +118,8 @@ pub struct Call {
     pub input_len: usize,
     pub output: *mut c_void,
     pub output_len: usize,
+    pub state: *mut c_void,
+    pub written: &'static Cell<usize>,
 }
 
 pub type Emit = unsafe extern "C" fn(*mut c_void, *const Match, usize);

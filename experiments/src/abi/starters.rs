@@ -3,16 +3,15 @@
 use super::Interface;
 
 macro_rules! starter {
-    ($name:literal) => {
-        [include_str!(concat!("../../starters/", $name, ".c")), include_str!(concat!("../../starters/", $name, ".rs"))]
+    ($($name:literal),+) => {
+        [include_str!(concat!("../../starters/", $($name,)+ ".c")), include_str!(concat!("../../starters/", $($name,)+ ".rs"))]
     };
 }
 
 /// The header's types in Rust, which the Rust starters include as a module.
 pub const RUST_TYPES: &str = include_str!("../../starters/lanebench.rs");
 
-/// The experiment file of the `custom` starter, with `.EXT` for the sources' ending.
-pub const CUSTOM_EXPERIMENT: &str = include_str!("../../starters/custom.toml");
+
 
 /// The decoder of runs that the readers and `level-decode` include as `runs.h` or `runs.rs`.
 pub const RUNS: [&str; 2] = [include_str!("../../starters/runs.h"), include_str!("../../starters/runs.rs")];
@@ -20,8 +19,31 @@ pub const RUNS: [&str; 2] = [include_str!("../../starters/runs.h"), include_str!
 /// What the two readers include as `column.h` or `column.rs`.
 pub const COLUMN: [&str; 2] = [include_str!("../../starters/column.h"), include_str!("../../starters/column.rs")];
 
-/// The faster kernel of the `custom` starter.
-pub const CUSTOM_CANDIDATE: [&str; 2] = starter!("custom-candidate");
+/// The starter for one shape of `custom` kernel. Each source is in C and in Rust.
+pub struct Shape {
+    /// As `--shape` takes it.
+    pub name: &'static str,
+    /// With `.EXT` for the sources' ending.
+    pub experiment: &'static str,
+    /// The generator, and the reference or the verifier.
+    pub workload: [&'static str; 2],
+    /// The baseline and the candidate.
+    pub kernels: [[&'static str; 2]; 2],
+}
+
+macro_rules! shapes {
+    ($($name:literal),+) => {
+        &[$(Shape {
+            name: $name,
+            experiment: include_str!(concat!("../../starters/custom/", $name, "/experiment.toml")),
+            workload: starter!("custom/", $name, "/workload"),
+            kernels: [starter!("custom/", $name, "/old"), starter!("custom/", $name, "/new")],
+        }),+]
+    };
+}
+
+/// The first is the default.
+pub const SHAPES: &[Shape] = shapes!["plain", "state", "verify", "in-place", "file"];
 
 impl Interface {
     /// Its starter in the common part of C and C++, and in Rust.
@@ -34,8 +56,8 @@ impl Interface {
             Self::Tuples => starter!("tuples"),
             Self::Arrays => starter!("arrays"),
             Self::Join => starter!("join"),
-            Self::CustomWorkload => starter!("custom-workload"),
-            Self::CustomKernel => starter!("custom-baseline"),
+            Self::CustomWorkload => SHAPES[0].workload,
+            Self::CustomKernel => SHAPES[0].kernels[0],
         }
     }
 }

@@ -1,40 +1,46 @@
 //! Reads an experiment file as people type it.
 
+use serde::Serialize;
+use super::{Chart, Claim, Custom, Highlight, Proposal, Recipe};
 use crate::definition::axis::has_thousands_point;
 use crate::definition::names::{file_name, fold_name};
 use crate::{BUILT_IN, Definition, InputError, Result, find_named, to_name};
 use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
 
-const TOP: &str = "name question advice workload baseline variants axes vary quick quick_vary claims charts ticket proposal sizes kernels custom";
-const BUILD: &str = "sources compiler flags includes libraries revision repository build dependencies";
-const CLAIM: &str = "text source variant measure over where summary low high gate";
-const CHART: &str = "name title kind x y series measure model variants where log caches footprint parts rest";
-const PROPOSAL: &str = "variant title where memory further chart figures";
+/// The keys that serde knows for a table.
+fn keys_of<T: Default + Serialize>() -> Vec<String> {
+    serde_json::json!(T::default()).as_object().map(|fields| fields.keys().cloned().collect()).unwrap_or_default()
+}
 
 /// Gives each key its one spelling.
-fn respell_keys(table: &mut Table, known: &str) -> Result<()> {
+fn respell_keys<T: Default + Serialize>(table: &mut Table) -> Result<()> {
+let known = keys_of::<T>();
     for (key, value) in std::mem::take(table) {
-        if table.insert(find_named("key", &key, known.split(' '), |known| known)?.into(), value).is_some() {
+        if table.insert(find_named("key", &key, &known, |known| known)?.into(), value).is_some() {
             return Err(InputError(format!("key `{}` is given twice", fold_name(&key))));
         }
     }
     Ok(())
 }
 
-/// Respells the table or the list of tables under `key`, and in each the word under `choice.0`.
-fn respell_tables(parent: &mut Table, key: &str, known: &str, choice: (&str, &str)) -> Result<()> {
+/// Respells the table or the list of tables under `key`. Serde checks the words that choose among kinds.
+fn respell_tables<T: Default + Serialize>(parent: &mut Table, key: &str) -> Result<()> {
     let items = match parent.get_mut(key) {
         Some(Value::Array(items)) => &mut items[..],
         Some(item) => std::slice::from_mut(item),
         None => &mut [],
     };
     for table in items.iter_mut().filter_map(Value::as_table_mut) {
-        respell_keys(table, known)?;
-        if let Some(Value::String(typed)) = table.get_mut(choice.0) {
-            *typed = find_named(choice.0, typed, choice.1.split(' '), |known| known)?.into();
+        respell_keys::<T>(table)?;
+        let choice = match key {
+            "claims" => "summary",
+            "charts" => "kind",
+            _ => "role",
+        };
+        if let Some(Value::String(typed)) = table.get_mut(choice) {
+            *typed = fold_name(typed);
         }
-        respell_tables(table, "figures", "text where", ("", ""))?;
     }
     Ok(())
 }
@@ -81,20 +87,17 @@ impl Definition {
                 "the file is empty; `lanebench list example --toml` prints one to start from".into(),
             ));
         }
-        respell_keys(&mut table, TOP)?;
+        respell_keys::<Self>(&mut table)?;
         expand_short_forms(&mut table);
-        respell_tables(&mut table, "claims", CLAIM, ("summary", "geomean each"))?;
-        respell_tables(&mut table, "charts", CHART, ("kind", "lines heat winner tradeoff stack"))?;
-        respell_tables(&mut table, "proposal", PROPOSAL, ("", ""))?;
-        respell_tables(&mut table, "kernels", &format!("name summary role isa {BUILD}"), ("role", "candidate peer"))?;
-        respell_tables(
-            &mut table,
-            "custom",
-            &format!("item output metrics lower_is_better higher_is_better in_place data {BUILD}"),
-            ("", ""),
-        )?;
-
-        let mut definition: Self = table.try_into().map_err(unreadable)?;
+        respell_tables::<Claim>(&mut table, "claims")?;
+respell_tables::<Chart>(&mut table, "charts")?;
+respell_tables::<Proposal>(&mut table, "proposal")?;
+respell_tables::<Recipe>(&mut table, "kernels")?;
+respell_tables::<Custom>(&mut table, "custom")?;
+if let Some(Value::Table(proposal)) = table.get_mut("proposal") {
+    respell_tables::<Highlight>(proposal, "figures")?;
+}
+let mut definition: Self = table.try_into().map_err(unreadable)?;
         if definition.name.is_empty() {
             definition.name = to_name(default_name);
         }

@@ -1,5 +1,6 @@
 //! `lanebench new`
 
+use clap::builder::PossibleValuesParser;
 use super::print;
 use crate::plan::kernel::Language;
 use crate::text::{command_line, file_name};
@@ -15,6 +16,9 @@ pub(crate) struct Arguments {
     /// The kernel's language
     #[arg(long, value_enum, ignore_case = true, default_value = "c")]
     lang: Language,
+    /// For `custom`: a pure function, or kernels with a state, with several right answers, in place, or on a file
+    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(starters::SHAPES.iter().map(|shape| shape.name)))]
+    shape: Option<String>,
     /// A folder for the files; none is overwritten
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
@@ -32,8 +36,10 @@ pub(crate) fn help() -> String {
 }
 
 fn experiment(workload: &dyn Workload, source: &str) -> String {
-    let (name, variants) =
-        (workload.name(), Vec::from_iter(workload.variants().into_iter().map(|variant| variant.name)));
+    let name = workload.name();
+let built_in = workload.variants().into_iter().filter(|variant| variant.peer.is_none());
+let variants: Vec<String> = built_in.map(|variant| variant.name).collect();
+let baseline = &variants[0];
     let axes: String = workload.starter_axes().iter().map(|line| format!("{line}\n")).collect();
     format!(
         "# Running this file compiles and runs the code that it names.\n\
@@ -47,26 +53,22 @@ fn experiment(workload: &dyn Workload, source: &str) -> String {
          name = \"mine\"\n\
          sources = [\"{source}\"]\n\
          # Also: compiler = \"clang\", flags = [\"-O2\"], includes = [\"../src\"], libraries = [\"m\"], revision = \"main\"\n",
-        baseline = variants[0],
-        last = variants[2.min(variants.len() - 1)],
+                last = variants[2.min(variants.len() - 1)],
         all = Vec::from_iter(workload.axes().iter().map(|axis| axis.name)).join(", "),
     )
 }
 
 /// Each file's name and text.
-fn files(workload: &dyn Workload, interface: Interface, language: Language) -> Vec<(String, String)> {
+fn files(workload: &dyn Workload, interface: Interface, shape: &starters::Shape, language: Language) -> Vec<(String, String)> {
     let (is_rust, ending) = (language == Language::Rust, ["c", "cc", "rs"][language as usize]);
     let source = |stem: &str, texts: [&str; 2]| (format!("{stem}.{ending}"), texts[usize::from(is_rust)].to_string());
     let helper =
         |stem: &str, texts: [&str; 2]| (format!("{stem}.{}", if is_rust { "rs" } else { "h" }), source(stem, texts).1);
     let mut files = vec![("lanebench.h".into(), HEADER.into())];
     if interface == Interface::CustomKernel {
-        files.extend([
-            source("workload", Interface::CustomWorkload.starter()),
-            source("scalar", interface.starter()),
-            source("simd", starters::CUSTOM_CANDIDATE),
-        ]);
-        files.push(("experiment.toml".into(), starters::CUSTOM_EXPERIMENT.replace("EXT", ending)));
+        let [old, new] = if shape.experiment.contains("scalar.EXT") { ["scalar", "simd"] } else { ["old", "new"] };
+files.extend([source("workload", shape.workload), source(old, shape.kernels[0]), source(new, shape.kernels[1])]);
+files.push(("experiment.toml".into(), shape.experiment.replace("EXT", ending)));
     } else {
         files.extend([
             source("kernel", interface.starter()),
@@ -94,7 +96,10 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
     let interface =
         workload.interface().with_context(|| format!("the workload {typed} takes no kernels. {}", help()))?;
 
-    let (out, mut files) = (&arguments.out, files(&*workload, interface, arguments.lang));
+    ensure!(arguments.shape.is_none() || interface == Interface::CustomKernel, "--shape is for the workload custom");
+let shape = find_named("shape", arguments.shape.as_deref().unwrap_or("plain"), starters::SHAPES, |shape| shape.name)?;
+let out = &arguments.out;
+let mut files = files(&*workload, interface, shape, arguments.lang);
     let folder =
         Some(to_name(&file_name(out))).filter(|name| (1..=60).contains(&name.chars().count())).unwrap_or("mine".into());
     for (name, text) in &mut files {

@@ -190,7 +190,7 @@ impl Estimate {
 
     /// A small, sharp change needs a third decimal.
     fn places(self) -> usize {
-        if self.value.ln().abs() < 0.02 && (1e-6..0.008).contains(&self.spread()) { 3 } else { 2 }
+        if self.value.ln().abs() < 0.02 && (1e-6..0.02).contains(&self.spread()) { 3 } else { 2 }
     }
 
     pub(crate) fn show_value(self) -> String {

@@ -93,7 +93,7 @@ impl<'t, 'a> Table<'t, 'a> {
                 (None, None) => channel.running(place, || Seat::here(trial, variant, job)),
             };
             table.entries.push(Entry::new(seat, variant.role != Role::Bound, variant.is_loaded));
-            if variant.is_loaded || job.context.pass == 0 {
+            if variant.is_loaded || job.context.pass == 0 && place != CONTROL {
                 table.ask(place, Question::Check)?;
             }
         }

@@ -1,0 +1,18 @@
+//! Drops the negative numbers: each is stored, and the next one overwrites it.
+
+mod lanebench;
+
+use lanebench::Call;
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanebench_run(call: &Call) {
+    // SAFETY: both buffers hold `i32`s.
+    let (_, values) = unsafe { call.buffers::<i32, i32>() };
+    let mut kept = 0;
+    for index in 0..values.len() {
+        let value = values[index];
+        values[kept] = value;
+        kept += usize::from(value >= 0);
+    }
+    call.written.set(4 * kept);
+}

@@ -1,0 +1,21 @@
+//! Run-length encoding, byte by byte.
+
+mod lanebench;
+
+use lanebench::Call;
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanebench_run(call: &Call) {
+    // SAFETY: both buffers hold bytes.
+    let (input, output) = unsafe { call.buffers::<u8, u8>() };
+    let mut rest = input;
+    let mut written = 0;
+    while let Some(&byte) = rest.first() {
+        let longest = &rest[..rest.len().min(255)];
+        let len = longest.iter().take_while(|&&next| next == byte).count();
+        output[written..written + 2].copy_from_slice(&[len as u8, byte]);
+        written += 2;
+        rest = &rest[len..];
+    }
+    call.written.set(written);
+}

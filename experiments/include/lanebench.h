@@ -121,7 +121,8 @@ enum {
     LANEBENCH_IS_NOT_NULL = 3
 };
 
-/* A number for an integer or a decimal, whose scale in the file is 0; otherwise `text` is not NULL. */
+/* A number for an integer or a decimal, whose scale in the file is 0, and one that the column's
+ * physical type holds; otherwise `text` is not NULL. */
 typedef struct lanebench_constant {
     int64_t number;
     const uint8_t *text;

@@ -13,6 +13,7 @@ mod bucket;
 pub mod column;
 pub mod dictionary;
 mod encodings;
+pub mod filter;
 mod hash;
 mod isa;
 pub mod join;

@@ -55,7 +55,7 @@ proptest! {
     fn sound_pages_give_the_oracles_tuples(ref mut dice in dice()) {
         let (chunk, ranges, mut options) = (random_chunk(dice), random_ranges(dice), Options::default());
         options.row_ranges = dice.random_bool(0.25).then_some(&ranges);
-        (options.in_collection, options.cap) = (dice.random_bool(0.1), dice.pick(&[0, 1, 13, 64, 5000]));
+        options.cap = dice.pick(&[0, 1, 13, 64, 5000]);
         let column = ScanColumn::new(vec![chunk.view()], random_layout(dice, chunk.value_type.slot_size()));
         let scan = ScanCheck::new(vec![column], options, dice.pick(&[3, 100, 1024, 1024, 3000]));
         for (name, open) in runnable(VARIANTS) {

@@ -12,7 +12,7 @@ pub fn format_number(value: f64) -> String {
     match value.abs() {
         0.0 => "0".into(),
         1e9.. => format_number(value / 1e9) + "G",
-1e6.. => format_number(value / 1e6) + "M",
+        1e6.. => format_number(value / 1e6) + "M",
         1e3.. => format_number(value / 1e3) + "k",
         ..1e-4 => format!("{value:.1e}").replace(".0e", "e"),
         size => trimmed(format!("{value:.*}", (2.0 - size.log10().floor()) as usize)),

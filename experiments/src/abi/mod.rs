@@ -37,6 +37,7 @@ pub enum Interface {
     Scatter,
     Tuples,
     Arrays,
+    Scan,
     Join,
     CustomWorkload,
     CustomKernel,
@@ -99,6 +100,7 @@ impl Interface {
 
             Self::Arrays if lookup("lanebench_scan").is_some() => Rc::new(scan::Scanner::bind(symbols)?),
             Self::Arrays => Rc::new(reader::ArrayReader::bind(symbols, "lanebench_read_array")?),
+            Self::Scan => Rc::new(scan::Scanner::bind(symbols)?),
             Self::Join => Rc::new(join::Join::bind(symbols)?),
             Self::CustomWorkload => Rc::new(custom::Oracle::bind(symbols)?),
             Self::CustomKernel => Rc::new(custom::CustomKernel::bind(symbols)?),

@@ -3,6 +3,7 @@
 use super::Symbols;
 use super::shared::SharedBytes;
 use crate::{Checked, Refusal, Result};
+use lanebench_kernels::filter::{Constant, Term, Test};
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::ptr::NonNull;
 
@@ -22,6 +23,37 @@ struct RawTerm {
     test: u32,
     constants: *const RawConstant,
     constant_count: usize,
+}
+
+/// Terms for C, with all that they point to.
+struct RawTerms {
+    raw: Vec<RawTerm>,
+    _constants: Vec<Vec<RawConstant>>,
+    _terms: Vec<Term>,
+}
+
+impl RawTerms {
+    fn new(terms: &[Term]) -> Self {
+        let terms = terms.to_vec();
+        let raw_constant = |constant: &Constant| match constant {
+            &Constant::Number(number) => RawConstant { number, text: std::ptr::null(), text_len: 0 },
+            Constant::Text(text) => RawConstant { number: 0, text: text.as_ptr(), text_len: text.len() },
+        };
+        let parts = |term: &Term| match &term.test {
+            Test::Between(low, high) => (0, vec![raw_constant(low), raw_constant(high)]),
+            Test::In(constants) => (1, constants.iter().map(raw_constant).collect()),
+            Test::IsNull => (2, Vec::new()),
+            Test::IsNotNull => (3, Vec::new()),
+        };
+        let (tests, constants): (Vec<u32>, Vec<Vec<RawConstant>>) = terms.iter().map(parts).unzip();
+        let raw = terms.iter().zip(tests).zip(&constants).map(|((term, test), own)| RawTerm {
+            column: term.column,
+            test,
+            constants: own.as_ptr(),
+            constant_count: own.len(),
+        });
+        Self { raw: raw.collect(), _constants: constants, _terms: terms }
+    }
 }
 
 /// `lanebench_query`
@@ -127,7 +159,7 @@ pub(crate) struct OpenScan {
     state: NonNull<c_void>,
     _query: Box<RawQuery>,
     _file: (SharedBytes, CString),
-    _terms: Vec<RawTerm>,
+    _terms: RawTerms,
 }
 
 impl Scanner {
@@ -141,7 +173,13 @@ impl Scanner {
 
     /// # Safety
     /// `file` must be sound Parquet with the columns that the query names: a kernel need not check it.
-    pub(crate) unsafe fn open(self, file: &[u8], selected: usize, batch_rows: usize) -> Checked<OpenScan> {
+    pub(crate) unsafe fn open(
+        self,
+        file: &[u8],
+        selected: usize,
+        terms: &[Term],
+        batch_rows: usize,
+    ) -> Checked<OpenScan> {
         let mut copy = SharedBytes::new().map_err(|error| Refusal::Skipped(error.to_string()))?;
         let path = CString::new(copy.path()).expect("it is plain text");
         let footer_len: u32 = bytemuck::pod_read_unaligned(&file[file.len() - 8..][..4]);
@@ -151,14 +189,14 @@ impl Scanner {
         // Opening is not timed, so it must find nothing to decode.
         bytes[pages.clone()].fill(0);
         let start = bytes.as_mut_ptr();
-        let terms: Vec<RawTerm> = Vec::new();
+        let terms = RawTerms::new(terms);
         let query = Box::new(RawQuery {
             file: start,
             file_len: file.len(),
             path: path.as_ptr(),
             selected,
-            terms: terms.as_ptr(),
-            term_count: terms.len(),
+            terms: terms.raw.as_ptr(),
+            term_count: terms.raw.len(),
             batch_rows,
         });
         // SAFETY: `OpenScan` keeps all that the query points to. The copy is as long as the file.

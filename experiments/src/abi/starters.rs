@@ -11,8 +11,6 @@ macro_rules! starter {
 /// The header's types in Rust, which the Rust starters include as a module.
 pub const RUST_TYPES: &str = include_str!("../../starters/lanebench.rs");
 
-
-
 /// The decoder of runs that the readers and `level-decode` include as `runs.h` or `runs.rs`.
 pub const RUNS: [&str; 2] = [include_str!("../../starters/runs.h"), include_str!("../../starters/runs.rs")];
 
@@ -46,9 +44,10 @@ macro_rules! shapes {
 pub const SHAPES: &[Shape] = shapes!["plain", "state", "verify", "in-place", "file"];
 
 impl Interface {
-    /// Its starter in the common part of C and C++, and in Rust.
-    pub fn starter(self) -> [&'static str; 2] {
-        match self {
+    /// Its starter in the common part of C and C++, and in Rust. A reader of whole files is too long for one.
+    pub fn starter(self) -> Option<[&'static str; 2]> {
+        Some(match self {
+            Self::Scan => return None,
             Self::Unpack => starter!("unpack"),
             Self::CountLevels => starter!("count-levels"),
             Self::DecodeLevels => starter!("decode-levels"),
@@ -58,6 +57,6 @@ impl Interface {
             Self::Join => starter!("join"),
             Self::CustomWorkload => SHAPES[0].workload,
             Self::CustomKernel => SHAPES[0].kernels[0],
-        }
+        })
     }
 }

@@ -160,6 +160,7 @@ pub(crate) fn of_interface(interface: Interface, seed: u64) -> Box<dyn Contract>
         Interface::Scatter => Fixed { seed, examples: steps::scatter_examples, make: steps::scatter },
         Interface::Tuples => Fixed { seed, examples: readers::examples, make: readers::tuples },
         Interface::Arrays => Fixed { seed, examples: readers::examples, make: readers::arrays },
+        Interface::Scan => Fixed { seed, examples: readers::examples, make: readers::queries },
         Interface::Join => Fixed { seed, examples: joins::examples, make: joins::join },
         Interface::CustomWorkload | Interface::CustomKernel => unreachable!("a custom workload has its own"),
     })

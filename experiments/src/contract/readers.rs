@@ -8,6 +8,7 @@ use crate::workloads::arrays::batch::{self, Batch, Expected, Read};
 use crate::workloads::arrays::generated_file;
 use crate::{Audit, Case, Checked, Code, Refusal, Turn};
 use lanebench_kernels::column::{Encoding, ValueType};
+use lanebench_kernels::filter::{self, Constant, Term};
 use lanebench_oracle::columns::encode::{hybrid, level_width, pack};
 use lanebench_oracle::columns::{self as oracle, OwnedChunk, OwnedPage, Piece, TupleCheck};
 use lanebench_oracle::guard::Border;
@@ -190,11 +191,60 @@ pub(super) fn arrays(Example { number, size }: Example, draw: &mut Draw) -> Test
         if let Some(scanner) = code.downcast_ref::<Scanner>() {
             let file = generated_file::write(&[(value_type, &groups[..size.min(1)])]).expect("it is written to memory");
             // SAFETY: the file was written here, from pages that the oracle has read.
-            return audit(batch::read_delivered(unsafe { scanner.open(&file, 1, capacities[0]) }?));
+            return audit(batch::read_delivered(unsafe { scanner.open(&file, 1, &[], capacities[0]) }?));
         }
         // The header has only these for arrays.
         let borders = if matches!(value_type, Bits32 | Bits64) { Border::for_items(size) } else { &[] };
         borders.iter().try_for_each(|&border| audit(read_arrays(kernel(code), &groups[0].chunk, capacities, border)))
+    });
+    test
+}
+
+/// A test whose constants are values of the chunk, or where it has none, a test for NULL.
+fn any_test(draw: &mut Draw, chunk: &OwnedChunk) -> filter::Test {
+    let constant = |stored: &&[u8]| match chunk.value_type {
+        ValueType::String => Constant::Text(stored.to_vec()),
+        other => Constant::Number(oracle::number(other, stored) as i64),
+    };
+    let known: Vec<Constant> = oracle::rows(&chunk.view()).unwrap_or_default().iter().flatten().map(constant).collect();
+    let kind = draw.below(if known.is_empty() { 2 } else { 8 });
+    let mut constants: Vec<Constant> = (1..kind).map(|_| known[draw.below(known.len())].clone()).collect();
+    constants.sort();
+    match (kind, &constants[..]) {
+        (0, _) => filter::Test::IsNull,
+        (1, _) => filter::Test::IsNotNull,
+        (5.., [low, .., high]) => filter::Test::Between(low.clone(), high.clone()),
+        _ => filter::Test::In(constants),
+    }
+}
+
+pub(super) fn queries(Example { number, size }: Example, draw: &mut Draw) -> Test<'static> {
+    use ValueType::{Bits32, Bits64, Fixed, String};
+    let types = [Bits32, String, Bits64, Fixed(1 + draw.below(7))];
+    let columns: Vec<[Piece; 1]> = (number..number + 2)
+        .map(|place| {
+            let max_level = draw.pick(&[0, 1, 1, 1]);
+            [chunk(draw, types[place % 4], max_level, size.max(1), true).into()]
+        })
+        .collect();
+    let terms: Vec<Term> =
+        (draw.below(2)..2).map(|column| Term { column, test: any_test(draw, &columns[column][0].chunk) }).collect();
+    let selected = 1 + draw.below(2);
+    let batch_rows = draw.pick(&[1024, 100]);
+    let kept = oracle::kept_rows(&[columns[0][0].chunk.view(), columns[1][0].chunk.view()], &terms)
+        .expect("generated pages are sound");
+    let expected: Checked<Vec<Expected>> =
+        columns[..selected].iter().map(|groups| Expected::of(groups, |row| kept[row])).collect();
+    let typed: Vec<(ValueType, &[Piece])> =
+        columns.iter().map(|groups| (groups[0].chunk.value_type, &groups[..])).collect();
+    let file = generated_file::write(&typed).expect("it is written to memory");
+    let mut test = outline(&columns[1][0].chunk);
+    test.remark = format!("{terms:?}");
+    test.saved = vec![saved("the file", &file)];
+    test.run = Box::new(move |code: &Code| {
+        // SAFETY: the file was written here, from pages that the oracle has read.
+        let read = batch::read_delivered(unsafe { kernel::<Scanner>(code).open(&file, selected, &terms, batch_rows) }?);
+        batch::run(&mut Turn::new(0, 0, Audit::Whole, &mut ()), &read, || &expected)
     });
     test
 }

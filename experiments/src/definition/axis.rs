@@ -87,6 +87,11 @@ pub struct Axis {
 }
 
 impl Axis {
+    /// Any text.
+    pub const fn text(name: &'static str, default: &'static str, summary: &'static str) -> Self {
+        Self { name, summary, default, is_size: false, kind: Kind::Free }
+    }
+
     /// A whole number from `least` to `most`.
     pub const fn count(
         name: &'static str,

@@ -1,10 +1,10 @@
 //! Reads an experiment file as people type it.
 
-use serde::Serialize;
 use super::{Chart, Claim, Custom, Highlight, Proposal, Recipe};
 use crate::definition::axis::has_thousands_point;
 use crate::definition::names::{file_name, fold_name};
 use crate::{BUILT_IN, Definition, InputError, Result, find_named, to_name};
+use serde::Serialize;
 use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
 
@@ -15,7 +15,7 @@ fn keys_of<T: Default + Serialize>() -> Vec<String> {
 
 /// Gives each key its one spelling.
 fn respell_keys<T: Default + Serialize>(table: &mut Table) -> Result<()> {
-let known = keys_of::<T>();
+    let known = keys_of::<T>();
     for (key, value) in std::mem::take(table) {
         if table.insert(find_named("key", &key, &known, |known| known)?.into(), value).is_some() {
             return Err(InputError(format!("key `{}` is given twice", fold_name(&key))));
@@ -90,14 +90,14 @@ impl Definition {
         respell_keys::<Self>(&mut table)?;
         expand_short_forms(&mut table);
         respell_tables::<Claim>(&mut table, "claims")?;
-respell_tables::<Chart>(&mut table, "charts")?;
-respell_tables::<Proposal>(&mut table, "proposal")?;
-respell_tables::<Recipe>(&mut table, "kernels")?;
-respell_tables::<Custom>(&mut table, "custom")?;
-if let Some(Value::Table(proposal)) = table.get_mut("proposal") {
-    respell_tables::<Highlight>(proposal, "figures")?;
-}
-let mut definition: Self = table.try_into().map_err(unreadable)?;
+        respell_tables::<Chart>(&mut table, "charts")?;
+        respell_tables::<Proposal>(&mut table, "proposal")?;
+        respell_tables::<Recipe>(&mut table, "kernels")?;
+        respell_tables::<Custom>(&mut table, "custom")?;
+        if let Some(Value::Table(proposal)) = table.get_mut("proposal") {
+            respell_tables::<Highlight>(proposal, "figures")?;
+        }
+        let mut definition: Self = table.try_into().map_err(unreadable)?;
         if definition.name.is_empty() {
             definition.name = to_name(default_name);
         }

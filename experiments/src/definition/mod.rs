@@ -75,9 +75,9 @@ pub struct Definition {
     pub vary: Vec<Filter>,
     pub quick: Filter,
     pub quick_vary: Vec<Filter>,
-/// What `--quick` runs instead of `variants`.
-#[serde(deserialize_with = "list")]
-pub quick_variants: Vec<String>,
+    /// What `--quick` runs instead of `variants`.
+    #[serde(deserialize_with = "list")]
+    pub quick_variants: Vec<String>,
     pub claims: Vec<Claim>,
     pub charts: Vec<Chart>,
     pub ticket: String,

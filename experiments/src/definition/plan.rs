@@ -57,8 +57,11 @@ fn declare(kernel: &Recipe, known: &[Variant]) -> Result<Variant> {
     if kernel.sources.is_empty() {
         return refuse("needs `sources`");
     }
-    if !matches!(kernel.role, Role::Candidate | Role::Peer) { return refuse("has a role other than candidate or peer"); }
-let isa = if kernel.isa.is_empty() { Isa::Scalar } else { *find_named("isa", &kernel.isa, Isa::ALL, |isa| isa.name())? };
+    if !matches!(kernel.role, Role::Candidate | Role::Peer) {
+        return refuse("has a role other than candidate or peer");
+    }
+    let isa =
+        if kernel.isa.is_empty() { Isa::Scalar } else { *find_named("isa", &kernel.isa, Isa::ALL, |isa| isa.name())? };
     Ok(Variant {
         name: name.clone(),
         summary: kernel.summary.clone(),
@@ -133,10 +136,10 @@ fn choose(names: &Names, definition: &mut Definition, choices: &Choices) -> Resu
     let kernel_names = |kernels: &[Recipe]| Vec::from_iter(kernels.iter().map(|kernel| kernel.name.clone()));
     let mut chosen = [choices.variants.clone(), kernel_names(&choices.kernels)].concat();
     names.respell_variants(&mut chosen)?;
-let quick_variants = std::mem::take(&mut definition.quick_variants);
-if choices.quick && !quick_variants.is_empty() {
-    definition.variants = quick_variants;
-}
+    let quick_variants = std::mem::take(&mut definition.quick_variants);
+    if choices.quick && !quick_variants.is_empty() {
+        definition.variants = quick_variants;
+    }
     if chosen.is_empty() {
         chosen = if definition.variants.is_empty() {
             kernel_names(&definition.kernels)

@@ -92,7 +92,7 @@ impl Names {
             definition.baseline = self.variants[0].name.clone();
         }
         self.respell_variants(definition.variants.iter_mut().chain([&mut definition.baseline]))?;
-self.respell_variants(&mut definition.quick_variants)?;
+        self.respell_variants(&mut definition.quick_variants)?;
         definition
             .vary
             .iter_mut()

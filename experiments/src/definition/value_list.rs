@@ -51,12 +51,28 @@ fn names(text: &str, known: &[String]) -> Vec<String> {
     names
 }
 
+/// Splits at the commas that are not in brackets or single quotes, as those of a predicate are.
+fn outside_brackets(text: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let mut is_quoted = false;
+    let separates = |letter: char| {
+        match letter {
+            '\'' => is_quoted = !is_quoted,
+            '(' if !is_quoted => depth += 1,
+            ')' if !is_quoted => depth -= 1,
+            _ => {}
+        }
+        letter == ',' && depth <= 0 && !is_quoted
+    };
+    text.split(separates).collect()
+}
+
 /// The values in `text`, not yet parsed, or an error if it can be read in two ways.
 pub(crate) fn split(axis: &Axis, text: &str, discovered: &[String]) -> Result<Vec<Setting>> {
     if axis.is_discovered() {
         return Ok(names(text, discovered).into_iter().map(Setting::Name).collect());
     }
-    let parts: Vec<&str> = text.split(',').collect();
+    let parts = outside_brackets(text);
     for pair in parts.windows(2).filter(|_| parse_number(axis.default).is_some()) {
         if let Some(number) = as_one_number(axis, pair[0], pair[1]) {
             let (name, left, right) = (axis.name, pair[0].trim(), pair[1].trim());

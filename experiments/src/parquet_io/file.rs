@@ -176,6 +176,20 @@ impl ParquetFile {
         Ok(visit(piece, work))
     }
 
+    /// One column chunk in one piece, with its values as they are stored.
+    pub(crate) fn whole_chunk(&self, group: usize, column: usize) -> std::result::Result<Piece, Unreadable> {
+        let value_type = self.columns[column].stored_type()?;
+        let mut whole = None;
+        let _ = self.read(
+            Request { group, column, value_type, limit: Some(usize::MAX), cuts_page: false },
+            &mut |piece, _| {
+                whole = Some(piece);
+                ControlFlow::Continue(())
+            },
+        )?;
+        Ok(whole.expect("with a limit there is one piece"))
+    }
+
     /// The whole column, with its values as they are stored.
     pub(crate) fn for_pieces(
         &self,

@@ -164,6 +164,11 @@ impl ParquetTable {
         self.sampled[0].find(name).map(|index| &self.columns()[index])
     }
 
+    /// A column, or several with `+` between.
+    pub(crate) fn find_several(&self, names: &str) -> Result<Vec<&Column>> {
+        self.find(names).map(|column| vec![column]).or_else(|_| names.split('+').map(|name| self.find(name)).collect())
+    }
+
     /// The name of the first of `roots`, the files' size, and a digest of their footers. Checks every schema.
     pub(crate) fn identify(&self, roots: &[PathBuf]) -> Result<String> {
         let (mut digest, mut size) = (Sha256::new(), 0);

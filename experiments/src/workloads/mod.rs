@@ -5,6 +5,7 @@ pub(crate) mod arrays;
 mod columns;
 pub(crate) mod context;
 pub(crate) mod custom;
+mod filters;
 pub(crate) mod joins;
 pub(crate) mod peers;
 mod tpcds;
@@ -23,6 +24,9 @@ pub fn workloads() -> Vec<Box<dyn Workload>> {
         Box::new(arrays::Dense),
         Box::new(arrays::DenseTable::<false>),
         Box::new(arrays::DenseTable::<true>),
+        Box::new(filters::Filtered),
+        Box::new(filters::FilteredStoreSales),
+        Box::new(filters::FilteredUsersTable),
         Box::new(columns::LevelCount),
         Box::new(columns::LevelDecode),
         Box::new(columns::BitUnpack),

@@ -1,10 +1,10 @@
 //! `lanebench new`
 
-use clap::builder::PossibleValuesParser;
 use super::print;
 use crate::plan::kernel::Language;
 use crate::text::{command_line, file_name};
 use anyhow::{Context, Result, ensure};
+use clap::builder::PossibleValuesParser;
 use lanebench_experiments::abi::{HEADER, Interface, starters};
 use lanebench_experiments::{BUILT_IN, Definition, Workload, find_named, to_name, workloads};
 use std::path::PathBuf;
@@ -27,7 +27,10 @@ pub(crate) struct Arguments {
 /// The workloads that take kernels, for the help.
 pub(crate) fn help() -> String {
     let names = Vec::from_iter(
-        workloads().iter().filter(|workload| workload.interface().is_some()).map(|workload| workload.name()),
+        workloads()
+            .iter()
+            .filter(|workload| workload.interface().and_then(Interface::starter).is_some())
+            .map(|workload| workload.name()),
     );
     format!(
         "Workloads: {}\n\nExample:\n  lanebench new nullable --lang cpp --out mine && lanebench run mine/experiment.toml --quick",
@@ -37,9 +40,9 @@ pub(crate) fn help() -> String {
 
 fn experiment(workload: &dyn Workload, source: &str) -> String {
     let name = workload.name();
-let built_in = workload.variants().into_iter().filter(|variant| variant.peer.is_none());
-let variants: Vec<String> = built_in.map(|variant| variant.name).collect();
-let baseline = &variants[0];
+    let built_in = workload.variants().into_iter().filter(|variant| variant.peer.is_none());
+    let variants: Vec<String> = built_in.map(|variant| variant.name).collect();
+    let baseline = &variants[0];
     let axes: String = workload.starter_axes().iter().map(|line| format!("{line}\n")).collect();
     format!(
         "# Running this file compiles and runs the code that it names.\n\
@@ -53,13 +56,18 @@ let baseline = &variants[0];
          name = \"mine\"\n\
          sources = [\"{source}\"]\n\
          # Also: compiler = \"clang\", flags = [\"-O2\"], includes = [\"../src\"], libraries = [\"m\"], revision = \"main\"\n",
-                last = variants[2.min(variants.len() - 1)],
+        last = variants[2.min(variants.len() - 1)],
         all = Vec::from_iter(workload.axes().iter().map(|axis| axis.name)).join(", "),
     )
 }
 
 /// Each file's name and text.
-fn files(workload: &dyn Workload, interface: Interface, shape: &starters::Shape, language: Language) -> Vec<(String, String)> {
+fn files(
+    workload: &dyn Workload,
+    interface: Interface,
+    shape: &starters::Shape,
+    language: Language,
+) -> Vec<(String, String)> {
     let (is_rust, ending) = (language == Language::Rust, ["c", "cc", "rs"][language as usize]);
     let source = |stem: &str, texts: [&str; 2]| (format!("{stem}.{ending}"), texts[usize::from(is_rust)].to_string());
     let helper =
@@ -67,11 +75,15 @@ fn files(workload: &dyn Workload, interface: Interface, shape: &starters::Shape,
     let mut files = vec![("lanebench.h".into(), HEADER.into())];
     if interface == Interface::CustomKernel {
         let [old, new] = if shape.experiment.contains("scalar.EXT") { ["scalar", "simd"] } else { ["old", "new"] };
-files.extend([source("workload", shape.workload), source(old, shape.kernels[0]), source(new, shape.kernels[1])]);
-files.push(("experiment.toml".into(), shape.experiment.replace("EXT", ending)));
+        files.extend([
+            source("workload", shape.workload),
+            source(old, shape.kernels[0]),
+            source(new, shape.kernels[1]),
+        ]);
+        files.push(("experiment.toml".into(), shape.experiment.replace("EXT", ending)));
     } else {
         files.extend([
-            source("kernel", interface.starter()),
+            source("kernel", interface.starter().unwrap_or_default()),
             ("experiment.toml".into(), experiment(workload, &format!("kernel.{ending}"))),
         ]);
     }
@@ -93,13 +105,16 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
         .and_then(|(name, _)| Definition::built_in(name));
     let typed = by_experiment.map_or(arguments.workload.clone(), |definition| definition.workload);
     let workload = find_named("workload", &typed, workloads(), |workload| workload.name())?;
-    let interface =
-        workload.interface().with_context(|| format!("the workload {typed} takes no kernels. {}", help()))?;
+    let interface = workload
+        .interface()
+        .filter(|interface| interface.starter().is_some())
+        .with_context(|| format!("the workload {typed} has no starter. {}", help()))?;
 
     ensure!(arguments.shape.is_none() || interface == Interface::CustomKernel, "--shape is for the workload custom");
-let shape = find_named("shape", arguments.shape.as_deref().unwrap_or("plain"), starters::SHAPES, |shape| shape.name)?;
-let out = &arguments.out;
-let mut files = files(&*workload, interface, shape, arguments.lang);
+    let shape =
+        find_named("shape", arguments.shape.as_deref().unwrap_or("plain"), starters::SHAPES, |shape| shape.name)?;
+    let out = &arguments.out;
+    let mut files = files(&*workload, interface, shape, arguments.lang);
     let folder =
         Some(to_name(&file_name(out))).filter(|name| (1..=60).contains(&name.chars().count())).unwrap_or("mine".into());
     for (name, text) in &mut files {

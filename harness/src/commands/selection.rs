@@ -173,8 +173,11 @@ impl Selection {
                 continue;
             }
             let name = name?;
-            if name == "dense-decode" && !self.input.is_empty() {
-                found.push((name.clone(), Definition { name: name.clone(), ..Definition::built_in("dense-file")? }));
+            let of_table = [("dense-decode", "dense-file"), ("filtered-scan", "filtered-file")]
+                .into_iter()
+                .find(|(own, _)| own == name);
+            if let Some((_, of_table)) = of_table.filter(|_| !self.input.is_empty()) {
+                found.push((name.clone(), Definition { name: name.clone(), ..Definition::built_in(of_table)? }));
                 continue;
             }
             let has_input = |own: &Definition| {

@@ -100,8 +100,13 @@ fn need(decision: &Decision<'_>, effect: &Effect<'_>) -> Option<Need> {
     let is_general = effect.scope != Scope::Case;
     match effect.finding {
         finding if finding.may_lose && !loses => Some(Need::Ruling),
-// Either ruling would do here, but a rerun should give the same one.
-_ if !loses && !is_general && effect.speedup.value * (1.0 + record.tolerance.max(record.threshold)) < 1.0 => Some(Need::Ruling),
+        // Either ruling would do here, but one that seems well past the tolerance should be the same in a rerun.
+        _ if !loses
+            && !is_general
+            && effect.speedup.value * (1.0 + 1.25 * record.tolerance.max(record.threshold)) < 1.0 =>
+        {
+            Some(Need::Ruling)
+        }
         finding if finding.may_gain && !gains && looks_changed && (is_general || loses) => Some(Need::Ruling),
         finding if finding.may_lose || finding.may_gain && !gains => Some(Need::Suspect),
         _ => (!is_general && may_have_moved && decision.moved(effect).is_none()).then_some(Need::Suspect),
@@ -138,7 +143,8 @@ fn needs(records: &[&Record]) -> Needs {
             }
         }
     }
-    for &record in records.iter().filter(|record| !record.quick) { for case in record.cases.iter().filter(|case| !case.is_learnable) {
+    for &record in records.iter().filter(|record| !record.quick) {
+        for case in record.cases.iter().filter(|case| !case.is_learnable) {
             let is_wide = |variant: &usize| {
                 case.estimate(*variant, SPEEDUP).is_some_and(|speedup| speedup.spread() > effort(record).wide)
             };

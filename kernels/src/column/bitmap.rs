@@ -37,6 +37,22 @@ impl Bitmap {
     }
 
     #[inline(always)]
+    pub(crate) fn words_mut(&mut self) -> &mut [u64] {
+        &mut self.words[..self.len.div_ceil(64)]
+    }
+
+    /// The bits of a whole window.
+    #[inline(always)]
+    pub(crate) fn all_words(&self) -> &[u64; WORDS] {
+        self.words.first_chunk().expect("there are more")
+    }
+
+    #[inline(always)]
+    pub(crate) fn clear_one(&mut self, row: usize) {
+        self.words[row / 64 % WORDS] &= !(1 << (row % 64));
+    }
+
+    #[inline(always)]
     pub(crate) fn count(&self) -> usize {
         self.words[..WORDS].iter().map(|word| word.count_ones() as usize).sum()
     }
@@ -116,5 +132,18 @@ impl Bitmap {
             self.words[len / 64] &= (1 << (len % 64)) - 1;
             self.words[len / 64 + 1..].fill(0);
         }
+    }
+}
+
+/// Writes `words` from the bit `shift` of `out` on, where it is clear.
+#[inline(always)]
+pub(crate) fn append_bits(out: &mut [u64], shift: usize, words: &[u64]) {
+    if shift == 0 {
+        return out[..words.len()].copy_from_slice(words);
+    }
+    let mut carry = out[0];
+    for (out, &word) in out.iter_mut().zip(words.iter().chain(&[0])) {
+        *out = carry | word << shift;
+        carry = word >> (64 - shift);
     }
 }

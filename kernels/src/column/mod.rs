@@ -12,6 +12,7 @@ pub(crate) mod value;
 
 pub(crate) use crate::memory::load_word;
 pub use bitmap::Bitmap;
+pub(crate) use bitmap::append_bits;
 pub use collection::Collection;
 pub(crate) use decimal::Decimal128;
 pub use hybrid::Hybrid;

@@ -1,6 +1,6 @@
 //! Two readings of the ticket's "spreading values backwards in place".
 
-use super::impala::{Column, Strategy};
+use super::state::{Column, Strategy};
 use crate::column::value::Value;
 use crate::column::{Result, Rows};
 use crate::scatter::scalar::backward;

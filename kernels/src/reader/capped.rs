@@ -2,8 +2,8 @@
 //! repeated runs reach the batched path.
 
 use super::Options;
-use super::impala::{Column, Strategy};
 use super::per_value::PerValue;
+use super::state::{Column, Strategy};
 use crate::column::value::Value;
 use crate::column::{Hybrid, Result, Rows};
 use std::marker::PhantomData;

@@ -1,45 +1,10 @@
 //! Impala's path for a column inside a collection: a tuple for each item. The ticket's fix leaves it alone.
 
 use super::cursor::{Cursor, Stretch};
-use super::impala::State;
 use super::per_value::{DICTIONARY, ENCODED, PLAIN};
+use super::state::State;
 use crate::column::value::Value;
-use crate::column::{Collection, Hybrid, Page, Result, Rows, WINDOW};
-use crate::level_decode::byte_cache;
-
-/// A byte cache of repetition levels, like that of the definition levels.
-pub(super) struct Repetition<'a> {
-    collection: &'a Collection<'a>,
-    next_page: usize,
-    stream: Hybrid<'a>,
-    /// Levels of the page that are not cached yet.
-    left: usize,
-    cache: [u8; WINDOW],
-    next: usize,
-    len: usize,
-}
-
-impl<'a> Repetition<'a> {
-    pub(super) fn new(collection: &'a Collection<'a>) -> Self {
-        Self { collection, next_page: 0, stream: Hybrid::default(), left: 0, cache: [0; _], next: 0, len: 0 }
-    }
-
-    pub(super) fn start_page(&mut self, page: &Page<'_>) {
-        (self.stream, self.left, self.next, self.len) = (self.collection.repetition(self.next_page), page.rows, 0, 0);
-        self.next_page += 1;
-    }
-
-    #[inline(always)]
-    fn pop(&mut self) -> Result<u8> {
-        if self.next == self.len {
-            (self.next, self.len) = (0, self.left.min(WINDOW));
-            self.left -= self.len;
-            byte_cache::fill(&mut self.stream, &mut self.cache[..self.len])?;
-        }
-        self.next += 1;
-        Ok(self.cache[(self.next - 1) % WINDOW])
-    }
-}
+use crate::column::{Result, Rows, WINDOW};
 
 /// Takes as many cached entries as `rows` has tuples, and returns how many of those it filled. The
 /// second reference keeps the state in memory, as in `per_value`.

@@ -4,7 +4,7 @@ use crate::column::{DecodeError, Page, Result};
 use std::ops::Range;
 
 /// The part of a reader that knows encodings.
-pub(super) trait PageDecoder<'a> {
+pub(crate) trait PageDecoder<'a> {
     fn start_page(&mut self, page: &Page<'a>) -> Result<()>;
 
     /// Drops some of the next `most` rows and says how many. `page_left` is at least `most`.
@@ -12,36 +12,68 @@ pub(super) trait PageDecoder<'a> {
 }
 
 /// Rows that may be read now.
-pub(super) struct Stretch {
+pub(crate) struct Stretch {
     /// Where they go in the batch.
-    pub(super) batch: Range<usize>,
+    pub(crate) batch: Range<usize>,
     /// The first one's position in the chunk.
-    pub(super) first_row: usize,
-    pub(super) page_left: usize,
+    pub(crate) first_row: usize,
+    pub(crate) page_left: usize,
 }
 
-pub(super) struct Cursor<'a> {
+pub(crate) struct Cursor<'a> {
     pages: std::slice::Iter<'a, Page<'a>>,
     ranges: &'a [Range<usize>],
     row: usize,
     page_end: usize,
+    page_values: &'a [u8],
     failure: Result<()>,
 }
 
 const EVERY_ROW: &[Range<usize>] = std::slice::from_ref(&(0..usize::MAX));
 
 impl<'a> Cursor<'a> {
-    pub(super) fn new(pages: &'a [Page<'a>], ranges: Option<&'a [Range<usize>]>) -> Result<Self> {
+    pub(crate) fn new(pages: &'a [Page<'a>], ranges: Option<&'a [Range<usize>]>) -> Result<Self> {
         let ranges = ranges.unwrap_or(EVERY_ROW);
         let ordered = ranges.iter().flat_map(|range| [range.start, range.end]).is_sorted();
         let countable = pages.iter().try_fold(0_usize, |rows, page| rows.checked_add(page.rows)).is_some();
-        let cursor = Self { pages: pages.iter(), ranges, row: 0, page_end: 0, failure: Ok(()) };
+        let cursor = Self { pages: pages.iter(), ranges, row: 0, page_end: 0, page_values: &[], failure: Ok(()) };
         (ordered && countable).then_some(cursor).ok_or(DecodeError::BadRequest)
+    }
+
+    /// Skips to `rows`, which lie ahead and within one page, and counts them as read. The pages on the way are not
+    /// decoded. Returns how many rows that page has from the first of them on.
+    #[inline(always)]
+    pub(crate) fn claim<D: PageDecoder<'a>>(&mut self, decoder: &mut D, rows: Range<usize>) -> Result<usize> {
+        if self.row != rows.start || self.page_end <= rows.start {
+            self.seek(decoder, rows.start)?;
+        }
+        self.row = rows.end;
+        Ok(self.page_end - rows.start)
+    }
+
+    #[inline(never)]
+    fn seek<D: PageDecoder<'a>>(&mut self, decoder: &mut D, row: usize) -> Result<()> {
+        while self.page_end <= row {
+            let page = self.pages.next().ok_or(DecodeError::BadRequest)?;
+            self.row = self.page_end;
+            self.page_end += page.rows;
+            self.page_values = page.values;
+            decoder.start_page(page)?;
+        }
+        while self.row < row {
+            self.row += decoder.skip(row - self.row, self.page_end - self.row)?;
+        }
+        Ok(())
+    }
+
+    /// The values of the page that was claimed last.
+    pub(crate) fn page_values(&self) -> &'a [u8] {
+        self.page_values
     }
 
     /// Fills a batch of `capacity` rows. `read` takes some of each stretch and says how many.
     #[inline(always)]
-    pub(super) fn fill<D: PageDecoder<'a>>(
+    pub(crate) fn fill<D: PageDecoder<'a>>(
         &mut self,
         decoder: &mut D,
         capacity: usize,
@@ -57,7 +89,7 @@ impl<'a> Cursor<'a> {
 
     /// The same where not every entry of a page fills a row: `read` says how many it took, and how many it filled.
     #[inline(always)]
-    pub(super) fn fill_items<D: PageDecoder<'a>>(
+    pub(crate) fn fill_items<D: PageDecoder<'a>>(
         &mut self,
         decoder: &mut D,
         capacity: usize,

@@ -1,6 +1,6 @@
 //! A third reading of "capping literal runs": each NULL ends a batch of values.
 
-use super::impala::{Column, Strategy};
+use super::state::{Column, Strategy};
 use crate::column::value::Value;
 use crate::column::{Result, Rows};
 use crate::scatter::scalar::stretches;

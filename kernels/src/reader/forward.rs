@@ -1,6 +1,6 @@
 //! The fix that IMPALA-15427 proposes.
 
-use super::impala::{Column, Strategy};
+use super::state::{Column, Strategy};
 use crate::column::value::Value;
 use crate::column::{Result, Rows};
 use crate::scatter::scalar::forward;

@@ -26,13 +26,15 @@
 mod backward;
 mod capped;
 mod collection;
-mod cursor;
+pub(crate) mod cursor;
 mod cut_at_null;
 
 mod forward;
-mod impala;
+pub(crate) mod impala;
 mod per_value;
-mod simd;
+mod repetition;
+pub(crate) mod simd;
+mod state;
 mod store_floor;
 
 pub use simd::arrays::{DENSE_VARIANTS, DenseReader, OpenDense};
@@ -117,9 +119,7 @@ pub trait Reader {
 pub struct Options<'a> {
     /// Page filtering: read only these rows of the chunk. They must ascend and not overlap.
     pub row_ranges: Option<&'a [Range<usize>]>,
-    /// The column is in a collection, so the ticket's rule keeps it on the per-value path.
-    /// Repetition levels are not read; [`Self::collection`] reads them.
-    pub in_collection: bool,
+
     /// The column's lists. Each of their innermost items gets a tuple, as in Impala, and an empty or
     /// NULL list gets none. There can be no row ranges, and tuples get no positions.
     pub collection: Option<&'a Collection<'a>>,
@@ -129,7 +129,7 @@ pub struct Options<'a> {
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { row_ranges: None, in_collection: false, collection: None, cap: WINDOW / 16 }
+        Self { row_ranges: None, collection: None, cap: WINDOW / 16 }
     }
 }
 

@@ -1,10 +1,10 @@
 //! One value at a time: Impala's `MaterializeValueBatch`, and the same loop at its tightest.
 
-use super::impala::{Column, State, Strategy};
+use super::state::{Column, State, Strategy};
 use crate::column::value::Value;
 use crate::column::{Result, Rows, WINDOW};
 
-pub(super) struct PerValue;
+pub(crate) struct PerValue;
 
 impl Strategy for PerValue {
     const PER_VALUE: bool = true;
@@ -77,7 +77,7 @@ fn each_row<V: Value, const SOURCE: u8>(state: &mut &mut State<'_, V>, mut rows:
     let state = &mut **state;
     let mut row = 0;
     while state.cache_next < state.cache_len && row < rows.len() {
-        if state.range_end == Some(state.current_row) {
+        if state.range_end == state.current_row {
             break;
         }
         let level = state.cache[state.cache_next % WINDOW];

@@ -15,9 +15,14 @@ pub(crate) trait Spread: Tier {
     fn list(self, bits: u64, first_row: u16, out: &mut [u16; 64]) -> usize;
 
     /// Moves the next of `dense` to each set bit's place, and zero to the others.
+    #[inline(always)]
     fn expand(self, bits: u64, dense: &[u32; 64], out: &mut [u32; 64]) {
-        let mut dense = dense.iter().copied();
-        *out = std::array::from_fn(|bit| (bits >> bit & 1 == 1).then(|| dense.next()).flatten().unwrap_or(0));
+        let mut next = 0;
+        for (place, out) in out.iter_mut().enumerate() {
+            let bit = (bits >> place & 1) as u32;
+            *out = dense[next % 64] & bit.wrapping_neg();
+            next += bit as usize;
+        }
     }
 }
 
@@ -29,7 +34,7 @@ pub(crate) struct Scratch {
 }
 
 /// 0, 1, 2, …: dense values are a dictionary with these indices.
-static COUNTING: [u32; WINDOW + SLACK] = {
+pub(crate) static COUNTING: [u32; WINDOW + SLACK] = {
     let (mut counting, mut index) = ([0; _], 0);
     while index < counting.len() {
         counting[index] = index as u32;

@@ -2,24 +2,11 @@
 
 use super::encode::level_width;
 use super::encodings;
+use super::stored::{little_endian, plain_size, take, unpack};
 use lanebench_kernels::column::{Chunk, Encoding, Page, ValueType};
 
 /// A row's stored bytes, or `None` for NULL.
 pub type Row<'a> = Option<&'a [u8]>;
-
-pub(super) fn take<'a>(bytes: &mut &'a [u8], len: usize) -> Option<&'a [u8]> {
-    bytes.split_off(..len)
-}
-
-fn little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
-}
-
-/// Value number `index` of `width` bits, from just the bytes that hold it.
-pub fn unpack(packed: &[u8], width: usize, index: usize) -> Option<u32> {
-    let (first, end) = (index * width, (index + 1) * width);
-    Some((little_endian(packed.get(first / 8..end.div_ceil(8))?) >> (first % 8) & ((1 << width) - 1)) as u32)
-}
 
 /// The first `count` values of a stream of runs. `observe` hears of each run: whether it is
 /// repeated, and how many of its values were needed.
@@ -48,17 +35,6 @@ pub fn runs(mut bytes: &[u8], width: usize, count: usize, mut observe: impl FnMu
         }
     }
     Some(values)
-}
-
-/// The bytes of a PLAIN value, unless each has its own length.
-pub(super) fn plain_size(value_type: ValueType) -> Option<usize> {
-    match value_type {
-        ValueType::Bits64 | ValueType::Instant(_) => Some(8),
-        ValueType::Int96 | ValueType::Timestamp => Some(12),
-        ValueType::Fixed(len) => Some(len),
-        ValueType::String => None,
-        _ => Some(4),
-    }
 }
 
 fn plain(mut bytes: &[u8], value_type: ValueType, count: usize) -> Option<Vec<&[u8]>> {

@@ -1,6 +1,6 @@
 //! The DELTA encodings and BYTE_STREAM_SPLIT, a bit and a byte at a time.
 
-use super::decode::{plain_size, take};
+use super::stored::{plain_size, take};
 use lanebench_kernels::column::{Encoding, Page, ValueType};
 
 /// Shared prefixes let a small page stand for any amount of text.

@@ -77,6 +77,10 @@ impl Expected {
         Ok(expected)
     }
 
+    pub(crate) fn rows(&self) -> usize {
+        self.places.len()
+    }
+
     /// A number may come in more or fewer bytes than the oracle's.
     fn agrees(&self, expected: Row<'_>, actual: Row<'_>) -> bool {
         let extended = |bytes: &[u8], at: usize| {

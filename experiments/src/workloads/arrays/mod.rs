@@ -6,9 +6,9 @@
 pub(crate) mod batch;
 pub(crate) mod generated_file;
 mod own;
-mod synthetic;
+pub(super) mod synthetic;
 mod table;
-mod trial;
+pub(super) mod trial;
 
 pub(crate) use synthetic::Dense;
 pub(crate) use table::DenseTable;

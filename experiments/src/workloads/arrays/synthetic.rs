@@ -15,13 +15,13 @@ const VALUE_TYPE: Axis = Axis::choice(
     "the column's type; strings become views",
 );
 const SCAN: Axis = Axis::choice("scan", &["plain", "collection"], "whether the values are in lists, of 0 to 8 items");
-const GROUP_PAGES: Axis =
+pub(crate) const GROUP_PAGES: Axis =
     Axis::count("group_pages", (1, 10_000), "10", "pages of 20,000 rows per row group, which is Polars' batch");
 
 pub(crate) struct Dense;
 
 /// Row groups of this many pages, each with the dictionary.
-fn into_groups(Piece { chunk, item_levels, repetition }: Piece, pages: usize) -> Vec<Piece> {
+pub(crate) fn into_groups(Piece { chunk, item_levels, repetition }: Piece, pages: usize) -> Vec<Piece> {
     let groups = chunk.pages.chunks(pages).zip(repetition.chunks(pages));
     Vec::from_iter(groups.map(|(pages, repetition)| Piece {
         chunk: OwnedChunk { pages: pages.into(), ..chunk.clone() },

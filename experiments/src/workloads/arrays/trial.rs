@@ -81,7 +81,8 @@ impl Input {
         let batch_rows = case.count(BATCH_SIZE.name);
         if let Some(scanner) = variant.code_as::<Scanner>() {
             // SAFETY: the file was written here, from pages that the oracle has read.
-            return unsafe { scanner.open(&self.bytes, 1, case.count(ARROW_BATCH.name)) }.map(batch::read_delivered);
+            return unsafe { scanner.open(&self.bytes, 1, &[], case.count(ARROW_BATCH.name)) }
+                .map(batch::read_delivered);
         }
         match variant.code_as() {
             _ if variant.code_as::<CopyBound>().is_some() => self.copy_output(batch_rows),

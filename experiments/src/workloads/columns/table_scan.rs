@@ -52,16 +52,16 @@ fn slot_size(sample: &Sample) -> usize {
     sample.pieces[0].chunk.value_type.slot_size()
 }
 
-/// As Impala lays them out: the largest slot first, no padding, null bits last.
-fn tuple_layouts(samples: &mut [Sample]) -> Vec<Layout> {
-    samples.sort_by_key(|sample| std::cmp::Reverse(slot_size(sample)));
-    let slots: usize = samples.iter().map(slot_size).sum();
-    let (width, mut end) = (slots + samples.len().div_ceil(8), 0);
-    let place = |(index, sample): (usize, &Sample)| {
-        end += slot_size(sample);
-        Layout::new(width, end - slot_size(sample)..end, slots * 8 + index).expect("the width counts every slot")
+/// Slots of these sizes, side by side in that order, and then their null bits.
+pub(crate) fn tuple_layouts(sizes: &[usize]) -> Vec<Layout> {
+    let slots: usize = sizes.iter().sum();
+    let width = slots + sizes.len().div_ceil(8);
+    let mut end = 0;
+    let place = |(index, size): (usize, &usize)| {
+        end += size;
+        Layout::new(width, end - size..end, slots * 8 + index).expect("the width counts every slot")
     };
-    samples.iter().enumerate().map(place).collect()
+    sizes.iter().enumerate().map(place).collect()
 }
 
 /// Decompresses the samples' pages into one buffer, as a scanner does.
@@ -115,7 +115,11 @@ pub(crate) fn visit_scan(
             );
             vec![scan::lone_layout(width, 0, slot_size(only)).map_err(InputError)?]
         }
-        _ => tuple_layouts(&mut samples),
+        _ => {
+            // As Impala lays them out.
+            samples.sort_by_key(|sample| std::cmp::Reverse(slot_size(sample)));
+            tuple_layouts(&samples.iter().map(slot_size).collect::<Vec<_>>())
+        }
     };
     notes.extend(is_whole.then(|| {
         format!("{} columns into one tuple of {} bytes; an item is a whole row", samples.len(), layouts[0].width())

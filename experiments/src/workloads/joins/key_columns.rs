@@ -147,12 +147,7 @@ fn read_whole(table: &ParquetTable, column: &Column, form: Form) -> Result<Keys>
 impl<'t> KeyColumns<'t> {
     /// For the build side and then the probe side, its table and its key: a column, or several with `+` between.
     pub(super) fn find(sides: [(&'t ParquetTable, &str); 2]) -> Result<Self> {
-        let [build, probe] = sides.map(|(table, key)| -> Result<Vec<&Column>> {
-            table
-                .find(key)
-                .map(|column| vec![column])
-                .or_else(|_| key.split('+').map(|name| table.find(name)).collect())
-        });
+        let [build, probe] = sides.map(|(table, key)| table.find_several(key));
         let (build, probe) = (build?, probe?);
         if build.len() != probe.len() {
             return Err(InputError(format!(

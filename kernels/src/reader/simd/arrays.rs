@@ -4,8 +4,8 @@ use super::decoder::Decoder;
 use super::{SimdReader, SimdTier};
 use crate::column::value::{BigEndian, Boolean, Native, Source, Value, with_value};
 use crate::column::{
-    Bitmap, Chunk, Collection, Decimal128, DecodeError, Result, Strided, ValueType, View, WINDOW, resolve_string,
-    resolve_view,
+    Bitmap, Chunk, Collection, Decimal128, DecodeError, Result, Strided, ValueType, View, WINDOW, append_bits,
+    resolve_string, resolve_view,
 };
 use crate::isa::{self, Variant, variant};
 use crate::level_decode::bitmap;
@@ -76,7 +76,7 @@ impl<'a, T: SimdTier, V: Value> SimdReader<'a, T, V> {
                         });
                         let len = decoder.read_levels(entries)?;
                         values(decoder, start..start + len)?;
-                        append(&mut validity[start / 64..], start % 64, decoder.present.words());
+                        append_bits(&mut validity[start / 64..], start % 64, decoder.present.words());
                         Ok((entries, len))
                     },
                 )
@@ -105,7 +105,7 @@ impl<T: SimdTier> DenseReader for Bits<'_, T> {
                     *out = decoder.tier.deposit(dense.bits_from(next), mask);
                     next += mask.count_ones() as usize;
                 }
-                append(&mut words[rows.start / 64..], rows.start % 64, &spread[..present.len()]);
+                append_bits(&mut words[rows.start / 64..], rows.start % 64, &spread[..present.len()]);
                 Ok(())
             },
         )
@@ -139,18 +139,6 @@ impl<T: SimdTier, V: Value> DenseReader for SimdReader<'_, T, V> {
         resolve_view(view.try_into().ok()?, |number| {
             [self.chunk.dictionary].into_iter().chain(pages).chain(self.decoder.encoded.blocks()).nth(number)
         })
-    }
-}
-
-#[inline(always)]
-fn append(out: &mut [u64], shift: usize, words: &[u64]) {
-    if shift == 0 {
-        return out[..words.len()].copy_from_slice(words);
-    }
-    let mut carry = out[0];
-    for (out, &word) in out.iter_mut().zip(words.iter().chain(&[0])) {
-        *out = carry | word << shift;
-        carry = word >> (64 - shift);
     }
 }
 

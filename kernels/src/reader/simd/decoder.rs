@@ -13,25 +13,25 @@ use crate::scatter::spread::Scratch;
 use bytemuck::Zeroable;
 use std::borrow::Cow;
 
-pub(super) struct Decoder<'a, T, V: Value> {
-    pub(super) tier: T,
-    pub(super) value: V,
+pub(crate) struct Decoder<'a, T, V: Value> {
+    pub(crate) tier: T,
+    pub(crate) value: V,
     max_level: u8,
-    pub(super) dictionary: Cow<'a, [Unaligned<V::Stored>]>,
+    pub(crate) dictionary: Cow<'a, [Unaligned<V::Stored>]>,
     /// Validating the entries once spares validating each row.
-    pub(super) dictionary_is_valid: bool,
-    pub(super) small: Option<SmallDictionary>,
+    pub(crate) dictionary_is_valid: bool,
+    pub(crate) small: Option<SmallDictionary>,
     levels: Hybrid<'a>,
-    pub(super) source: Source<'a>,
-    pub(super) present: Bitmap,
-    pub(super) indices: Indices,
-    pub(super) scratch: Scratch,
-    pub(super) dense: [V::Stored; WINDOW + SLACK],
-    pub(super) encoded: Encoded<'a>,
+    pub(crate) source: Source<'a>,
+    pub(crate) present: Bitmap,
+    pub(crate) indices: Indices,
+    pub(crate) scratch: Scratch,
+    pub(crate) dense: [V::Stored; WINDOW + SLACK],
+    pub(crate) encoded: Encoded<'a>,
     /// Pages that have begun.
     pages: usize,
     /// The definition level from which an entry is an item and fills a row; 0 outside a collection.
-    pub(super) item_level: u8,
+    pub(crate) item_level: u8,
     /// With tuples, the top-level rows are counted from the repetition levels, as Impala counts them.
     collection: Option<&'a Collection<'a>>,
     repetition: Hybrid<'a>,
@@ -49,7 +49,7 @@ fn dictionary<'a, V: Value>(value: V, chunk: &Chunk<'a>) -> Result<Cow<'a, [Unal
 }
 
 impl<'a, T: SimdTier, V: Value> Decoder<'a, T, V> {
-    pub(super) fn new(value: V, chunk: &Chunk<'a>, collection: Option<&'a Collection<'a>>) -> Result<Self> {
+    pub(crate) fn new(value: V, chunk: &Chunk<'a>, collection: Option<&'a Collection<'a>>) -> Result<Self> {
         let dictionary = dictionary(value, chunk)?;
         let dictionary_is_valid = dictionary.iter().all(|&entry| value.is_valid(entry.0));
         let slots = dictionary.iter().map(|&entry| value.convert(entry.0));
@@ -77,7 +77,7 @@ impl<'a, T: SimdTier, V: Value> Decoder<'a, T, V> {
 
     /// Decodes the levels of at most a window of entries, and returns how many rows they fill.
     #[inline(always)]
-    pub(super) fn read_levels(&mut self, entries: usize) -> Result<usize> {
+    pub(crate) fn read_levels(&mut self, entries: usize) -> Result<usize> {
         if self.item_level == 0 {
             return bitmap::decode(self.tier, &mut self.levels, self.max_level, entries, &mut self.present)
                 .map(|()| entries);
@@ -91,9 +91,18 @@ impl<'a, T: SimdTier, V: Value> Decoder<'a, T, V> {
         Ok(self.present.rows())
     }
 
+    /// Decodes the next `count` values into `dense`, from a page without a dictionary.
+    #[inline(always)]
+    pub(crate) fn decode_dense(&mut self, count: usize) -> Result<()> {
+        match &mut self.source {
+            Source::Plain(bytes) => self.value.take_bulk(bytes, &mut self.dense[..count]),
+            _ => self.encoded.take(self.tier, self.value, &mut self.dense[..count]),
+        }
+    }
+
     /// Consumes `rows` levels if one run makes them all NULL, which spares making a bitmap.
     #[inline(always)]
-    pub(super) fn take_null_run(&mut self, rows: usize) -> Result<bool> {
+    pub(crate) fn take_null_run(&mut self, rows: usize) -> Result<bool> {
         let is_null_run = self.item_level == 0
             && self.levels.left >= rows
             && matches!(self.levels.run, Run::Repeated(level) if level < self.max_level.into());
@@ -116,10 +125,10 @@ impl<'a, T: SimdTier, V: Value> PageDecoder<'a> for Decoder<'a, T, V> {
         let rows = most.min(WINDOW);
         self.read_levels(rows)?;
         let count = self.present.count();
-        match &mut self.source {
-            Source::Indices(stream) => stream.skip(count)?,
-            Source::Plain(bytes) => self.value.take_dense(bytes, &mut self.dense[..count])?,
-            Source::Encoded => self.encoded.take(self.tier, self.value, &mut self.dense[..count])?,
+        match (&mut self.source, self.value.plain_size()) {
+            (Source::Indices(stream), _) => stream.skip(count)?,
+            (Source::Plain(bytes), Some(size)) => _ = split(bytes, count.saturating_mul(size))?,
+            _ => self.decode_dense(count)?,
         }
         Ok(rows)
     }

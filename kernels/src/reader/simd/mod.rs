@@ -4,7 +4,7 @@
 //! bitmap, so one loop without branches looks up and stores every row. Null bits are set from a list.
 
 pub(super) mod arrays;
-mod decoder;
+pub(crate) mod decoder;
 pub(super) mod whole_tuples;
 mod window;
 
@@ -19,7 +19,7 @@ use crate::scatter::spread::Spread;
 use decoder::Decoder;
 
 /// A tier with every vector step of a reader.
-pub(super) trait SimdTier: RunningSums + Masks + Spread + Shuffles {}
+pub(crate) trait SimdTier: RunningSums + Masks + Spread + Shuffles {}
 
 impl<T: RunningSums + Masks + Spread + Shuffles> SimdTier for T {}
 

@@ -29,7 +29,7 @@ impl<'a, T: SimdTier, V: Value> Decoder<'a, T, V> {
     /// Fills the slots whose levels were read last. Leaves the rows that are not NULL in `present`, and
     /// returns how many they are.
     #[inline(never)]
-    pub(super) fn read_window(&mut self, mut slots: Strided<'_, V::Slot>) -> Result<usize> {
+    pub(crate) fn read_window(&mut self, mut slots: Strided<'_, V::Slot>) -> Result<usize> {
         self.tier.enter(
             #[inline(always)]
             move || {

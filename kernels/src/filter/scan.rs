@@ -1,0 +1,232 @@
+//! The loop that every variant shares: test a window, then read its survivors.
+
+use super::query::{Batch, Query, Test};
+use super::selection::Selection;
+use super::target::Target;
+use crate::column::{Chunk, DecodeError, Layout, Result, Strided, Tuples, ValueType, WINDOW};
+
+/// A term's column. It is asked for windows in order, but not for every one.
+pub(super) trait Tester {
+    /// Drops the rows that fail from the window that starts at `first_row`, and lies within a page.
+    fn narrow(&mut self, first_row: usize, selection: &mut Selection) -> Result<()>;
+}
+
+/// A selected column, which is asked in the same way.
+pub(super) trait Picker {
+    fn pick(&mut self, first_row: usize, selection: &mut Selection, target: Target<'_>) -> Result<()>;
+}
+
+/// How a variant opens its columns.
+pub(super) struct Design {
+    pub(super) tester: for<'a> fn(&'a Chunk<'a>, &'a Test) -> Result<Box<dyn Tester + 'a>>,
+    /// Its second argument says whether the output is tuples.
+    pub(super) picker: for<'a> fn(&'a Chunk<'a>, bool) -> Result<Box<dyn Picker + 'a>>,
+    /// Whether every term is tested on every window, and every column read from it, even with no row left.
+    pub(super) tests_all: bool,
+    pub(super) picks_all: bool,
+}
+
+/// A position in a query's answer.
+pub struct Scan<'a> {
+    query: Query<'a>,
+    design: Design,
+    testers: Vec<Box<dyn Tester + 'a>>,
+    pickers: Vec<Box<dyn Picker + 'a>>,
+    /// The rows still ahead at which a page of any column ends, the nearest last.
+    page_ends: Vec<usize>,
+    null_bytes: Vec<usize>,
+    first_row: usize,
+    /// Of the window at `first_row`. It has no rows until that is tested.
+    selection: Box<Selection>,
+    failure: Result<()>,
+}
+
+fn array_slot_size(chunk: &Chunk<'_>) -> usize {
+    match chunk.value_type {
+        ValueType::Fixed(_) | ValueType::String => 16,
+        other => other.slot_size(),
+    }
+}
+
+/// `None` unless the chunks have equal rows.
+fn page_ends(chunks: &[Chunk<'_>]) -> Option<Vec<usize>> {
+    let mut ends = Vec::new();
+    let mut rows = None;
+    for chunk in chunks {
+        let mut end = 0_usize;
+        for page in &chunk.pages {
+            end = end.checked_add(page.rows)?;
+            ends.push(end);
+        }
+        (*rows.get_or_insert(end) == end).then_some(())?;
+    }
+    ends.sort_unstable_by(|a, b| b.cmp(a));
+    Some(ends)
+}
+
+impl<'a> Scan<'a> {
+    pub(super) fn new(query: Query<'a>, design: Design) -> Result<Self> {
+        let selected =
+            query.chunks.get(..query.selected).filter(|chunks| !chunks.is_empty()).ok_or(DecodeError::BadRequest)?;
+        let fits = |layouts: &[Layout]| {
+            let is_alike = |layout: &Layout| layout.width() == layouts[0].width() && layout.position().is_none();
+            layouts.len() == selected.len() && layouts.iter().all(is_alike)
+        };
+        if !query.layouts.is_none_or(fits) {
+            return Err(DecodeError::BadRequest);
+        }
+        let mut null_bytes: Vec<usize> =
+            query.layouts.into_iter().flatten().map(|layout| layout.null_flag().0).collect();
+        null_bytes.dedup();
+        let testers = query
+            .terms
+            .iter()
+            .map(|term| (design.tester)(query.chunks.get(term.column).ok_or(DecodeError::BadRequest)?, &term.test));
+        Ok(Self {
+            testers: testers.collect::<Result<_>>()?,
+            pickers: selected
+                .iter()
+                .map(|chunk| (design.picker)(chunk, query.layouts.is_some()))
+                .collect::<Result<_>>()?,
+            page_ends: page_ends(query.chunks).ok_or(DecodeError::BadRequest)?,
+            query,
+            design,
+            null_bytes,
+            first_row: 0,
+            selection: Box::new(Selection::new()),
+            failure: Ok(()),
+        })
+    }
+
+    /// Fills the batch from its start with the survivors of as many whole windows as fit, and returns how many they
+    /// are: 0 only at the end. After an error the batch is unspecified, and the scan keeps failing.
+    pub fn read(&mut self, mut batch: Batch<'_, '_>) -> Result<usize> {
+        self.failure?;
+        let capacity =
+            self.prepare(&mut batch).filter(|&capacity| capacity >= WINDOW).ok_or(DecodeError::BadRequest)?;
+        self.fill(&mut batch, capacity).inspect_err(|&error| self.failure = Err(error))
+    }
+
+    /// Returns the batch's capacity, if it is of the query's kind.
+    fn prepare(&self, batch: &mut Batch<'_, '_>) -> Option<usize> {
+        match (batch, self.query.layouts) {
+            (Batch::Tuples(bytes), Some(layouts)) => Some(bytes.len() / layouts[0].width()),
+            (Batch::Arrays(arrays), None) if arrays.len() == self.pickers.len() => {
+                arrays.iter_mut().for_each(|array| array.validity.fill(0));
+                let arrays = arrays.iter().zip(self.query.chunks);
+                arrays
+                    .map(|(array, chunk)| (array.values.len() / array_slot_size(chunk)).min(64 * array.validity.len()))
+                    .min()
+            }
+            _ => None,
+        }
+    }
+
+    /// Returns `false` at the end.
+    fn test_next_window(&mut self) -> Result<bool> {
+        while self.page_ends.pop_if(|end| *end <= self.first_row).is_some() {}
+        let Some(page_end) = self.page_ends.last() else { return Ok(false) };
+        self.selection.select_all(WINDOW.min(page_end - self.first_row));
+        for tester in &mut self.testers {
+            if self.selection.count > 0 || self.design.tests_all {
+                tester.narrow(self.first_row, &mut self.selection)?;
+            }
+        }
+        Ok(true)
+    }
+
+    fn fill(&mut self, batch: &mut Batch<'_, '_>, capacity: usize) -> Result<usize> {
+        let mut filled = 0;
+        while (self.selection.bits.rows() > 0 || self.test_next_window()?) && filled + self.selection.count <= capacity
+        {
+            if self.selection.count > 0 || self.design.picks_all {
+                self.pick_window(batch, filled)?;
+            }
+            filled += self.selection.count;
+            self.first_row += self.selection.bits.rows();
+            self.selection.select_all(0);
+        }
+        Ok(filled)
+    }
+
+    fn pick_window(&mut self, batch: &mut Batch<'_, '_>, first: usize) -> Result<()> {
+        let end = first + self.selection.count;
+        match batch {
+            Batch::Tuples(bytes) => {
+                let layouts = self.query.layouts.unwrap_or_default();
+                let width = layouts[0].width();
+                let bytes = &mut bytes[first * width..end * width];
+                self.null_bytes.iter().for_each(|&offset| Strided::in_tuples(bytes, width, offset).fill_with(|_| 0_u8));
+                for (picker, &layout) in self.pickers.iter_mut().zip(layouts) {
+                    picker.pick(self.first_row, &mut self.selection, Target::Tuples(Tuples::new(bytes, layout)))?;
+                }
+            }
+            Batch::Arrays(arrays) => {
+                for ((picker, array), chunk) in self.pickers.iter_mut().zip(arrays.iter_mut()).zip(self.query.chunks) {
+                    let size = array_slot_size(chunk);
+                    let values = &mut array.values[first * size..end * size];
+                    let target = Target::Array { values, validity: array.validity, first };
+                    picker.pick(self.first_row, &mut self.selection, target)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Evaluates `$body` with `$value` bound to the type in which a selected column is written.
+macro_rules! with_picked_value {
+    ($chunk:expr, $into_tuples:expr, |$value:ident| $body:expr) => {{
+        use $crate::column::value::{BigEndian, Native, Text};
+        use $crate::column::{Decimal128, ValueType, View};
+        $crate::filter::scan::bind_each!(($chunk.value_type, $into_tuples), $value, $body,
+            (ValueType::Bits32, _) => Native::<u32>::new(),
+            (ValueType::Bits64, _) => Native::<u64>::new(),
+            (ValueType::Fixed(len @ 1..=4), true) => BigEndian::<u32>::new(len),
+            (ValueType::Fixed(len @ 5..=8), true) => BigEndian::<u64>::new(len),
+            (ValueType::Fixed(len @ 9..=16), true) => BigEndian::<u128>::new(len),
+            (ValueType::Fixed(len @ 1..=4), false) => Decimal128(BigEndian::<i32>::new(len)),
+            (ValueType::Fixed(len @ 5..=8), false) => Decimal128(BigEndian::<i64>::new(len)),
+            (ValueType::Fixed(len @ 9..=16), false) => Decimal128(BigEndian::<i128>::new(len)),
+            (ValueType::String, true) => Text(None),
+            (ValueType::String, false) => View::default(),
+        )
+    }};
+}
+
+/// The same for the type in which a term's column is compared.
+macro_rules! with_tested_value {
+    ($chunk:expr, |$value:ident| $body:expr) => {{
+        use $crate::column::value::{BigEndian, Native};
+        use $crate::column::{ValueType, View};
+        $crate::filter::scan::bind_each!($chunk.value_type, $value, $body,
+            ValueType::Bits32 => Native::<u32>::new(),
+            ValueType::Bits64 => Native::<u64>::new(),
+            ValueType::Fixed(len @ 1..=4) => BigEndian::<u32>::new(len),
+            ValueType::Fixed(len @ 5..=8) => BigEndian::<u64>::new(len),
+            ValueType::Fixed(len @ 9..=16) => BigEndian::<u128>::new(len),
+            ValueType::String => View::default(),
+        )
+    }};
+}
+
+macro_rules! bind_each {
+    ($subject:expr, $value:ident, $body:expr, $($pattern:pat => $made:expr,)+) => {
+        match $subject {
+            $($pattern => {
+                let $value = $made;
+                $body
+            })+
+            _ => Err($crate::column::DecodeError::BadRequest),
+        }
+    };
+}
+
+pub(super) use {bind_each, with_picked_value, with_tested_value};
+
+/// Strings that a reader puts together last for one of its batches, which here is less than one of the caller's.
+pub(super) fn check_encodings(chunk: &Chunk<'_>) -> Result<()> {
+    use crate::column::Encoding::{Dictionary, Plain};
+    let is_direct = chunk.pages.iter().all(|page| matches!(page.encoding, Plain | Dictionary));
+    (is_direct || chunk.value_type != ValueType::String).then_some(()).ok_or(DecodeError::BadEncoding)
+}

@@ -1,0 +1,30 @@
+//! The SIMD scans: one algorithm, compiled for each tier.
+
+mod picker;
+mod tester;
+
+use super::query::Query;
+use super::scan::{Design, Scan};
+use super::steps::Select;
+use crate::column::Result;
+
+pub(super) fn open<T: Select>(query: Query<'_>) -> Result<Scan<'_>> {
+    let design = Design {
+        tester: |chunk, test| tester::open::<T>(chunk, test, false),
+        picker: |chunk, into_tuples| picker::open::<T>(chunk, into_tuples, false),
+        tests_all: false,
+        picks_all: false,
+    };
+    Scan::new(query, design)
+}
+
+/// Decodes every row of every column, as the full scan does.
+pub(super) fn open_eager<T: Select>(query: Query<'_>) -> Result<Scan<'_>> {
+    let design = Design {
+        tester: |chunk, test| tester::open::<T>(chunk, test, true),
+        picker: |chunk, into_tuples| picker::open::<T>(chunk, into_tuples, true),
+        tests_all: true,
+        picks_all: true,
+    };
+    Scan::new(query, design)
+}

@@ -1,0 +1,132 @@
+//! A selected column: only its survivors are looked up, converted and stored.
+
+use crate::column::value::{Source, Value, split};
+use crate::column::{Chunk, Result, Strided, WINDOW};
+use crate::filter::scan::{Picker, check_encodings, with_picked_value};
+use crate::filter::selection::Selection;
+use crate::filter::steps::Select;
+use crate::filter::survivors::Survivors;
+use crate::filter::target::Target;
+use crate::reader::cursor::Cursor;
+use crate::reader::simd::decoder::Decoder;
+use bytemuck::Zeroable;
+
+/// With fewer survivors than one in this many, each PLAIN value is read by itself.
+const DECODES_FROM: usize = 8;
+
+struct Column<'a, T, V: Value> {
+    cursor: Cursor<'a>,
+    decoder: Decoder<'a, T, V>,
+    survivors: Survivors,
+    /// Room for a whole window, if every row is decoded before the survivors are kept.
+    decoded: Option<Box<[V::Slot; WINDOW]>>,
+}
+
+impl<T: Select, V: Value> Column<'_, T, V> {
+    #[inline(always)]
+    fn read_survivors(&mut self, selection: &mut Selection, mut slots: Strided<'_, V::Slot>) -> Result<()> {
+        let Self { decoder, survivors, .. } = self;
+        let Decoder { tier, value, .. } = *decoder;
+        let values = decoder.present.count();
+        if values == 0 {
+            survivors.valid.set_absent(selection.count);
+            return Ok(());
+        }
+        if let Source::Indices(stream) = &mut decoder.source {
+            survivors.read(tier, (&mut decoder.indices, stream), &decoder.present, selection, &mut decoder.scratch)?;
+            return slots.look_up(&survivors.indices, &decoder.dictionary, |entry| value.convert(entry.0));
+        }
+        survivors.number(tier, &decoder.present, selection, &mut decoder.scratch);
+        if let (Source::Plain(bytes), Some(size)) = (&mut decoder.source, value.plain_size()) {
+            let page = *bytes;
+            if V::IS_ARRAY {
+                let stored: &[crate::column::value::Unaligned<V::Stored>] =
+                    bytemuck::cast_slice(split(bytes, values * size)?);
+                return slots.look_up(&survivors.indices, stored, |entry| value.convert(entry.0));
+            }
+            if selection.is_rarer_than(DECODES_FROM) {
+                split(bytes, values * size)?;
+                for (place, &number) in survivors.indices[..selection.count].iter().enumerate() {
+                    slots.set(place, value.convert(value.take(&mut &page[number as usize * size..])?));
+                }
+                return Ok(());
+            }
+        }
+        decoder.decode_dense(values)?;
+        slots.look_up(&survivors.indices, &decoder.dense[..values], |stored| value.convert(stored))
+    }
+
+    /// Keeps the survivors of a window that is decoded whole.
+    #[inline(always)]
+    fn keep_survivors(&mut self, selection: &mut Selection, mut slots: Strided<'_, V::Slot>) -> Result<()> {
+        let Self { decoder, survivors, decoded: Some(decoded), .. } = self else { return Ok(()) };
+        let tier = decoder.tier;
+        decoder.read_window(Strided::dense(&mut decoded[..selection.bits.rows()]))?;
+        if T::EXPANDS && size_of::<V::Slot>() == 4 && !selection.is_rarer_than(4) {
+            let mut kept = 0;
+            for (&bits, rows) in selection.bits.words().iter().zip(bytemuck::cast_slice(&decoded[..])) {
+                tier.compress(bits, rows, survivors.indices[kept..].first_chunk_mut().expect("there is slack"));
+                kept += bits.count_ones() as usize;
+            }
+            match slots.as_words() {
+                Some(words) => words.copy_from_slice(&survivors.indices[..kept]),
+                None => slots.copy_from(&survivors.indices, bytemuck::cast),
+            }
+            survivors.find_valid(tier, &decoder.present, selection, &mut decoder.scratch);
+            return Ok(());
+        }
+        slots.copy_from(selection.list(tier), |row| decoded[usize::from(row) % WINDOW]);
+        if selection.is_rarer_than(4) {
+            let present = decoder.present.all_words();
+            survivors.valid.set_absent(selection.count);
+            for (rows, valid) in selection.list(tier).chunks(64).zip(survivors.valid.words_mut()) {
+                *valid = rows
+                    .iter()
+                    .rev()
+                    .fold(0, |bits, &row| 2 * bits + (present[usize::from(row) / 64] >> (row % 64) & 1));
+            }
+        } else {
+            survivors.find_valid(tier, &decoder.present, selection, &mut decoder.scratch);
+        }
+        Ok(())
+    }
+}
+
+impl<T: Select, V: Value> Picker for Column<'_, T, V> {
+    fn pick(&mut self, first_row: usize, selection: &mut Selection, mut target: Target<'_>) -> Result<()> {
+        let tier = self.decoder.tier;
+        let rows = selection.bits.rows();
+        self.cursor.claim(&mut self.decoder, first_row..first_row + rows)?;
+        tier.enter(
+            #[inline(always)]
+            || {
+                self.decoder.read_levels(rows)?;
+                if selection.is_all() {
+                    self.decoder.read_window(target.slots()?)?;
+                } else if self.decoded.is_some() {
+                    self.keep_survivors(selection, target.slots()?)?;
+                } else {
+                    self.read_survivors(selection, target.slots()?)?;
+                }
+                let valid = if selection.is_all() { &self.decoder.present } else { &self.survivors.valid };
+                target.set_nulls::<V::Slot>(tier, &mut self.decoder.scratch, valid)
+            },
+        )
+    }
+}
+
+pub(super) fn open<'a, T: Select>(
+    chunk: &'a Chunk<'a>,
+    into_tuples: bool,
+    is_eager: bool,
+) -> Result<Box<dyn Picker + 'a>> {
+    check_encodings(chunk)?;
+    with_picked_value!(chunk, into_tuples, |value| {
+        Ok(Box::new(Column::<T, _> {
+            cursor: Cursor::new(&chunk.pages, None)?,
+            decoder: Decoder::new(value, chunk, None)?,
+            survivors: Survivors::new(),
+            decoded: is_eager.then(|| Box::new([Zeroable::zeroed(); WINDOW])),
+        }))
+    })
+}

@@ -153,7 +153,8 @@ enum {
     LANEBENCH_AS_BITS = 1,
     LANEBENCH_AS_VIEWS = 2,   /* 16 bytes each, with long strings in the buffers `text` */
     LANEBENCH_AS_OFFSETS = 3, /* rows + 1 of `size` bytes, into text[0] */
-    LANEBENCH_AS_LISTS = 4    /* such offsets; the lists' items follow as a batch of their own */
+    LANEBENCH_AS_LISTS = 4,   /* such offsets; the lists' items follow as a batch of their own */
+    LANEBENCH_AS_POINTERS = 5 /* not Arrow's: views in which a long string's last 8 bytes are its address */
 };
 
 /* The next rows of one column. It need last only until `deliver` returns. */

@@ -21,7 +21,7 @@ pub use workloads::context::Context;
 pub use workloads::custom::{OUTPUT_BYTES, SETUP_TIME};
 pub use workloads::joins::PEERS as JOIN_PEERS;
 pub use workloads::peers::Peer;
-pub use workloads::trial::{Audit, ENOUGH_ITEMS, Metrics, Prelude, Runner, Stopwatch, Supply, Trial, Turn};
+pub use workloads::trial::{Audit, ENOUGH_ITEMS, Metrics, PriorWork, Runner, Stopwatch, Supply, Trial, Turn};
 pub use workloads::variant::{Code, Role, Variant};
 pub use workloads::workload::{Discovered, Workload};
 pub use workloads::{workload_of, workloads};

@@ -9,7 +9,9 @@ use lanebench::Array;
 
 #[unsafe(no_mangle)]
 pub extern "C" fn lanebench_read_array(column: &mut Column<'_>, array: &mut Array, capacity: usize) -> usize {
-    let (mut values, mut validity, mut rows) = (vec![0; capacity * column.size], vec![0; capacity.div_ceil(8)], 0);
+    let mut values = vec![0; capacity * column.size];
+    let mut validity = vec![0; capacity.div_ceil(8)];
+    let mut rows = 0;
     for (slot, value) in values.chunks_exact_mut(column.size).zip(&mut *column) {
         if let Some(value) = value {
             slot.copy_from_slice(value);

@@ -33,7 +33,8 @@ pub extern "C" fn lanebench_join_build(build: &Rows, join_kind: u32) -> Option<B
     if join_kind != INNER || build.key_type > KEY_BITS64 {
         return None;
     }
-    let (mut heads, mut next) = (vec![0; 2 * build.count.next_power_of_two()], vec![0; build.count]);
+    let mut heads = vec![0; 2 * build.count.next_power_of_two()];
+    let mut next = vec![0; build.count];
     for number in 0..build.count {
         if let Some((key, _)) = read(build, number) {
             let home = home(&heads, key);

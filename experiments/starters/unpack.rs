@@ -4,7 +4,9 @@
 pub unsafe extern "C" fn lanebench_unpack(packed: *const u8, packed_len: usize, width: u32, out: *mut u32, count: usize) {
     // SAFETY: lanebench passes buffers of these lengths.
     let (packed, out) = unsafe { (std::slice::from_raw_parts(packed, packed_len), std::slice::from_raw_parts_mut(out, count)) };
-    let (mut next, mut pending, mut bits) = (0, 0_u64, 0);
+    let mut next = 0;
+    let mut pending = 0_u64;
+    let mut bits = 0;
     for value in out {
         while bits < width {
             pending |= u64::from(packed[next]) << bits;

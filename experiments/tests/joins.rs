@@ -23,7 +23,7 @@ proptest! {
 #[test]
 fn a_table_large_enough_to_be_probed_in_stages_agrees() {
     let ids: Vec<Option<u64>> = (0..120_000).map(Some).collect();
-    let (build, probes) =
-        (side(&ids[10_000..], KeyType::Bits64, Some(16)), side(&ids[..30_000], KeyType::Bits64, None));
+    let build = side(&ids[10_000..], KeyType::Bits64, Some(16));
+    let probes = side(&ids[..30_000], KeyType::Bits64, None);
     assert_agree(peers(), &build, &probes, &Config::default());
 }

@@ -12,7 +12,8 @@ fn plan(name: &str, set: &[(&str, &str)]) -> Plan {
 
 /// The metrics of each variant that ran.
 fn check_all(plan: &Plan, case: &Case) -> Vec<Metrics> {
-    let (mut metrics, context) = (Vec::new(), Context { cores: vec![0, 0], ..Context::default() });
+    let mut metrics = Vec::new();
+    let context = Context { cores: vec![0, 0], ..Context::default() };
     let prepared = plan.workload.prepare(case, &context, &mut |trial| {
         for variant in plan.variants.iter().filter(|variant| variant.isa.is_supported() && !variant.is_loaded) {
             let run = |mut runner: Runner<'_>| {
@@ -50,8 +51,10 @@ fn each_experiment_verifies_on_small_input() {
         [("rows", "21000"), ("probes", "3000"), ("build_rows", "1500"), ("groups", "30000"), ("dict_bits", "0,9")];
     for (name, _) in BUILT_IN.iter().filter(|(name, _)| !name.ends_with("-file")) {
         let axes = plan(name, &[]).workload.axes();
-        let plan =
-            plan(name, &Vec::from_iter(small.into_iter().filter(|(set, _)| axes.iter().any(|axis| axis.name == *set))));
+        let plan = plan(
+            name,
+            &small.into_iter().filter(|(set, _)| axes.iter().any(|axis| axis.name == *set)).collect::<Vec<_>>(),
+        );
         for case in &plan.cases {
             assert!(check_all(&plan, case).len() >= 2, "{name} in {case:?}");
         }

@@ -8,7 +8,9 @@ type Rows = Vec<Option<Vec<u8>>>;
 
 fn read_tuples(open: reader::Open, chunk: &Chunk<'_>, options: Options<'_>) -> Result<Rows, DecodeError> {
     let size = chunk.value_type.slot_size();
-    let (mut reader, layout, mut rows) = (open(chunk, options)?, Layout::new(size + 1, 0..size, size * 8)?, Vec::new());
+    let mut reader = open(chunk, options)?;
+    let layout = Layout::new(size + 1, 0..size, size * 8)?;
+    let mut rows = Vec::new();
     loop {
         let mut batch = vec![0; 100 * (size + 1)];
         let filled = reader.read(&mut Tuples::new(&mut batch, layout))?;
@@ -33,7 +35,8 @@ fn read_arrays(
     chunk: &Chunk<'_>,
     collection: Option<&Collection<'_>>,
 ) -> Result<(), DecodeError> {
-    let (mut reader, mut words) = (open(chunk)?, [0_u8; 16 * 65]);
+    let mut reader = open(chunk)?;
+    let mut words = [0_u8; 16 * 65];
     collection.map_or(Ok(()), |collection| reader.flatten(collection))?;
     let aligned = words.as_ptr().align_offset(16);
     while reader.read(&mut words[aligned..][..16 * 64], &mut [0; 4])? > 0 {}
@@ -59,16 +62,17 @@ pub fn decode(bytes: &[u8]) -> usize {
 
     let pages = vec![Page { rows, levels, values, encoding }];
     let chunk = Chunk { value_type, max_level, dictionary: &[0; 40], dictionary_len: 2, pages };
-    let (collection, mut options) = (Collection::new(item_levels, vec![repetition]).ok(), Options::default());
+    let collection = Collection::new(item_levels, vec![repetition]).ok();
+    let mut options = Options::default();
     options.collection = collection.as_ref();
 
-    let tuples = Vec::from_iter(
-        reader::VARIANTS.iter().filter_map(|variant| read_tuples(variant.kernel()?, &chunk, options).ok()),
-    );
+    let tuples: Vec<_> =
+        reader::VARIANTS.iter().filter_map(|variant| read_tuples(variant.kernel()?, &chunk, options).ok()).collect();
     assert!(tuples.windows(2).all(|pair| pair[0] == pair[1]), "readers disagree");
-    let lists = Vec::from_iter(
-        nesting::VARIANTS.iter().filter_map(|variant| read_lists(variant.kernel()?, &chunk, options.collection?).ok()),
-    );
+    let lists: Vec<_> = nesting::VARIANTS
+        .iter()
+        .filter_map(|variant| read_lists(variant.kernel()?, &chunk, options.collection?).ok())
+        .collect();
     assert!(lists.windows(2).all(|pair| pair[0] == pair[1]), "list readers disagree");
     let arrays = reader::DENSE_VARIANTS
         .iter()

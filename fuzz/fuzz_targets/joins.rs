@@ -22,9 +22,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     (config.nulls_equal, config.hash_mask) = (kind >= 128, u64::from_le_bytes([hash_mask; 8]));
     let key_type = [KeyType::Bits32, KeyType::Bits64, KeyType::Composite, KeyType::String][usize::from(key_type % 4)];
     let (build, probes) = keys.split_at(keys.len().min(build_rows.into()));
-    let (build, probes) = (side(build, key_type, shift, Some(0)), side(probes, key_type, shift, None));
+    let build = side(build, key_type, shift, Some(0));
+    let probes = side(probes, key_type, shift, None);
 
-    let (mut table, mut rows) = (build_table(build.relation(), &config).expect("the rows are sound"), Vec::new());
+    let mut table = build_table(build.relation(), &config).expect("the rows are sound");
+    let mut rows = Vec::new();
     table.join(probes.relation(), &mut |batch| rows.extend_from_slice(batch)).expect("the key types are equal");
     rows.sort_unstable();
     assert!(rows == naive_join(&build, &probes, &config));

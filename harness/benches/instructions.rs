@@ -49,7 +49,8 @@ fn counted_run(run: &mut dyn FnMut()) {
 
 fn run_subject(subject: &str) -> Result<()> {
     let (experiment, variant) = subject.split_once('.').context("not experiment.variant")?;
-    let (&bench, mut counted) = (BENCHES.iter().find(|bench| bench.0 == experiment).context("no such bench")?, 0);
+    let &bench = BENCHES.iter().find(|bench| bench.0 == experiment).context("no such bench")?;
+    let mut counted = 0;
     cases::for_runners(
         &cases::plan(bench, ITEMS),
         Some(scratch(INPUTS)),

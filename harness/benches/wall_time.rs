@@ -51,7 +51,8 @@ fn main() -> anyhow::Result<()> {
         .configure_from_args();
     let mut all = Vec::new();
     for &bench in BENCHES {
-        let (mut group, mut timed) = (criterion.benchmark_group(bench.0), Vec::new());
+        let mut group = criterion.benchmark_group(bench.0);
+        let mut timed = Vec::new();
         cases::for_runners(
             &cases::plan(bench, ITEMS),
             None,

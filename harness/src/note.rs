@@ -123,11 +123,15 @@ pub(crate) struct Note {
 impl Note {
     pub(crate) fn load(path: &Path) -> Result<Self> {
         let text = store::read_text(path)?;
-        let (mut blocks, mut records) = (Vec::new(), IndexMap::new());
-        let (visible, mut done) = (without_examples(&text), 0);
+        let mut blocks = Vec::new();
+        let mut records = IndexMap::new();
+        let visible = without_examples(&text);
+        let mut done = 0;
         loop {
-            let (rest, line) = (&visible[done..], |at: usize| visible[..=done + at].lines().count());
-            let (open, close) = (marker(rest, '@'), marker(rest, '/').filter(|(_, content)| content.trim().is_empty()));
+            let rest = &visible[done..];
+            let line = |at: usize| visible[..=done + at].lines().count();
+            let open = marker(rest, '@');
+            let close = marker(rest, '/').filter(|(_, content)| content.trim().is_empty());
             if let Some((close, _)) =
                 close.as_ref().filter(|(close, _)| open.as_ref().is_none_or(|(open, _)| close.start < open.start))
             {
@@ -185,9 +189,12 @@ impl Note {
 
     /// The note and its charts as the records give them, by path.
     pub(crate) fn generate(&self) -> Result<Vec<(PathBuf, String)>> {
-        let (mut files, mut text, mut copied) = (Vec::new(), String::new(), 0);
+        let mut files = Vec::new();
+        let mut text = String::new();
+        let mut copied = 0;
         for block in &self.blocks {
-            let (record, argument) = (&self.records[&block.folder], block.arguments.join(" "));
+            let record = &self.records[&block.folder];
+            let argument = block.arguments.join(" ");
             let missing = || format!("{}: {} has no data for `{argument}`", self.path.display(), block.folder);
             let chart = || {
                 charts::all(record)
@@ -207,9 +214,11 @@ impl Note {
                     format!("\n\n{}", String::from_iter(tables::variants_tables(record).iter().map(titled)))
                 }
                 "decision" => {
-                    let records = Vec::from_iter(
-                        [&block.folder].into_iter().chain(&block.arguments).map(|folder| &self.records[folder]),
-                    );
+                    let records: Vec<_> = [&block.folder]
+                        .into_iter()
+                        .chain(&block.arguments)
+                        .map(|folder| &self.records[folder])
+                        .collect();
                     let decision = decide(&records).into_iter().next().with_context(missing)?;
                     let reasons =
                         String::from_iter(decision.reasons().iter().map(|reason| format!("- {}\n", markdown(reason))));
@@ -226,7 +235,8 @@ impl Note {
                     .replacen(" ():", ":", 1)
                 })?,
                 "chart" => {
-                    let (figure, link) = (chart()?, format!("{}/{argument}.svg", block.folder));
+                    let figure = chart()?;
+                    let link = format!("{}/{argument}.svg", block.folder);
                     files.push((self.path.with_file_name(&link), figure.to_svg()));
                     format!("\n\n![{}]({})\n\n", markdown(&figure.title), link.replace(' ', "%20"))
                 }

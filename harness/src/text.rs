@@ -25,14 +25,15 @@ pub(crate) fn show_setting(axis: &str, value: &Setting) -> String {
 /// `AXIS=VALUE` for each of `axes` that the case has.
 pub(crate) fn label<'a>(case: &Case, axes: impl IntoIterator<Item = &'a String>) -> String {
     let part = |axis: &String| Some(format!("{axis}={}", show_setting(axis, case.0.get(axis)?)));
-    Vec::from_iter(axes.into_iter().filter_map(part)).join(" ")
+    axes.into_iter().filter_map(part).collect::<Vec<_>>().join(" ")
 }
 
 /// The same for a sentence: `null ratio 4% and tuple width 16`.
 pub(crate) fn in_words<'a>(case: &Case, axes: impl IntoIterator<Item = &'a String>) -> String {
     let part = |axis: &String| {
         let value = case.0.get(axis)?;
-        let (name, shown) = (axis.replace('_', " "), show_setting(axis, value));
+        let name = axis.replace('_', " ");
+        let shown = show_setting(axis, value);
         let is_plural = name.ends_with('s') && value.number().is_some();
         Some(match is_plural {
             true if shown == "1" => format!("1 {}", &name[..name.len() - 1]),
@@ -82,5 +83,5 @@ pub(crate) fn command_line(words: &[String]) -> String {
             shlex::try_quote(&word.replace(['=', ',', '%'], "x")).is_ok_and(|quoted| quoted.len() == word.len());
         if is_plain { word.clone() } else { shlex::try_quote(word).map_or_else(|_| printable(word), String::from) }
     };
-    Vec::from_iter(words.iter().map(quote)).join(" ")
+    words.iter().map(quote).collect::<Vec<_>>().join(" ")
 }

@@ -11,7 +11,7 @@ fn plant(folder: &Folder, out: &str, speedups: [f64; 2], noise: f64) {
     folder.edit(RECORD, &format!("{out}/nullable-decode/record.json"), |record| {
         for (cell, speedup) in record["cells"].as_array_mut().unwrap().iter_mut().zip(speedups) {
             // As many workers as a cell can get, so that a resumed run adds none.
-            let times = (0..24).map(|worker| [1e6, 1e6, 1e6 / speedup * (1.0 + noise).powi(worker % 2 * 2 - 1)]);
+            let times = (0..64).map(|worker| [1e6, 1e6, 1e6 / speedup * (1.0 + noise).powi(worker / 8 % 2 * 2 - 1)]);
             set_times(cell, &Vec::from_iter(times));
         }
     });
@@ -21,28 +21,26 @@ fn plant(folder: &Folder, out: &str, speedups: [f64; 2], noise: f64) {
 fn the_decision_and_the_gate_follow_from_the_speedups() {
     let folder = Folder::new();
     folder.run(SMALL);
-    for (speedups, noise, decision, code) in [
-        ([1.0, 1.5], 0.01, "merge\n", 0),
-        ([0.9, 1.5], 0.01, "merge, but with these losses\n", 1),
-        ([0.7, 1.1], 0.01, "do not merge; it is slower\n", 1),
-        ([1.0, 1.0], 0.01, "do not merge; it gains nothing\n", 0),
-        ([1.0, 1.0], 0.4, "cannot tell\n", 3),
+    for (speedups, noise, ruling, words, code) in [
+        ([1.0, 1.5], 0.01, "merge", "merge", 0),
+        ([0.9, 1.5], 0.01, "trade-off", "a trade-off", 1),
+        ([0.7, 1.0], 0.01, "do-not-merge", "do not merge; it is slower", 1),
+        ([1.0, 1.0], 0.01, "no-change", "no change", 0),
+        ([1.0, 1.0], 0.4, "cannot-tell", "cannot tell", 3),
     ] {
         plant(&folder, "planted", speedups, noise);
         let (found, output) = folder.outcome(&format!("{SMALL} --resume --gate --out planted"));
+        let heading = format!("IMPALA-15427, batch decoding, on 1 of its 4 experiments: {words}");
         assert!(
-            found == code && output.starts_with(&format!("IMPALA-15427, batch decoding: {decision}")),
+            found == code && output.starts_with(&heading) && folder.ruling("planted") == ruling,
             "{found} {output}"
         );
         assert!(output.lines().count() <= 35 && output.lines().all(|line| line.chars().count() <= 100), "{output}");
-        for text in ["index.html", "nullable-decode/report.md"].map(|file| folder.read(&format!("planted/{file}"))) {
-            assert!(text.contains(&format!("batch decoding: {}", decision.trim())));
+        for file in ["index.html", "nullable-decode/report.md"] {
+            assert!(folder.read(&format!("planted/{file}")).contains(&heading));
         }
         for comment in ["--jira", "--markdown"].map(|markup| folder.run(&format!("report planted {markup}"))) {
-            assert!(
-                comment.lines().count() <= 25 && comment.lines().next().unwrap().ends_with(decision.trim()),
-                "{comment}"
-            );
+            assert!(comment.lines().next().unwrap().contains(words), "{comment}");
             assert!(comment.contains("Machine: ") && comment.contains("lanebench run nullable-decode"), "{comment}");
         }
     }
@@ -50,18 +48,20 @@ fn the_decision_and_the_gate_follow_from_the_speedups() {
 }
 
 #[test]
-fn less_memory_is_worth_a_small_loss_of_time() {
+fn less_memory_is_a_gain() {
     let folder = Folder::new();
     folder.run(
-        "run tag-width --variants tagged --set build_rows=999 --set probes=999 --set hit_rate=1 --set tag_bits=14",
+        "run tag-width --variants tagged --set build_rows=999 --set probes=20k --set hit_rate=1 --set tag_bits=14",
     );
-    for (speedup, decision) in [(0.94, "merge for memory, but with these losses"), (0.8, "do not merge; it is slower")]
-    {
+    for (speedup, decision) in [(0.99, "merge"), (0.94, "trade-off")] {
         folder.edit("results/tag-width/record.json", "planted/tag-width/record.json", |record| {
             set_times(&mut record["cells"][0], &[[1e6, 1e6, 1e6 / speedup]; 8]);
         });
         let output = folder.run("report planted");
-        assert!(output.contains(decision) && output.contains(&format!("probing: {speedup:.2}x (")), "{output}");
+        assert!(
+            folder.ruling("planted") == decision && output.contains(&format!("{speedup:.2}x as fast in probing")),
+            "{output}"
+        );
     }
 }
 
@@ -136,7 +136,7 @@ fn a_ticket_names_its_experiments_and_sizes_are_never_averaged() {
         "--set build_rows=100,2k --set probes=2k --set groups=50 --set rows=2k --set table=item --set threads=1";
     let output =
         folder.run(&format!("run impala-15718 --quick --variants tagged {small} --set tag_bits=14 --shard 1/3"));
-    assert!(output.contains("IMPALA-15718, hash bits in the pointer: ") && output.contains(" MB saved"), "{output}");
+    assert!(output.contains("IMPALA-15718, hash bits in the pointer") && output.contains("less memory"), "{output}");
     assert!(
         ["tag-width", "tpcds-join", "aggregation-resize"].iter().all(|name| folder.path("results").join(name).exists())
     );

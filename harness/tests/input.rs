@@ -53,7 +53,7 @@ fn bad_flags_are_refused_before_any_timing() {
     ] {
         folder.refuses(line, cause);
     }
-    let values = Vec::from_iter((1002..1110).map(|value| value.to_string())).join(",");
+    let values = (1002..1110).map(|value| value.to_string()).collect::<Vec<_>>().join(",");
     folder.refuses(&format!("run scatter --set rows={values} --set tuple_width={values}"), "the limit is 10000");
     assert!(!folder.path("results").exists());
 }
@@ -69,7 +69,7 @@ fn bad_files_are_refused_with_the_cause() {
         (CLEAN.replace("3000", "3.000"), "write 3000"),
         (CLEAN.replace("3000", "[]"), "rows needs 1 to"),
         (format!("name = '../up'\n{CLEAN}"), "names a file"),
-        (format!("{CLEAN}[[charts]]\nkind = 'line'"), "did you mean `lines`"),
+        (format!("{CLEAN}[[charts]]\nkind = 'line'"), "expected one of `lines`"),
         (format!("{CLEAN}[[charts]]\ntitle = 'no x'"), "needs `x`"),
         (format!("{CLEAN}[[claims]]\nvariant = 'wide'\nlow = 2\nhigh = 1"), "`low` at most `high`"),
         ("#".repeat(2 << 20), "at most 1 MiB"),

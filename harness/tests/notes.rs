@@ -15,11 +15,12 @@ fn files(root: &Path, folder: &str) -> Vec<String> {
 
 #[test]
 fn generated_tables_figures_and_charts_match_their_records() {
-    let (root, copy) = (Path::new(env!("CARGO_MANIFEST_DIR")).join(".."), Folder::new());
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let copy = Folder::new();
     let paths = [files(&root, "notes"), vec!["README.md".into()]].concat();
     let committed = |path: &String| std::fs::read_to_string(root.join(path)).unwrap();
     paths.iter().filter(|path| !path.ends_with(".svg")).for_each(|path| copy.write(path, committed(path)));
-    let notes = Vec::from_iter(paths.iter().filter(|path| path.ends_with(".md")).cloned()).join(" ");
+    let notes = paths.iter().filter(|path| path.ends_with(".md")).cloned().collect::<Vec<_>>().join(" ");
     copy.run(&format!("report {notes}"));
     assert_eq!(files(&copy.path(""), "notes").len() + 1, paths.len(), "a chart is missing, or no note shows it");
     for path in &paths {

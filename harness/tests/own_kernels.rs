@@ -59,14 +59,15 @@ fn each_fault_is_a_result_with_its_cause_and_the_others_are_timed() {
         ("ahead.c", "(void)((const volatile uint8_t *)packed)[packed_len];", "past the end of its buffer `packed`"),
         ("before.c", "(void)((const volatile uint8_t *)packed)[-1];", "before the start of its buffer `packed`"),
         ("input.c", "if (count) *(volatile uint8_t *)packed = packed[0];", "wrote to its input `packed`"),
-        ("tail.c", "if (count == 7) out[6] ^= 1;", "on a small input (rows=7): row 6 differs"),
-        ("later.c", "static int calls; if (++calls > 130 && count) out[0] ^= 1;", "after it was timed"),
+        ("tail.c", "if (count == 7) out[6] ^= 1;", "7 rows: row 6 differs"),
+        ("later.c", "static int calls; if (count == 1024 && ++calls > 130) out[0] ^= 1;", "in a timed call"),
     ];
     folder.write("chatty.c", unpacker("if (count == 1) puts(\"{}\"), fflush(stdout);"));
     faults.iter().for_each(|(name, deed, _)| folder.write(name, unpacker(deed)));
     let kernels: String = faults.iter().map(|(name, ..)| format!(" --kernel {name}")).collect();
     let (code, output) = folder.outcome(&format!("{ONE_CASE} --timeout 2 --kernel chatty.c{kernels}"));
-    let (status, notes) = (folder.column("results/bit-unpack", "status"), folder.column("results/bit-unpack", "note"));
+    let status = folder.column("results/bit-unpack", "status");
+    let notes = folder.column("results/bit-unpack", "note");
     assert!(code == 1 && status[..3] == ["ok"; 3] && status[3..] == ["wrong"; 11], "{output}");
     faults.iter().zip(&notes[3..]).for_each(|((.., cause), note)| assert!(note.contains(cause), "{note}"));
 }
@@ -78,10 +79,10 @@ fn a_mismatch_is_told_once_with_a_command_that_repeats_it() {
     let (code, output) =
         folder.outcome("run bit-unpack --quick --set bit_width=3,7,12 --set lookup=off --set rows=2k --kernel off.c");
     assert!(code == 1 && output.contains("off over scalar: do not merge; it is wrong"), "{output}");
-    assert!(output.matches("row 9 differs").count() == 1 && output.contains("neighbours from row 7"), "{output}");
+    assert!(output.matches("to repeat it").count() == 1 && output.contains("neighbours from row 7"), "{output}");
     let repeat = output.split("to repeat it: lanebench ").nth(1).unwrap().trim();
     assert_eq!(folder.outcome(repeat).0, 1);
-    assert_eq!(folder.column("results/bit-unpack", "bit_width"), ["7"; 3]);
+    assert!(folder.read("results/bit-unpack/wrong-off.txt").contains("packed"));
 }
 
 #[test]

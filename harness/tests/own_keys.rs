@@ -13,11 +13,12 @@ fn keys(declaration: &str, keys: &[Option<i64>]) -> Vec<u8> {
     let mut file = SerializedFileWriter::new(Vec::new(), schema(declaration).into(), Default::default()).unwrap();
     let mut group = file.next_row_group().unwrap();
     let mut column = group.next_column().unwrap().unwrap();
-    let (levels, values) = (Vec::from_iter(keys.iter().map(|key| i16::from(key.is_some()))), keys.iter().flatten());
+    let levels: Vec<_> = keys.iter().map(|key| i16::from(key.is_some())).collect();
+    let values = keys.iter().flatten();
     if declaration.contains("int32") {
-        column.typed::<Int32Type>().write_batch(&Vec::from_iter(values.map(|&key| key as i32)), Some(&levels), None)
+        column.typed::<Int32Type>().write_batch(&values.map(|&key| key as i32).collect::<Vec<_>>(), Some(&levels), None)
     } else {
-        column.typed::<Int64Type>().write_batch(&Vec::from_iter(values.copied()), Some(&levels), None)
+        column.typed::<Int64Type>().write_batch(&values.copied().collect::<Vec<_>>(), Some(&levels), None)
     }
     .unwrap();
     column.close().unwrap();
@@ -42,7 +43,8 @@ fn integers_of_two_widths_join_by_value_across_files() {
 
 #[test]
 fn strings_and_composite_keys_join_and_other_keys_are_refused() {
-    let (folder, fields) = (Folder::new(), "optional int32 a; optional int64 b; optional binary s; optional double x;");
+    let folder = Folder::new();
+    let fields = "optional int32 a; optional int64 b; optional binary s; optional double x;";
     folder.write("dim", parquet_file(schema(fields), Default::default(), &[70]));
     folder.write("fact", parquet_file(schema(fields), Default::default(), &[70, 70]));
     for key in ["s", "a+b", "s+a"] {

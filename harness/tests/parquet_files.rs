@@ -4,7 +4,7 @@ mod common;
 
 use common::{Folder, parquet_file, schema};
 use lanebench_experiments::Isa;
-use lanebench_experiments::parquet_io::{ParquetFile, print_column};
+use lanebench_experiments::parquet_io::{ParquetTable, print_column};
 use parquet::basic::{Compression, Encoding, Repetition, Type};
 use parquet::column::reader::ColumnReader;
 use parquet::data_type::AsBytes;
@@ -23,13 +23,17 @@ fn hex(bytes: &[u8]) -> String {
 
 fn decode(path: &Path, column: &str, variant: Option<&str>, max_isa: Isa) -> std::io::Result<Vec<u8>> {
     let mut text = Vec::new();
-    print_column(&ParquetFile::open(path).map_err(std::io::Error::other)?, column, variant, max_isa, &mut text)
-        .map(|()| text)
+    print_column(&ParquetTable::open_whole(&[path.into()])?, column, variant, max_isa, &mut text).map(|()| text)
+}
+
+fn column_names(path: &Path) -> Vec<String> {
+    ParquetTable::open_whole(&[path.into()]).unwrap().column_names()
 }
 
 /// What `decode` must print, by the `parquet` crate's own decoders.
 fn by_the_parquet_crate(path: &Path, column: usize) -> String {
-    let (file, mut text) = (SerializedFileReader::try_from(path).unwrap(), String::new());
+    let file = SerializedFileReader::try_from(path).unwrap();
+    let mut text = String::new();
     let max_level = file.metadata().file_metadata().schema_descr().column(column).max_def_level();
     for group in 0..file.num_row_groups() {
         let mut levels = Vec::new();
@@ -109,26 +113,20 @@ fn every_type_codec_and_page_version_decodes() {
             .set_dictionary_page_size_limit(3000);
         folder.write("all.parquet", parquet_file(schema(EVERY_TYPE), properties.build(), &[1100, 0, 1, 40]));
         let path = folder.path("all.parquet");
-        for (index, column) in ParquetFile::open(&path).unwrap().column_names().iter().enumerate() {
+        for (index, column) in column_names(&path).iter().enumerate() {
             assert_agrees_with_the_crate(&path, index, column);
         }
     }
 }
 
 #[test]
+#[ignore = "needs LANEBENCH_PARQUET_DIR, a folder of real files with their values"]
 fn real_files_give_their_expected_values() {
-    let Some(folder) = std::env::var_os("LANEBENCH_PARQUET_DIR").map(PathBuf::from) else {
-        // Past the test runner's capture, so that it is always seen.
-        return std::io::Write::write_all(
-            &mut std::io::stderr(),
-            b"skipped real files: LANEBENCH_PARQUET_DIR is not set\n",
-        )
-        .unwrap();
-    };
+    let folder = PathBuf::from(std::env::var_os("LANEBENCH_PARQUET_DIR").expect("LANEBENCH_PARQUET_DIR is set"));
     let mut listed = Vec::new();
     for part in ["", "nested-and-encoded", "quirks"].map(|part| folder.join(part)) {
         let table = std::fs::read_to_string(part.join("expected.tsv")).unwrap();
-        for line in table.lines().skip(1).map(|line| Vec::from_iter(line.split('\t'))) {
+        for line in table.lines().skip(1).map(|line| line.split('\t').collect::<Vec<_>>()) {
             assert_decodes(&part.join(line[0]), line[1], |text| hex(&Sha256::digest(text)) == line[4]);
             listed.push((part.join(line[0]), line[1].to_string()));
         }
@@ -140,7 +138,7 @@ fn real_files_give_their_expected_values() {
         .map(|entry| entry.unwrap().path());
     for path in files.filter(|path| path.extension().is_some_and(|extension| extension == "parquet")) {
         let metadata = SerializedFileReader::try_from(&*path).unwrap().metadata().file_metadata().schema_descr_ptr();
-        for (index, column) in ParquetFile::open(&path).unwrap().column_names().into_iter().enumerate() {
+        for (index, column) in column_names(&path).into_iter().enumerate() {
             if metadata.column(index).max_rep_level() > 0 {
                 let expected = decode(&path, &column, Some("per-value"), Isa::Scalar).unwrap();
                 assert_decodes(&path, &column, |text| text == expected);
@@ -172,7 +170,7 @@ fn the_further_encodings_decode_as_the_parquet_crate_writes_them() {
             .set_data_page_row_count_limit(1500);
         folder.write("a.parquet", parquet_file(schema(fields), properties.build(), &[5000, 1]));
         let path = folder.path("a.parquet");
-        for (index, column) in ParquetFile::open(&path).unwrap().column_names().iter().enumerate() {
+        for (index, column) in column_names(&path).iter().enumerate() {
             assert_agrees_with_the_crate(&path, index, column);
         }
         assert!(folder.run("inspect a.parquet").contains(&encoding.to_string()));
@@ -184,7 +182,8 @@ fn short_and_sampled_columns_say_so() {
     let folder = Folder::new();
     folder.write("a.parquet", parquet_file(schema("optional int32 plain;"), WriterProperties::default(), &[70]));
     folder.run("run parquet-file --quick --variants wide --input a.parquet");
-    let (report, description) = (folder.read("results/parquet-file/report.md"), folder.run("inspect a.parquet"));
+    let report = folder.read("results/parquet-file/report.md");
+    let description = folder.run("inspect a.parquet");
     assert!(report.contains("only 70 rows") && description.contains("14.3%"), "{report}{description}");
     folder.run("run parquet-file --quick --variants wide --input a.parquet --set rows=50 --set column=PLAIN");
     assert!(folder.read("results/parquet-file/report.md").contains("the first 50 of 70 rows"));
@@ -222,7 +221,8 @@ fn a_file_that_is_not_parquet_is_refused_with_the_cause() {
 
 #[test]
 fn a_damaged_file_never_panics() {
-    let (folder, mut errors) = (Folder::new(), 0);
+    let folder = Folder::new();
+    let mut errors = 0;
     let sound = parquet_file(
         schema("optional int32 a;"),
         WriterProperties::builder().set_writer_version(WriterVersion::PARQUET_2_0).build(),
@@ -241,7 +241,8 @@ fn column_names_stay_text_in_every_output() {
     let field = |name| {
         Node::primitive_type_builder(name, Type::INT32).with_repetition(Repetition::OPTIONAL).build().unwrap().into()
     };
-    let (folder, names) = (Folder::new(), ["<script>&", "=1+1", "a|b", "bell\u{7}\nline"]);
+    let folder = Folder::new();
+    let names = ["<script>&", "=1+1", "a|b", "bell\u{7}\nline"];
     folder.write(
         "a.parquet",
         parquet_file(
@@ -261,8 +262,8 @@ fn column_names_stay_text_in_every_output() {
         ["md", "jira"].iter().all(|kind| folder.read(&format!("results/parquet-file/report.{kind}")).contains("a\\|b"))
     );
     assert_eq!(
-        Vec::from_iter(folder.column("results/parquet-file", "column").iter().step_by(3)),
-        ["all", names[0], "'=1+1", names[2], names[3]]
+        folder.column("results/parquet-file", "column").iter().step_by(3).collect::<Vec<_>>(),
+        ["all", names[0], "'=1+1", names[2], "bell\u{fffd}\nline"]
     );
 }
 

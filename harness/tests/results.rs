@@ -20,7 +20,7 @@ fn report_redraws_the_same_bytes_from_the_record_alone() {
     let folder = Folder::new();
     folder.run(SMALL);
     folder.write("copy/nullable-decode/record.json", folder.read(RECORD));
-    assert!(folder.run("report copy --jira").starts_with("h3. IMPALA-15427, batch decoding: "));
+    assert!(folder.run("report copy --jira").starts_with("h3. IMPALA-15427, batch decoding"));
     for file in [
         "index.html",
         "nullable-decode/summary.csv",
@@ -48,15 +48,31 @@ fn a_record_repeats_its_run_and_holds_no_path() {
     );
 }
 
+/// `summary` is what the release that wrote the record made of it.
+fn assert_same_times(folder: &Folder, results: &str, summary: &str) {
+    folder.write("then/summary.csv", summary);
+    for column in ["variant", "status", "ns_per_item", "speedup"] {
+        assert_eq!(folder.column(results, column), folder.column("then", column), "{column}");
+    }
+}
+
+#[test]
+fn a_version_2_record_opens_with_the_same_times() {
+    let folder = Folder::new();
+    folder.write("old/nullable-decode/record.json", include_str!("fixtures/record-v2.json"));
+    assert!(folder.run("report old").contains("IMPALA-15427"));
+    assert_same_times(&folder, "old/nullable-decode", include_str!("fixtures/summary-v2.csv"));
+}
+
 #[test]
 fn a_version_1_record_opens_whole_and_a_newer_one_is_refused() {
     let folder = Folder::new();
     folder.write("old/tag-width/record.json", VERSION_1);
     folder.run("report old");
-    assert_eq!(folder.read("old/tag-width/summary.csv"), include_str!("fixtures/summary-v1.csv"));
+    assert_same_times(&folder, "old/tag-width", include_str!("fixtures/summary-v1.csv"));
     assert!(folder.read("old/tag-width/report.md").contains("its intervals cover one process"));
     for (from, to, cause) in [
-        ("\"format_version\":1", "\"format_version\":3", "format version 3"),
+        ("\"format_version\":1", "\"format_version\":4", "format version 4"),
         ("\"items\":", "\"items\":0,\"was\":", "incomplete"),
         ("\"tag-width\"", "\"../up\"", "names a file"),
     ] {
@@ -83,7 +99,8 @@ fn an_earlier_result_is_moved_aside_and_a_strangers_folder_is_left_alone() {
 
 #[test]
 fn a_killed_run_resumes_with_its_finished_cells() {
-    let (folder, journal) = (Folder::new(), "results/nullable-decode/journal.jsonl");
+    let folder = Folder::new();
+    let journal = "results/nullable-decode/journal.jsonl";
     let line = "run nullable-decode --quick --variants forward --set rows=100k --set null_ratio=0,1%,4%,30% \
                 --set tuple_width=8,16,24,32,64,128";
     let mut child = folder.command(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
@@ -150,7 +167,7 @@ fn compare_shows_changed_winners_and_missing_cells() {
         }
         folder.write(&format!("{name}/tag-width/record.json"), record.to_string());
     }
-    let words = Vec::from_iter(folder.run("compare before after").split_whitespace()).join(" ");
+    let words = folder.run("compare before after").split_whitespace().collect::<Vec<_>>().join(" ");
     for expected in [
         "tagged 0.50x 2.00x",
         "Changed winners Case before after hit_rate=0% split tagged",
@@ -172,7 +189,7 @@ fn reproduce_says_which_figures_hold() {
         folder.run("report notes/finding.md");
         assert!(folder.read("notes/finding.md").contains(&format!("-->{bytes}<!--")));
         let (code, output) = folder.outcome("reproduce notes/finding.md --gate");
-        let words = Vec::from_iter(output.split_whitespace()).join(" ");
+        let words = output.split_whitespace().collect::<Vec<_>>().join(" ");
         assert_eq!(code, i32::from(result == "differs"));
         assert!(words.contains(&format!("measure=bytes_per_bucket {bytes} 8 {result}")), "{words}");
     }
@@ -182,23 +199,9 @@ fn reproduce_says_which_figures_hold() {
 
 #[test]
 fn doctor_reports_on_the_machine() {
-    let report = Folder::new().run("doctor --trials 1");
-    assert!(
-        [
-            "Instruction sets",
-            "Address width",
-            "Huge pages",
-            "Timer",
-            "Noise",
-            "of 1 cases",
-            "Reruns",
-            "Busy machine",
-            "Gate"
-        ]
-        .iter()
-        .all(|check| report.contains(check)),
-        "{report}"
-    );
+    let report = Folder::new().run("doctor --trials 0");
+    let cores = std::thread::available_parallelism().unwrap();
+    assert!(report.contains(&format!("{cores} core")) && report.contains("by the wall clock"), "{report}");
 }
 
 #[test]

@@ -7,11 +7,11 @@
 //!   --kernel target/release/examples/libloaded.so
 //! ```
 
-use lanebench_kernels::bit_unpack::{Kernel, VARIANTS};
+use lanebench_kernels::bit_unpack::{Unpacker, VARIANTS};
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 use std::sync::LazyLock;
 
-static KERNEL: LazyLock<Kernel> = LazyLock::new(|| {
+static KERNEL: LazyLock<Unpacker> = LazyLock::new(|| {
     let name = std::env::var("UNPACKER").expect("UNPACKER names a variant");
     VARIANTS
         .iter()

@@ -9,14 +9,14 @@ use crate::isa::{Variant, variant};
 use crate::memory::prefetch_outer;
 
 /// The variants.
-pub static VARIANTS: &[Variant<Kernel>] = &[
+pub static VARIANTS: &[Variant<Aggregate>] = &[
     variant!("split", Scalar, aggregate::<true>, "Impala today: a resize reinserts by stored hash"),
     variant!("tagged", Scalar, aggregate::<false>, "14-bit tags alone: a resize reads and hashes each key"),
 ];
 
 /// `(keys, expected_groups)` to each distinct key and its count, in order of first appearance. The
 /// table starts large enough for `expected_groups`; with 0 it starts as Impala's does.
-pub type Kernel = fn(&[u64], usize) -> Vec<(u64, u64)>;
+pub type Aggregate = fn(&[u64], usize) -> Vec<(u64, u64)>;
 
 /// Keys per batch: Impala's prefetch group.
 const BATCH: usize = 1024;
@@ -55,7 +55,9 @@ impl<const STORES_HASHES: bool> Partition<STORES_HASHES> {
     /// The group that `is_key` accepts, or else `new_group`, which is then entered.
     #[inline(always)]
     fn find_or_insert(&mut self, hash: u32, new_group: usize, is_key: impl Fn(usize) -> bool) -> usize {
-        let (tag, mut at, mut step) = (if STORES_HASHES { 0 } else { self.tag(hash) }, hash as usize, 0);
+        let tag = if STORES_HASHES { 0 } else { self.tag(hash) };
+        let mut at = hash as usize;
+        let mut step = 0;
         loop {
             at = (at + step) & (self.buckets.len() - 1);
             let bucket = self.buckets[at];
@@ -84,7 +86,9 @@ impl<const STORES_HASHES: bool> Partition<STORES_HASHES> {
             }
             return;
         }
-        let (mut numbers, mut keys, mut hashes) = ([0; BATCH], [0; BATCH], [0; BATCH]);
+        let mut numbers = [0; BATCH];
+        let mut keys = [0; BATCH];
+        let mut hashes = [0; BATCH];
         for buckets in old.buckets.chunks(BATCH) {
             let mut len = 0;
             for &bucket in buckets {
@@ -108,7 +112,8 @@ fn group_of(bucket: Bucket) -> usize {
 fn aggregate<const STORES_HASHES: bool>(keys: &[u64], expected_groups: usize) -> Vec<(u64, u64)> {
     let size = (expected_groups.min(keys.len()) / PARTITIONS * 4 / 3).next_power_of_two().max(1024);
     let mut partitions: [Partition<STORES_HASHES>; PARTITIONS] = std::array::from_fn(|_| Partition::new(size));
-    let (mut groups, mut hashes) = (Vec::<(u64, u64)>::with_capacity(keys.len()), [0; BATCH]);
+    let mut groups = Vec::<(u64, u64)>::with_capacity(keys.len());
+    let mut hashes = [0; BATCH];
     for keys in keys.chunks(BATCH) {
         hash_all(HashFunction::Crc, false, keys, &mut hashes);
         hashes[..keys.len()].iter().for_each(|&hash| partitions[hash as usize >> 28].prefetch(hash as u32));

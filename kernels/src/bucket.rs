@@ -81,11 +81,6 @@ impl Format {
         62 - self.address_bits
     }
 
-    /// Whether every address up to `last` fits. One with a tagged top byte does not.
-    pub(crate) fn holds(self, last: usize) -> bool {
-        last as u64 <= self.address_mask()
-    }
-
     /// Moves a tag of at most [`Self::tag_bits`] to its place.
     #[inline(always)]
     pub(crate) fn place_tag(self, tag: u64) -> u64 {
@@ -101,19 +96,6 @@ impl Format {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn synthetic_addresses_fit_only_where_they_should() {
-        for (address, narrow, wide) in [
-            (0x0000_7fff_ffff_ffff, true, true),
-            (0x0000_ffff_ffff_ffff, true, true),
-            (0x0001_0000_0000_0000, false, true),
-            (0x01ff_ffff_ffff_ffff, false, true),
-            (0x0b00_7fff_0000_1000, false, false),
-        ] {
-            assert_eq!((Format::NARROW.holds(address), Format::WIDE.holds(address)), (narrow, wide), "{address:#x}");
-        }
-    }
 
     #[test]
     fn address_tag_and_flags_share_no_bit() {

@@ -9,8 +9,49 @@ pub(super) fn string_of<'a>(row: &[u8], text: &'a [u8]) -> Option<&'a [u8]> {
     text.get(offset as usize..)?.get(..len as usize)
 }
 
+/// The same key with a lifetime that may be shorter.
+pub trait Shortened<K> {
+    /// Changes only the type.
+    fn from_longer(key: K) -> Self;
+}
+
+impl<'a: 'p, 'p> Shortened<&'a [u8]> for &'p [u8] {
+    #[inline(always)]
+    fn from_longer(key: &'a [u8]) -> Self {
+        key
+    }
+}
+
+macro_rules! without_lifetime {
+    ($($key:ty),+) => {$(
+        impl Shortened<$key> for $key {
+            #[inline(always)]
+            fn from_longer(key: Self) -> Self {
+                key
+            }
+        }
+    )+};
+}
+
+without_lifetime!(u32, u64, (u64, u32));
+
+/// A key that is looked for among keys of type `K`. A probe's text lasts only for `'p`, so no table can keep one.
+pub trait Sought<'p, K>: Key<'p> + Shortened<K> {
+    /// Whether it equals a build row's key.
+    #[inline(always)]
+    fn is(self, key: K) -> bool {
+        <Self as Shortened<K>>::from_longer(key) == self
+    }
+}
+
+impl<'p, K, P: Key<'p> + Shortened<K>> Sought<'p, K> for P {}
+
 /// A key as evaluated from a row.
-pub trait Key<'a>: Copy + Default + Eq + Send + Sync + 'a {
+pub trait Key<'a>: Copy + Default + Eq + Send + Sync + Shortened<Self> + 'a {
+    /// A probe's key of this kind.
+    type Probe<'p>: Sought<'p, Self>
+    where
+        'a: 'p;
     /// Its bytes in a row.
     const SIZE: usize;
     /// Whether it is those bytes, and not text that they point to.
@@ -36,7 +77,8 @@ pub trait Key<'a>: Copy + Default + Eq + Send + Sync + 'a {
 
 macro_rules! integer_key {
     ($($integer:ty),+) => {$(
-        impl Key<'_> for $integer {
+        impl<'a> Key<'a> for $integer {
+            type Probe<'p> = Self where 'a: 'p;
             const SIZE: usize = size_of::<Self>();
 
             #[inline(always)]
@@ -64,7 +106,11 @@ macro_rules! integer_key {
 }
 integer_key!(u32, u64);
 
-impl Key<'_> for (u64, u32) {
+impl<'a> Key<'a> for (u64, u32) {
+    type Probe<'p>
+        = Self
+    where
+        'a: 'p;
     const SIZE: usize = 12;
 
     #[inline(always)]
@@ -79,6 +125,10 @@ impl Key<'_> for (u64, u32) {
 }
 
 impl<'a> Key<'a> for &'a [u8] {
+    type Probe<'p>
+        = &'p [u8]
+    where
+        'a: 'p;
     const SIZE: usize = 8;
     const IS_FIXED: bool = false;
 

@@ -78,7 +78,9 @@ fn load<T: Transpose, const SIZE: usize>(
 }
 
 fn transpose<T: Transpose, const SIZE: usize>(arrays: &[&[u8]; MOST_COLUMNS], (tuples, width, offset): Target<'_>) {
-    let (tier, per_lane, columns) = (T::get(), LANE / SIZE, size_of::<T::Vector>() / SIZE);
+    let tier = T::get();
+    let per_lane = LANE / SIZE;
+    let columns = size_of::<T::Vector>() / SIZE;
     let steps = tuples.len() / width / per_lane;
     tier.enter(
         #[inline(always)]
@@ -95,13 +97,15 @@ fn transpose<T: Transpose, const SIZE: usize>(arrays: &[&[u8]; MOST_COLUMNS], (t
                     rows.copy_from(&tier.zip::<8>(a, b), Unaligned);
                 } else {
                     let [c, d] = [load::<T, SIZE>(tier, &lanes, 2, step), load::<T, SIZE>(tier, &lanes, 3, step)];
-                    let ([ac01, ac23], [bd01, bd23]) = (tier.zip::<4>(a, c), tier.zip::<4>(b, d));
+                    let [ac01, ac23] = tier.zip::<4>(a, c);
+                    let [bd01, bd23] = tier.zip::<4>(b, d);
                     rows.copy_from([tier.zip::<4>(ac01, bd01), tier.zip::<4>(ac23, bd23)].as_flattened(), Unaligned);
                 }
             }
         },
     );
-    let (done, rest) = (steps * per_lane, &mut tuples[steps * per_lane * width..]);
+    let done = steps * per_lane;
+    let rest = &mut tuples[steps * per_lane * width..];
     for (column, array) in arrays.iter().enumerate().take(if rest.len() < width { 0 } else { columns }) {
         copy::<SIZE>(&array[done * SIZE..], (rest, width, offset + column * SIZE));
     }
@@ -161,7 +165,8 @@ mod x86 {
 
         #[inline(always)]
         fn of_lanes(self, lane: impl Fn(usize) -> [u8; LANE]) -> __m512i {
-            let (low, high) = (self.avx2().of_lanes(&lane), self.avx2().of_lanes(|index| lane(2 + index)));
+            let low = self.avx2().of_lanes(&lane);
+            let high = self.avx2().of_lanes(|index| lane(2 + index));
             // SAFETY: `self` proves AVX-512 F, and these intrinsics touch no memory.
             unsafe { _mm512_inserti64x4::<1>(_mm512_castsi256_si512(low), high) }
         }

@@ -35,11 +35,13 @@ fn no_reader_allocates_inside_a_batch() {
         chunk.pages.retain(|page| {
             page.encoding != Encoding::DeltaString && !(has_strings && page.encoding == Encoding::ByteStreamSplit)
         });
-        let (view, layout, mut batch) =
-            (chunk.view(), Layout::new(17, 0..chunk.value_type.slot_size(), 128).unwrap(), vec![0; 17 * 1024]);
+        let view = chunk.view();
+        let layout = Layout::new(17, 0..chunk.value_type.slot_size(), 128).unwrap();
+        let mut batch = vec![0; 17 * 1024];
         for (name, open) in runnable(VARIANTS) {
             let closed = ALLOCATIONS.get();
-            let (mut reader, opened) = (open(&view, Options::default()).unwrap(), ALLOCATIONS.get());
+            let mut reader = open(&view, Options::default()).unwrap();
+            let opened = ALLOCATIONS.get();
             while reader.read(&mut Tuples::new(&mut batch, layout)).unwrap() > 0 {}
             assert!(closed < opened && opened == ALLOCATIONS.get(), "{name}");
         }

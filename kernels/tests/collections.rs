@@ -14,9 +14,11 @@ use rand::RngExt;
 /// Rows span pages, since each page goes on from the last entry of the one before.
 fn random_piece(dice: &mut Dice) -> Piece {
     let shapes: [(&[u8], u8); 6] = [(&[1], 1), (&[2], 3), (&[2], 2), (&[2, 4], 5), (&[1, 2, 5], 6), (&[3, 9], 200)];
-    let ((item_levels, max_level), gaps, continuing) =
-        (dice.pick(&shapes), dice.pick(&[0.0, 0.04, 0.5]), dice.pick(&[0.0, 0.7, 0.999]));
-    let (mut last_level, mut repetition) = (0, Vec::new());
+    let (item_levels, max_level) = dice.pick(&shapes);
+    let gaps = dice.pick(&[0.0, 0.04, 0.5]);
+    let continuing = dice.pick(&[0.0, 0.7, 0.999]);
+    let mut last_level = 0;
+    let mut repetition = Vec::new();
     let page_rows = random_pages(dice);
     let chunk = random_chunk_with(dice, (&page_rows, max_level), |dice, entries| {
         let mut entry = |_| {
@@ -37,8 +39,10 @@ fn random_piece(dice: &mut Dice) -> Piece {
 }
 
 fn read_lists(open: nesting::Open, piece: &Piece, step: usize) -> Result<Vec<Vec<oracle::List>>, DecodeError> {
-    let (chunk, collection) = (piece.chunk.view(), piece.collection().unwrap());
-    let (mut reader, mut lists) = (open(&chunk, &collection)?, vec![Lists::default(); piece.item_levels.len()]);
+    let chunk = piece.chunk.view();
+    let collection = piece.collection().unwrap();
+    let mut reader = open(&chunk, &collection)?;
+    let mut lists = vec![Lists::default(); piece.item_levels.len()];
     while reader.read(step, &mut lists)? > 0 {}
     let lengths = |own: &Lists| {
         let spans = own.starts.iter().zip(own.starts.iter().skip(1).chain([&own.items])).enumerate();
@@ -56,7 +60,8 @@ proptest! {
 
     #[test]
     fn sound_levels_give_the_oracles_lists_and_items(ref mut dice in dice()) {
-        let (pieces, step) = ([random_piece(dice)], dice.pick(&[1, 63, 1024, usize::MAX]));
+        let pieces = [random_piece(dice)];
+        let step = dice.pick(&[1, 63, 1024, usize::MAX]);
         for (name, open) in runnable(nesting::VARIANTS) {
             prop_assert!(read_lists(open, &pieces[0], step) == Ok(oracle::lists(&pieces[0]).unwrap()), "{name}");
         }

@@ -44,12 +44,12 @@ proptest! {
     fn counts_ignore_padding(ref mut dice in dice(), rows in 0..9000_usize) {
         let max_level = dice.pick(&[0, 1, 1, 2, 3, 4, 200]);
         let levels = random_levels(dice, rows, max_level);
-        let bytes = before_guard_page(&Vec::from_iter(levels.iter().map(|&level| level as u8)));
+        let bytes = before_guard_page(&levels.iter().map(|&level| level as u8).collect::<Vec<_>>());
         let packed = before_guard_page(&pack(levels.iter().copied().chain(vec![u32::MAX; dice.pick(&[0, 70])]), level_width(max_level)));
         for (name, kernel) in runnable(level_count::VARIANTS) {
             let count = match kernel {
-                level_count::Kernel::Bytes(count) => count(&bytes, max_level),
-                level_count::Kernel::Packed(count) => count(&packed, rows, max_level).unwrap(),
+                level_count::LevelCounter::Bytes(count) => count(&bytes, max_level),
+                level_count::LevelCounter::Packed(count) => count(&packed, rows, max_level).unwrap(),
                 _ => unreachable!(),
             };
             prop_assert_eq!(count, levels.iter().filter(|&&level| level == u32::from(max_level)).count(), "{}", name);
@@ -62,15 +62,16 @@ proptest! {
         let levels = random_levels(dice, rows, max_level);
         let page = before_guard_page(&hybrid(&levels, level_width(max_level), random_writer(dice)));
         for (name, kernel) in runnable(level_decode::VARIANTS) {
-            let (mut stream, mut bitmap) = (Hybrid::levels(&page, max_level), Bitmap::default());
+            let mut stream = Hybrid::levels(&page, max_level);
+            let mut bitmap = Bitmap::default();
             for expected in levels.chunks(window) {
                 match kernel {
-                    level_decode::Kernel::Bytes(fill) => {
+                    level_decode::LevelDecoder::Bytes(fill) => {
                         let mut bytes = vec![77; expected.len()];
                         fill(&mut stream, &mut bytes).unwrap();
                         prop_assert!(bytes.into_iter().map(u32::from).eq(expected.iter().copied()), "{name}");
                     }
-                    level_decode::Kernel::Bitmap(fill) => {
+                    level_decode::LevelDecoder::Bitmap(fill) => {
                         fill(&mut stream, max_level, expected.len(), &mut bitmap).unwrap();
                         let present = Bitmap::from_rows(expected.iter().map(|&level| level == u32::from(max_level)));
                         prop_assert_eq!(bitmap.words(), present.words(), "{}", name);

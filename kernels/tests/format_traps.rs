@@ -53,7 +53,8 @@ fn read_as(value_type: ValueType, max_level: u8, entries: usize, pages: &[Parts<
 }
 
 fn read_array(open: OpenDense, chunk: &Chunk<'_>) -> Rows {
-    let (mut values, mut validity) = (vec![0_i32; 10_000], [0; 157]);
+    let mut values = vec![0_i32; 10_000];
+    let mut validity = [0; 157];
     let rows = open(chunk)?.read(bytemuck::cast_slice_mut(&mut values), &mut validity)?;
     Ok((0..rows).map(|row| (validity[row / 64] >> (row % 64) & 1 == 1).then_some(values[row])).collect())
 }

@@ -10,18 +10,22 @@ use rand::RngExt;
 
 #[test]
 fn no_bytes_make_a_decoder_panic() {
-    let (dice, mut accepted) = (&mut Dice::seeded(1), 0);
+    let dice = &mut Dice::seeded(1);
+    let mut accepted = 0;
     for _ in 0..10_000 {
-        let (value_type, encoding, rows) = (dice.random_range(0..7), dice.random_range(0..4), dice.random::<u8>());
-        let (size, spread) = ([4, 8, 14, 3, 20, 4, 8][value_type], dice.pick(&[1, 255]));
-        let stored = Vec::from_iter((0..size * usize::from(rows)).map(|_| dice.random_range(0..=spread)));
+        let value_type = dice.random_range(0..7);
+        let encoding = dice.random_range(0..4);
+        let rows = dice.random::<u8>();
+        let size = [4, 8, 14, 3, 20, 4, 8][value_type];
+        let spread = dice.pick(&[1, 255]);
+        let stored: Vec<_> = (0..size * usize::from(rows)).map(|_| dice.random_range(0..=spread)).collect();
         let kind =
             [if size == 4 || size == 8 { Delta } else { DeltaString }, DeltaLength, DeltaString, ByteStreamSplit]
                 [encoding];
         let (depth, max_level) = dice.pick(&[(0, 0), (1, 1), (2, 3), (3, 3)]);
         // Each stream of levels is one repeated run of 256.
         let header = [value_type as u8, encoding as u8, depth, rows, 3, 3, 0x80, 4, 0, 0x80, 4, max_level];
-        let mut bytes = [&header[..], &encode::values(&Vec::from_iter(stored.chunks(size)), kind)].concat();
+        let mut bytes = [&header[..], &encode::values(&stored.chunks(size).collect::<Vec<_>>(), kind)].concat();
         for _ in 0..dice.random_range(0..4) {
             let reach = bytes.len().min(dice.pick(&[30, usize::MAX]));
             let any = dice.random();

@@ -23,10 +23,12 @@ proptest! {
 
 #[test]
 fn one_probe_buffer_can_be_refilled() {
-    let (build, mut buffer) = ([7_u32, 700, 9, 900], [0_u32]);
+    let build = [7_u32, 700, 9, 900];
+    let mut buffer = [0_u32];
     for (name, open) in runnable(VARIANTS) {
         let rows = Relation::new(bytemuck::cast_slice(&build), 8, KeyType::Bits32).unwrap();
-        let (mut table, mut matches) = (open(rows, &Config::default()).unwrap(), Vec::new());
+        let mut table = open(rows, &Config::default()).unwrap();
+        let mut matches = Vec::new();
         for key in 7..10 {
             buffer[0] = key;
             let probes = Relation::new(bytemuck::cast_slice(&buffer), 4, KeyType::Bits32).unwrap();
@@ -45,7 +47,7 @@ fn adaptive_takes_an_array_only_for_dense_integers() {
         (1001, KeyType::Bits64, false),
         (1, KeyType::String, false),
     ] {
-        let build = side(&Vec::from_iter((0..5000).map(|id| Some(id * stride))), key_type, Some(16));
+        let build = side(&(0..5000).map(|id| Some(id * stride)).collect::<Vec<_>>(), key_type, Some(16));
         assert_eq!(adaptive(build.relation(), &Config::default()).unwrap().is_direct(), is_direct, "{stride}");
     }
 }

@@ -26,7 +26,8 @@ fn random_layout(dice: &mut Dice, slot_size: usize) -> Layout {
 }
 
 fn random_ranges(dice: &mut Dice) -> Vec<Range<usize>> {
-    let (mut end, longest) = (0, dice.pick(&[3, 100, 3000]));
+    let mut end = 0;
+    let longest = dice.pick(&[3, 100, 3000]);
     let mut step = || {
         end += dice.random_range(0..longest);
         end
@@ -35,7 +36,8 @@ fn random_ranges(dice: &mut Dice) -> Vec<Range<usize>> {
 }
 
 fn read_to_end(open: Open, chunk: &Chunk<'_>, layout: Layout) -> Result<(), DecodeError> {
-    let (mut reader, mut batch) = (open(chunk, Options::default())?, vec![0; 1000 * layout.width()]);
+    let mut reader = open(chunk, Options::default())?;
+    let mut batch = vec![0; 1000 * layout.width()];
     loop {
         match reader.read(&mut Tuples::new(&mut batch, layout)) {
             Ok(0) => return Ok(()),
@@ -53,7 +55,9 @@ proptest! {
 
     #[test]
     fn sound_pages_give_the_oracles_tuples(ref mut dice in dice()) {
-        let (chunk, ranges, mut options) = (random_chunk(dice), random_ranges(dice), Options::default());
+        let chunk = random_chunk(dice);
+        let ranges = random_ranges(dice);
+        let mut options = Options::default();
         options.row_ranges = dice.random_bool(0.25).then_some(&ranges);
         options.cap = dice.pick(&[0, 1, 13, 64, 5000]);
         let column = ScanColumn::new(vec![chunk.view()], random_layout(dice, chunk.value_type.slot_size()));
@@ -68,7 +72,8 @@ proptest! {
         let mut chunk = random_chunk(dice);
         let buffers = chunk.pages.iter_mut().flat_map(|page| [&mut page.levels, &mut page.values]).chain([&mut chunk.dictionary]);
         buffers.for_each(|buffer| damage(dice, buffer));
-        let (view, layout) = (chunk.view(), random_layout(dice, chunk.value_type.slot_size()));
+        let view = chunk.view();
+        let layout = random_layout(dice, chunk.value_type.slot_size());
         let scan = ScanCheck::new(vec![ScanColumn::new(vec![chunk.view()], layout)], Options::default(), 1000);
         for (name, open) in runnable(VARIANTS) {
             if read_to_end(open, &view, layout).is_ok() {
@@ -84,15 +89,18 @@ proptest! {
         let entries: Vec<u32> = (0..dice.pick(&sizes)).map(|_| dice.random()).collect();
         let least_width = entries.len().next_power_of_two().ilog2() as usize;
         let width = dice.random_range(least_width..=least_width.max(5));
-        let (rows, writer) = (dice.random_range(1..3000), random_writer(dice));
+        let rows = dice.random_range(1..3000);
+        let writer = random_writer(dice);
         let levels = random_levels(dice, rows, 1);
         let indices: Vec<u32> = levels.iter().filter(|&&level| level == 1).map(|_| dice.random_range(0..entries.len() as u32)).collect();
-        let (packed_levels, values) = (hybrid(&levels, 1, writer), before_guard_page(&[vec![width as u8], hybrid(&indices, width, writer)].concat()));
+        let packed_levels = hybrid(&levels, 1, writer);
+        let values = before_guard_page(&[vec![width as u8], hybrid(&indices, width, writer)].concat());
         let pages = vec![Page { rows, levels: &packed_levels, values: &values, encoding: Encoding::Dictionary }];
         let dictionary = bytemuck::cast_slice(&entries);
         let chunk = Chunk { value_type: ValueType::Bits32, max_level: 1, dictionary, dictionary_len: entries.len(), pages };
         for (name, open) in runnable(DENSE_VARIANTS) {
-            let (mut reader, mut out) = (open(&chunk).unwrap(), vec![0_u32; rows]);
+            let mut reader = open(&chunk).unwrap();
+            let mut out = vec![0_u32; rows];
             for batch in out.chunks_mut(dice.pick(&[31, 33, 1024, 3000])) {
                 prop_assert_eq!(reader.read(bytemuck::cast_slice_mut(batch), &mut [0; 47]), Ok(batch.len()));
             }
@@ -107,8 +115,10 @@ proptest! {
 
     #[test]
     fn dense_readers_give_the_oracles_arrays(ref mut dice in dice()) {
-        let (chunk, batch_rows) = (random_chunk(dice), dice.pick(&[1_usize, 77, 1024, 5000]));
-        let (view, value_type) = (chunk.view(), chunk.value_type);
+        let chunk = random_chunk(dice);
+        let batch_rows = dice.pick(&[1_usize, 77, 1024, 5000]);
+        let view = chunk.view();
+        let value_type = chunk.value_type;
         let (batch_rows, bits) = match value_type {
             ValueType::Boolean => (batch_rows.next_multiple_of(64), 1),
             ValueType::Bits32 => (batch_rows, 32),
@@ -117,12 +127,13 @@ proptest! {
             _ => (batch_rows, 0),
         };
         let in_array = |row: &oracle::Row<'_>| row.map(|stored| oracle::in_array(value_type, stored));
-        let all_rows = oracle::with_rows(&view, 0, |rows| Vec::from_iter(rows.iter().map(in_array))).unwrap();
+        let all_rows = oracle::with_rows(&view, 0, |rows| rows.iter().map(in_array).collect::<Vec<_>>()).unwrap();
         for (name, open) in runnable(DENSE_VARIANTS) {
             prop_assert_eq!(open(&view).is_ok(), bits > 0);
             let Ok(mut reader) = open(&view) else { continue };
             for expected in all_rows.chunks(batch_rows) {
-                let (mut words, mut validity) = (vec![!0_u128; batch_rows], vec![!0; batch_rows.div_ceil(64)]);
+                let mut words = vec![!0_u128; batch_rows];
+                let mut validity = vec![!0; batch_rows.div_ceil(64)];
                 let values = &mut bytemuck::cast_slice_mut(&mut words)[..batch_rows * bits / 8];
                 let rows = reader.read(values, &mut validity).unwrap();
                 let value = |row: usize| match value_type {
@@ -142,16 +153,20 @@ proptest! {
 
     #[test]
     fn whole_tuples_hold_the_oracles_rows(ref mut dice in dice()) {
-        let (page_rows, batch_rows) = (random_pages(dice), dice.pick(&[3, 100, 1024, 5000]));
+        let page_rows = random_pages(dice);
+        let batch_rows = dice.pick(&[3, 100, 1024, 5000]);
         // Neighbouring slots of one size are what gets transposed.
         let mut chunks = Vec::new();
         for _ in 0..dice.pick(&[1, 2, 3]) {
-            let (count, size) = (dice.pick(&[1, 2, 5, 9, 19]), dice.pick(&[None, Some(4), Some(8)]));
+            let count = dice.pick(&[1, 2, 5, 9, 19]);
+            let size = dice.pick(&[None, Some(4), Some(8)]);
             let any = std::iter::repeat_with(|| random_chunk_of(&mut Dice::seeded(dice.random()), &page_rows));
             chunks.extend(any.filter(|chunk| size.is_none_or(|size| size == chunk.value_type.slot_size())).take(count));
         }
-        let (slots, mut end) = (chunks.iter().map(|chunk| chunk.value_type.slot_size()).sum::<usize>(), dice.pick(&[0, 3]));
-        let (null_bits, width) = (8 * (end + slots), end + slots + chunks.len().div_ceil(8) + dice.pick(&[0, 5]));
+        let slots = chunks.iter().map(|chunk| chunk.value_type.slot_size()).sum::<usize>();
+        let mut end = dice.pick(&[0, 3]);
+        let null_bits = 8 * (end + slots);
+        let width = end + slots + chunks.len().div_ceil(8) + dice.pick(&[0, 5]);
         let columns = chunks.iter().enumerate().map(|(index, chunk)| {
             let slot = end..end + chunk.value_type.slot_size();
             end = slot.end;

@@ -61,7 +61,8 @@ pub type Output<T> = Guarded<T, true>;
 impl<T: Pod, const WRITABLE: bool> Guarded<T, WRITABLE> {
     /// `name` is what a message calls the buffer.
     pub fn new(name: &'static str, values: &[T], border: Border) -> Self {
-        let (len, room) = (size_of_val(values), size_of_val(values).next_multiple_of(GUARD));
+        let len = size_of_val(values);
+        let room = size_of_val(values).next_multiple_of(GUARD);
         let mut map = MmapMut::map_anon(room + 2 * GUARD).unwrap_or_else(|_| crate::out_of_memory(room));
         let start = GUARD + if border == Border::End { room - len } else { 0 };
         map[start..start + len].copy_from_slice(bytemuck::cast_slice(values));

@@ -58,9 +58,12 @@ impl Side {
         config: &Config,
         mut key: impl FnMut(usize, &mut Vec<u8>) -> bool,
     ) -> Self {
-        let (size, has_payload) = (key_type.size(), width.is_some());
+        let size = key_type.size();
+        let has_payload = width.is_some();
         let width = width.unwrap_or(0).max(size + 4 * usize::from(has_payload) + usize::from(nullable));
-        let (mut bytes, mut text, mut scratch) = (config.allocate(rows * width), Vec::new(), Vec::new());
+        let mut bytes = config.allocate(rows * width);
+        let mut text = Vec::new();
+        let mut scratch = Vec::new();
         for (number, row) in bytes.chunks_exact_mut(width).enumerate() {
             scratch.clear();
             if !key(number, &mut scratch) {
@@ -130,11 +133,13 @@ impl Side {
 /// The join's rows, sorted, by way of the standard library's map.
 pub fn naive_join(build: &Side, probes: &Side, config: &Config) -> Vec<Match> {
     // The last probe with each key, and for each probe the one before it with that key.
-    let (mut last, mut earlier) = (HashMap::with_capacity(probes.rows()), Vec::new());
+    let mut last = HashMap::with_capacity(probes.rows());
+    let mut earlier = Vec::new();
     for (key, probe) in probes.keys().zip(0_u32..) {
         earlier.push(if key.is_some() || config.nulls_equal { last.insert(key, probe) } else { None });
     }
-    let (mut rows, mut matched) = (Vec::new(), vec![false; probes.rows()]);
+    let mut rows = Vec::new();
+    let mut matched = vec![false; probes.rows()];
     for (row, key) in build.keys().enumerate() {
         let partners: Vec<u32> =
             std::iter::successors(last.get(&key).copied(), |&probe| earlier[probe as usize]).collect();

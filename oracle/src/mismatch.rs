@@ -26,7 +26,7 @@ pub fn at(
     let is_shown = |near: &usize| expected(*near).or(actual(*near)).is_some();
     let around: Vec<usize> = (place.saturating_sub(NEIGHBOURS)..=place + NEIGHBOURS).filter(is_shown).collect();
     let list = |side: &dyn Fn(usize) -> Option<String>| {
-        Vec::from_iter(around.iter().filter_map(|&near| side(near))).join(", ")
+        around.iter().filter_map(|&near| side(near)).collect::<Vec<_>>().join(", ")
     };
     Refusal::Wrong(format!(
         "{noun} {place} differs from the oracle's: expected {}, actual {}; its neighbours from {noun} {}: expected [{}], actual [{}]",

@@ -41,7 +41,8 @@ impl Axis {
     pub(crate) fn without_overlaps(mut self) -> Self {
         let mut free_from = i32::MIN;
         for (tick, label) in &mut self.ticks {
-            let (x, half) = (self.scale.pixel(*tick), LETTER * label.chars().count() as i32 / 2 + 4);
+            let x = self.scale.pixel(*tick);
+            let half = LETTER * label.chars().count() as i32 / 2 + 4;
             if x - half >= free_from { free_from = x + half } else { label.clear() }
         }
         self
@@ -90,7 +91,8 @@ pub(crate) enum Symbol {
 impl Canvas<'_> {
     /// The two scales' pixels are the corners of the plot.
     pub(crate) fn axes(&self, across: &Axis, down: &Axis, ruled: Ruled) {
-        let ((left, right), (bottom, top)) = (across.scale.pixels, down.scale.pixels);
+        let (left, right) = across.scale.pixels;
+        let (bottom, top) = down.scale.pixels;
         let area = self.0.clone().shrink((MARGIN / 2, top), (right + 1 - MARGIN / 2, bottom + 1 - top + BELOW));
         let mut builder = ChartBuilder::on(&area);
         builder.y_label_area_size(left - MARGIN / 2).x_label_area_size(BELOW);

@@ -119,7 +119,8 @@ fn wrap(text: &str) -> Vec<String> {
 
 pub(crate) fn render(figure: &Figure, body_height: i32, draw: impl FnOnce(&Canvas<'_>)) -> String {
     const LINE: i32 = 17;
-    let (subtitle, caption) = (wrap(&figure.subtitle), wrap(&figure.caption));
+    let subtitle = wrap(&figure.subtitle);
+    let caption = wrap(&figure.caption);
     let top = 48 + LINE * subtitle.len() as i32;
     let height = top + body_height + LINE * caption.len() as i32 + MARGIN;
     let mut svg = String::new();

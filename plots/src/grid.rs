@@ -80,9 +80,10 @@ impl Grid {
             .max()
             .unwrap_or(0);
         let left = MARGIN + LETTER * longest.min(LONGEST_LABEL) as i32 + 10;
-        let (width, height) =
-            (((WIDTH - MARGIN - left) / self.columns.len().max(1) as i32).min(170), self.row_height());
-        let (room, middle) = ((width / LETTER).max(2) as usize, |column: i32| left + column * width + width / 2);
+        let width = ((WIDTH - MARGIN - left) / self.columns.len().max(1) as i32).min(170);
+        let height = self.row_height();
+        let room = (width / LETTER).max(2) as usize;
+        let middle = |column: i32| left + column * width + width / 2;
         canvas.text(&self.x_label, (left + width * self.columns.len() as i32 / 2, 8), HPos::Center, FAINT);
         canvas.text(&self.y_label, (left - 10, HEADER - 11), HPos::Right, FAINT);
         let is_crowded = self.columns.iter().any(|label| label.chars().count() > room);

@@ -33,7 +33,8 @@ impl Stack {
         let parts = self.parts.iter().zip(1..).map(|(part, style)| (Symbol::Swatch(style, 1.0), &part[..]));
         canvas.legend((RIGHT + 40, TOP), &Vec::from_iter(parts));
         for ((_, values), row) in self.bars.iter().zip(0..) {
-            let (top, mut total) = (TOP + ROW * row, 0.0);
+            let top = TOP + ROW * row;
+            let mut total = 0.0;
             for (value, style) in values.iter().zip(1..).filter(|(value, _)| **value > 0.0) {
                 canvas.rectangle(
                     [(scale.pixel(total), top + 5), (scale.pixel(total + value), top + ROW - 5)],

@@ -80,7 +80,8 @@ pub struct Xy {
 
 impl Xy {
     fn across(&self) -> Axis {
-        let (pixels, title) = ((LEFT, RIGHT), self.x_label.clone());
+        let pixels = (LEFT, RIGHT);
+        let title = self.x_label.clone();
         match &self.x_axis {
             XAxis::Steps(labels) => Axis::stepped(labels.iter(), pixels, title),
             XAxis::Log(ticks) => Axis {
@@ -120,7 +121,8 @@ impl Xy {
     }
 
     pub(crate) fn draw(&self, canvas: &Canvas<'_>) {
-        let (mut chart, styles) = (self.clone(), distinct(self.series.iter().map(|series| series.style)));
+        let mut chart = self.clone();
+        let styles = distinct(self.series.iter().map(|series| series.style));
         for band in &mut chart.bands {
             band.style = self
                 .series
@@ -134,19 +136,19 @@ impl Xy {
 
     /// How far a series is moved sideways, so that whiskers at one `x` stand side by side.
     fn sidestep(&self, series: usize) -> i32 {
-        let (places, count) = (
-            self.series.iter().map(|series| series.points.len()).max().unwrap_or(1).max(1) as i32,
-            self.series.len() as i32,
-        );
+        let places = self.series.iter().map(|series| series.points.len()).max().unwrap_or(1).max(1) as i32;
+        let count = self.series.len() as i32;
         let step =
             if matches!(self.x_axis, XAxis::Scatter) { 0 } else { ((RIGHT - LEFT) / places / 2 / count).clamp(1, 7) };
         (2 * series as i32 + 1 - count) * step / 2
     }
 
     fn draw_styled(&self, canvas: &Canvas<'_>) {
-        let (across, down) = (self.across().without_overlaps(), self.down());
+        let across = self.across().without_overlaps();
+        let down = self.down();
         canvas.axes(&across, &down, Ruled::Down);
-        let (across, down) = (across.scale, down.scale);
+        let across = across.scale;
+        let down = down.scale;
         if self.is_ratio {
             canvas.line(vec![(LEFT, down.pixel(1.0)), (RIGHT, down.pixel(1.0))], INK, 1);
         }

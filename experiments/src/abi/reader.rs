@@ -87,7 +87,8 @@ impl<F: Copy> Reader<F> {
                 Encoding::Dictionary => 8,
                 _ => return Err(lacks("this encoding")),
             };
-            let (levels_len, values_len) = (page.levels.len(), page.values.len());
+            let levels_len = page.levels.len();
+            let values_len = page.values.len();
             pages.push(RawPage {
                 rows: page.rows,
                 levels: page.levels.as_ptr(),

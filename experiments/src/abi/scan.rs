@@ -86,6 +86,7 @@ const AS_BITS: u32 = 1;
 const AS_VIEWS: u32 = 2;
 const AS_OFFSETS: u32 = 3;
 const AS_LISTS: u32 = 4;
+const AS_POINTERS: u32 = 5;
 
 impl Delivered {
     pub(crate) fn holds_lists(&self) -> bool {
@@ -125,10 +126,14 @@ impl Delivered {
             match self.form {
                 AS_BITS => &[0, 1][usize::from(self.bytes(self.values, place / 8, 1)[0] >> (place % 8) & 1)..][..1],
                 AS_OFFSETS => self.extent(row).map(|(start, len)| self.bytes(*self.text, start, len))?,
-                AS_VIEWS => {
+                AS_VIEWS | AS_POINTERS => {
                     let view = self.bytes(self.values, 16 * place, 16);
                     let [len, _, buffer, start] = bytemuck::pod_read_unaligned::<[u32; 4]>(view).map(|n| n as usize);
-                    if len <= 12 { &view[4..4 + len] } else { self.bytes(*self.text.add(buffer), start, len) }
+                    match self.form {
+                        _ if len <= 12 => &view[4..4 + len],
+                        AS_VIEWS => self.bytes(*self.text.add(buffer), start, len),
+                        _ => self.bytes(std::ptr::with_exposed_provenance(buffer | start << 32), 0, len),
+                    }
                 }
                 _ => self.bytes(self.values, place * self.size, self.size),
             }

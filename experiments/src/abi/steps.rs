@@ -48,7 +48,8 @@ pub(crate) struct RawLayout {
 
 impl From<Layout> for RawLayout {
     fn from(layout: Layout) -> Self {
-        let (slot, (null_offset, null_mask)) = (layout.slot(), layout.null_flag());
+        let slot = layout.slot();
+        let (null_offset, null_mask) = layout.null_flag();
         Self { width: layout.width(), slot_offset: slot.start, slot_size: slot.len(), null_offset, null_mask }
     }
 }
@@ -70,7 +71,8 @@ impl Scatter {
     /// # Safety
     /// `levels` and `present` must mark the same rows, and `values` hold a slot for each.
     pub(crate) unsafe fn call(self, levels: &[u8], present: &[u64], values: &[u8], layout: Layout, tuples: &mut [u8]) {
-        let (rows, value_count) = (levels.len(), values.len() / layout.slot().len());
+        let rows = levels.len();
+        let value_count = values.len() / layout.slot().len();
         assert!(rows * layout.width() <= tuples.len() && rows <= present.len() * 64);
         let window = RawWindow {
             rows,

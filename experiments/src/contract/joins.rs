@@ -39,7 +39,7 @@ fn keys(draw: &mut Draw, key_type: KeyType, count: usize) -> Vec<Vec<u8>> {
         let len = if key_type == KeyType::String { number % 41 } else { key_type.size() };
         let mut key = [&word.to_le_bytes()[..], &stem[8..]].concat();
         key.truncate(len);
-        match MARKERS.get(number / 2).filter(|_| number % 2 == 0) {
+        match MARKERS.get(number / 2).filter(|_| number.is_multiple_of(2)) {
             Some(marker) => {
                 key.iter_mut().zip(marker.to_le_bytes().into_iter().cycle()).for_each(|(byte, own)| *byte = own)
             }

@@ -25,6 +25,8 @@ pub struct Example {
     pub size: usize,
 }
 
+type Run<'a> = Box<dyn Fn(&Code) -> Checked<()> + 'a>;
+
 /// An example with its right answer worked out.
 pub struct Test<'a> {
     /// Its parameters.
@@ -36,7 +38,7 @@ pub struct Test<'a> {
     /// Its buffers in hexadecimal, a line each.
     pub saved: Vec<String>,
     /// Calls a kernel, in that kernel's process.
-    pub run: Box<dyn Fn(&Code) -> Checked<()> + 'a>,
+    pub run: Run<'a>,
     /// Judges what `run` left, where that takes the user's own code.
     pub verify: Box<dyn Fn() -> Result<Checked<()>> + 'a>,
 }

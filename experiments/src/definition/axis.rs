@@ -147,7 +147,8 @@ impl Axis {
 
     /// The one spelling of a typed value. `discovered` holds the names that the input offers.
     pub fn parse(&self, typed: &Setting, discovered: &[String]) -> Result<Setting> {
-        let (text, what) = (typed.to_string(), format!("value of {}", self.name));
+        let text = typed.to_string();
+        let what = format!("value of {}", self.name);
         let in_range = |number: &f64| match self.kind {
             Kind::Count(least, most) => number.fract() == 0.0 && (least as f64..=most as f64).contains(number),
             Kind::Real(least, most) => (least..=most).contains(number),
@@ -162,6 +163,8 @@ impl Axis {
                 };
                 find_named(&what, text, choices, |choice| choice).map(|choice| Setting::Name(choice.to_string()))
             }
+            // The first is the one for all the columns, which must give way to a column of its usual name.
+            Kind::Discovered if text == "*" && !discovered.is_empty() => Ok(Setting::Name(discovered[0].clone())),
             Kind::DiscoveredSet if text.contains('+') && !discovered.contains(&text) => {
                 let names = text.split('+').map(|part| find_named(self.name, part, discovered, |name| name).cloned());
                 Ok(Setting::Name(names.collect::<Result<Vec<_>>>()?.join("+")))

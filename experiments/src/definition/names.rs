@@ -29,7 +29,7 @@ pub fn find_named<T>(
         )));
     }
     let shown: String = typed.chars().take(80).collect();
-    let known = Vec::from_iter(items.iter().map(&name).take(40)).join(", ");
+    let known = items.iter().map(&name).take(40).collect::<Vec<_>>().join(", ");
     Err(InputError(match nearest(&shown, items.iter().map(&name)) {
         Some(nearest) => format!("unknown {what} `{shown}`; did you mean `{nearest}`? Known: {known}"),
         None if items.is_empty() => format!("unknown {what} `{shown}`; there is none here"),

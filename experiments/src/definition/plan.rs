@@ -47,7 +47,8 @@ pub struct Plan {
 
 /// A user's kernel as a variant without its code.
 fn declare(kernel: &Recipe, known: &[Variant]) -> Result<Variant> {
-    let (name, refuse) = (&kernel.name, |cause: &str| Err(InputError(format!("kernel `{}` {cause}", kernel.name))));
+    let name = &kernel.name;
+    let refuse = |cause: &str| Err(InputError(format!("kernel `{}` {cause}", kernel.name)));
     if !(1..=80).contains(&name.chars().count()) || to_name(name) != name.replace(['.', '+', '@'], "-") {
         return refuse("needs a name of 1 to 80 letters, digits, `-`, `_`, `.`, `+` or `@`");
     }
@@ -102,7 +103,8 @@ fn sweep(names: &Names, definition: &mut Definition, choices: &Choices) -> Resul
         }
     }
     names.respell_filter(&mut set)?;
-    let (quick, quick_vary) = (std::mem::take(&mut definition.quick), std::mem::take(&mut definition.quick_vary));
+    let quick = std::mem::take(&mut definition.quick);
+    let quick_vary = std::mem::take(&mut definition.quick_vary);
     let replace = |definition: &mut Definition, axes: Filter| {
         for (axis, values) in axes.0 {
             definition.vary.iter_mut().for_each(|change| drop(change.0.shift_remove(&axis)));
@@ -133,8 +135,10 @@ fn sweep(names: &Names, definition: &mut Definition, choices: &Choices) -> Resul
 
 /// Applies `--variants`, and returns the baseline and the chosen variants.
 fn choose(names: &Names, definition: &mut Definition, choices: &Choices) -> Result<Vec<Variant>> {
-    let kernel_names = |kernels: &[Recipe]| Vec::from_iter(kernels.iter().map(|kernel| kernel.name.clone()));
-    let mut chosen = [choices.variants.clone(), kernel_names(&choices.kernels)].concat();
+    let kernel_names = |kernels: &[Recipe]| kernels.iter().map(|kernel| kernel.name.clone()).collect::<Vec<_>>();
+    let (peers, kernels): (Vec<Recipe>, Vec<Recipe>) =
+        choices.kernels.iter().cloned().partition(|kernel| kernel.role == Role::Peer);
+    let mut chosen = [choices.variants.clone(), kernel_names(&kernels)].concat();
     names.respell_variants(&mut chosen)?;
     let quick_variants = std::mem::take(&mut definition.quick_variants);
     if choices.quick && !quick_variants.is_empty() {
@@ -142,16 +146,19 @@ fn choose(names: &Names, definition: &mut Definition, choices: &Choices) -> Resu
     }
     if chosen.is_empty() {
         chosen = if definition.variants.is_empty() {
-            kernel_names(&definition.kernels)
+            kernel_names(&definition.kernels[..definition.kernels.len() - peers.len()])
         } else {
             definition.variants.clone()
         };
     }
     let is_chosen = |variant: &&Variant| {
-        variant.name != definition.baseline && (chosen.is_empty() || chosen.contains(&variant.name))
+        variant.name != definition.baseline
+            && (chosen.is_empty()
+                || chosen.contains(&variant.name)
+                || peers.iter().any(|peer| peer.name == variant.name))
     };
     let baseline = Variant { role: Role::Baseline, ..names.variant(&definition.baseline)?.clone() };
-    let variants = Vec::from_iter(std::iter::once(baseline).chain(names.variants.iter().filter(is_chosen).cloned()));
+    let variants: Vec<_> = std::iter::once(baseline).chain(names.variants.iter().filter(is_chosen).cloned()).collect();
     definition.variants = variants.iter().map(|variant| variant.name.clone()).collect();
     Ok(variants)
 }
@@ -190,7 +197,8 @@ impl Plan {
             }
             definition.baseline = baseline;
         }
-        let (cases, variants) = (sweep(&names, &mut definition, choices)?, choose(&names, &mut definition, choices)?);
+        let cases = sweep(&names, &mut definition, choices)?;
+        let variants = choose(&names, &mut definition, choices)?;
         let is_swept = |axis: &str| !definition.axes.0.contains_key(axis);
         let notes =
             names.discovered.iter().filter(|(axis, _)| is_swept(axis)).filter_map(|(_, found)| found.note.clone());

@@ -148,7 +148,7 @@ impl Names {
                 None if axis.is_discovered() => {
                     let swept = &self.discovered[axis.name].swept;
                     if swept.is_empty() {
-                        let known = Vec::from_iter(self.offered(axis).iter().take(40).cloned()).join(", ");
+                        let known = self.offered(axis).iter().take(40).cloned().collect::<Vec<_>>().join(", ");
                         return Err(InputError(format!("choose {0} with --set {0}=NAME. Known: {known}", axis.name)));
                     }
                     swept.iter().cloned().map(Setting::Name).collect()

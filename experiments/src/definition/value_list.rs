@@ -10,13 +10,15 @@ fn is_digits(text: &str) -> bool {
 
 /// The one number that `left,right` may stand for, unless they are plainly two.
 fn as_one_number(axis: &Axis, left: &str, right: &str) -> Option<String> {
-    let (left, digits) =
-        (left.trim_start(), right.trim_end().trim_end_matches(['%', 'k', 'K', 'm', 'M', 'g', 'G', ' ']));
+    let left = left.trim_start();
+    let digits = right.trim_end().trim_end_matches(['%', 'k', 'K', 'm', 'M', 'g', 'G', ' ']);
     if !is_digits(left) || left.len() > 3 || !is_digits(digits) {
         return None;
     }
-    let (has_suffix, leading_zero) = (digits != right.trim_end(), digits.len() > 1 && digits.starts_with('0'));
-    let (grouped, decimal) = (format!("{left}{right}"), format!("{left}.{right}"));
+    let has_suffix = digits != right.trim_end();
+    let leading_zero = digits.len() > 1 && digits.starts_with('0');
+    let grouped = format!("{left}{right}");
+    let decimal = format!("{left}.{right}");
     let fits = |text: &str| axis.parse(&Setting::Name(text.into()), &[]).is_ok();
     if matches!(axis.kind, Kind::Count(..)) && digits.len() == 3 && left != "0" && !has_suffix {
         // People sweep 16,128 and 100,200, but not 65,536; and no size is as small as 100 or 200.
@@ -33,7 +35,9 @@ fn as_one_number(axis: &Axis, left: &str, right: &str) -> Option<String> {
 
 /// Joins the parts that together name a column. Quotes force that where the parts are names too.
 fn names(text: &str, known: &[String]) -> Vec<String> {
-    let (parts, mut names, mut start) = (Vec::from_iter(text.split(',')), Vec::new(), 0);
+    let parts: Vec<_> = text.split(',').collect();
+    let mut names = Vec::new();
+    let mut start = 0;
     let is_known = |name: &str| known.iter().any(|known| known.to_lowercase() == name.trim().to_lowercase());
     let all_known = parts.iter().all(|part| is_known(part));
     while start < parts.len() {
@@ -75,7 +79,9 @@ pub(crate) fn split(axis: &Axis, text: &str, discovered: &[String]) -> Result<Ve
     let parts = outside_brackets(text);
     for pair in parts.windows(2).filter(|_| parse_number(axis.default).is_some()) {
         if let Some(number) = as_one_number(axis, pair[0], pair[1]) {
-            let (name, left, right) = (axis.name, pair[0].trim(), pair[1].trim());
+            let name = axis.name;
+            let left = pair[0].trim();
+            let right = pair[1].trim();
             return Err(InputError(format!(
                 "{name}={left},{right} is ambiguous, since a comma separates values. For one number write it without \
                  commas, as in {number}; for two, put a space after the comma: '{name}={left}, {right}'"
@@ -132,7 +138,7 @@ mod tests {
 
     #[test]
     fn a_column_may_have_a_comma() {
-        let known = |names: &[&str]| Vec::from_iter(names.iter().map(|name| name.to_string()));
+        let known = |names: &[&str]| names.iter().map(|name| name.to_string()).collect::<Vec<_>>();
         assert_eq!(names("c,a,b", &known(&["a,b", "c"])), ["c", "a,b"]);
         assert_eq!(names("a,b", &known(&["a,b", "a", "b"])), ["a", "b"]);
         assert_eq!(names("\"a,b\",a", &known(&["a,b", "a", "b"])), ["a,b", "a"]);

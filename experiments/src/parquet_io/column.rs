@@ -13,14 +13,16 @@ pub(crate) struct Column {
     pub(crate) descriptor: ColumnDescPtr,
     /// As in `Collection::new`; empty unless it is repeated.
     pub(crate) item_levels: Vec<u8>,
+    /// The types that a table's files give it, if they cannot be reconciled.
+    pub(crate) conflict: Option<String>,
 }
 
 /// Appends the item levels of each leaf under `field`.
 fn find_lists(field: &TypePtr, level: usize, item_levels: &[u8], leaves: &mut Vec<Vec<u8>>) {
     let repetition = field.get_basic_info().repetition();
     let level = level + usize::from(repetition != Repetition::REQUIRED);
-    let item_levels =
-        Vec::from_iter(item_levels.iter().copied().chain((repetition == Repetition::REPEATED).then_some(level as u8)));
+    let item_levels: Vec<_> =
+        item_levels.iter().copied().chain((repetition == Repetition::REPEATED).then_some(level as u8)).collect();
     if field.is_primitive() {
         leaves.push(item_levels);
     } else {
@@ -30,15 +32,16 @@ fn find_lists(field: &TypePtr, level: usize, item_levels: &[u8], leaves: &mut Ve
 
 /// Where paths collide, a name with a dot in it goes in quotes; what still collides is numbered.
 pub(super) fn columns(schema: &SchemaDescriptor) -> Vec<Column> {
-    let (mut leaves, mut counts, mut seen) =
-        (Vec::new(), HashMap::<String, usize>::new(), HashMap::<String, usize>::new());
+    let mut leaves = Vec::new();
+    let mut counts = HashMap::<String, usize>::new();
+    let mut seen = HashMap::<String, usize>::new();
     schema.root_schema().get_fields().iter().for_each(|field| find_lists(field, 0, &[], &mut leaves));
     schema.columns().iter().for_each(|column| *counts.entry(column.path().string()).or_default() += 1);
     let column = |(descriptor, item_levels): (&ColumnDescPtr, Vec<u8>)| {
-        let (path, quote) =
-            (descriptor.path(), |part: &String| if part.contains('.') { format!("\"{part}\"") } else { part.clone() });
+        let path = descriptor.path();
+        let quote = |part: &String| if part.contains('.') { format!("\"{part}\"") } else { part.clone() };
         let name = if counts[&path.string()] > 1 {
-            Vec::from_iter(path.parts().iter().map(quote)).join(".")
+            path.parts().iter().map(quote).collect::<Vec<_>>().join(".")
         } else {
             path.string()
         };
@@ -47,14 +50,27 @@ pub(super) fn columns(schema: &SchemaDescriptor) -> Vec<Column> {
             name: if number > 1 { format!("{name}#{number}") } else { name },
             descriptor: descriptor.clone(),
             item_levels,
+            conflict: None,
         }
     };
     schema.columns().iter().zip(leaves).map(column).collect()
 }
 
 impl Column {
+    /// An optional column that no file holds, such as `int64 key`.
+    pub(super) fn declared(name: String, declaration: &str) -> Self {
+        let schema = parquet::schema::parser::parse_message_type(&format!("message m {{ optional {declaration}; }}"));
+        let descriptor = SchemaDescriptor::new(schema.expect("the declaration is valid").into()).column(0);
+        Self { name, descriptor, item_levels: Vec::new(), conflict: None }
+    }
+
+    pub(crate) fn is_unsigned(&self) -> bool {
+        self.logical_type().starts_with("UINT")
+    }
+
     /// The values as they are stored.
     pub(crate) fn stored_type(&self) -> Result<ValueType, Unreadable> {
+        self.conflict.clone().map_or(Ok(()), |conflict| Err(Unreadable::Unsupported(conflict)))?;
         Ok(match (self.descriptor.physical_type(), self.descriptor.type_length()) {
             (Type::BOOLEAN, _) => ValueType::Boolean,
             (Type::INT32 | Type::FLOAT, _) => ValueType::Bits32,
@@ -121,7 +137,8 @@ impl Column {
 
     /// All that decides how it is read, in words.
     pub(crate) fn signature(&self) -> String {
-        let (column, lists) = (&self.descriptor, self.item_levels.len());
+        let column = &self.descriptor;
+        let lists = self.item_levels.len();
         let length = if column.physical_type() == Type::FIXED_LEN_BYTE_ARRAY {
             format!("({})", column.type_length())
         } else {

@@ -58,11 +58,12 @@ pub fn describe(table: &ParquetTable) -> crate::Result<Vec<Description>> {
     );
     for file in table.files() {
         let file = file?;
+        let places: Vec<Option<usize>> = table.columns().iter().map(|column| table.place_in(&file, column)).collect();
         for (group, rows) in file.groups() {
-            for (column, stored) in file.columns.iter().zip(file.metadata.row_group(group).columns()) {
-                let own = &mut found[&column.name];
-                (own.rows, own.bytes) =
-                    (own.rows.saturating_add(rows), own.bytes.saturating_add(stored.compressed_size().max(0) as u64));
+            for (own, place) in found.values_mut().zip(&places) {
+                own.rows = own.rows.saturating_add(rows);
+                let Some(stored) = place.map(|place| file.metadata.row_group(group).column(place)) else { continue };
+                own.bytes = own.bytes.saturating_add(stored.compressed_size().max(0) as u64);
                 own.codecs.extend(stored.compression().to_string().split('(').next().map(String::from));
             }
         }

@@ -4,7 +4,7 @@ use super::codec::Compressed;
 use super::column::{self, Column};
 use super::footer;
 use super::page_reader::{Content, PageReader, Unreadable};
-use crate::{InputError, Result, find_named};
+use crate::{InputError, Result};
 use bytes::Bytes;
 use lanebench_kernels::column::ValueType;
 use lanebench_oracle::columns as oracle;
@@ -12,6 +12,7 @@ use lanebench_oracle::columns::encode::level_width;
 use lanebench_oracle::columns::{OwnedChunk, Piece};
 use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::ChunkReader;
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::path::Path;
 
@@ -25,12 +26,14 @@ enum Source {
 }
 
 /// An open Parquet file.
-pub struct ParquetFile {
+pub(crate) struct ParquetFile {
     source: Source,
     pub(crate) name: String,
     pub(crate) footer: Bytes,
     pub(crate) metadata: ParquetMetaData,
     pub(crate) columns: Vec<Column>,
+    /// Their places, by name.
+    pub(super) places: HashMap<String, usize>,
 }
 
 /// What to read of one column in one row group.
@@ -50,7 +53,7 @@ pub(crate) type Visit<'v> = &'v mut dyn FnMut(Piece, Vec<Compressed>) -> Control
 
 impl ParquetFile {
     /// Reads the footer.
-    pub fn open(path: &Path) -> Result<Self> {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
         // Opening a pipe would wait for a writer.
         let open = |metadata: std::fs::Metadata| {
@@ -72,37 +75,22 @@ impl ParquetFile {
             Source::Memory(bytes) => footer::read(bytes),
         };
         let (footer, metadata) = footer.map_err(|cause| InputError(format!("cannot read {name}: {cause}")))?;
-        Ok(Self { columns: column::columns(metadata.file_metadata().schema_descr()), source, name, footer, metadata })
+        let columns = column::columns(metadata.file_metadata().schema_descr());
+        let places = columns.iter().map(|column| column.name.clone()).zip(0..).collect();
+        Ok(Self { columns, places, source, name, footer, metadata })
     }
 
-    /// The leaf columns' paths, with `.` between a struct and its child.
-    pub fn column_names(&self) -> Vec<String> {
-        self.columns.iter().map(|column| column.name.clone()).collect()
-    }
-
-    pub(crate) fn find(&self, name: &str) -> Result<usize> {
-        let exact = self.columns.iter().position(|column| column.name == name);
-        exact.map_or_else(
-            || {
-                find_named("column", name, self.columns.iter().enumerate(), |(_, column)| &column.name)
-                    .map(|(index, _)| index)
-            },
-            Ok,
-        )
+    pub(super) fn group_rows(&self, group: usize) -> usize {
+        self.metadata.row_group(group).num_rows().clamp(0, 1 << 40) as usize
     }
 
     /// The number and the rows of each row group that has any.
     pub(crate) fn groups(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.metadata
-            .row_groups()
-            .iter()
-            .map(|group| group.num_rows().clamp(0, 1 << 40) as usize)
-            .enumerate()
-            .filter(|&(_, rows)| rows > 0)
+        (0..self.metadata.num_row_groups()).map(|group| (group, self.group_rows(group))).filter(|&(_, rows)| rows > 0)
     }
 
-    pub(crate) fn explain(&self, column: usize, cause: impl std::fmt::Display) -> InputError {
-        InputError(format!("{}, column `{}`: {cause}", self.name, self.columns[column].name))
+    pub(crate) fn explain(&self, column: &Column, cause: impl std::fmt::Display) -> InputError {
+        InputError(format!("{}, column `{}`: {cause}", self.name, column.name))
     }
 
     /// Decompresses one column chunk, and hands it over in pieces.
@@ -119,8 +107,10 @@ impl ParquetFile {
         request: Request,
         visit: Visit<'_>,
     ) -> std::result::Result<ControlFlow<()>, Unreadable> {
-        let (column, group) = (&self.columns[request.column], self.metadata.row_group(request.group));
-        let (stored, depth) = (group.column(request.column), column.item_levels.len());
+        let column = &self.columns[request.column];
+        let group = self.metadata.row_group(request.group);
+        let stored = group.column(request.column);
+        let depth = column.item_levels.len();
         let max_level = u8::try_from(column.descriptor.max_def_level())
             .map_err(|_| Unreadable::Unsupported("nesting deeper than 255".into()))?;
         let chunk = OwnedChunk {
@@ -130,12 +120,12 @@ impl ParquetFile {
             dictionary_len: 0,
             pages: Vec::new(),
         };
-        let (mut piece, mut work) = (Piece { item_levels: column.item_levels.clone(), ..chunk.into() }, Vec::new());
-        let (mut pages, mut left) = (
-            PageReader::new(source, stored)?,
-            if depth == 0 { group.num_rows() } else { stored.num_values().max(group.num_rows()) },
-        );
-        let (mut rows, mut bytes) = (0, 0);
+        let mut piece = Piece { item_levels: column.item_levels.clone(), ..chunk.into() };
+        let mut work = Vec::new();
+        let mut pages = PageReader::new(source, stored)?;
+        let mut left = if depth == 0 { group.num_rows() } else { stored.num_values().max(group.num_rows()) };
+        let mut rows = 0;
+        let mut bytes = 0;
 
         while left > 0 && request.limit.is_none_or(|limit| rows < limit) {
             let (mut page, repetition) = match pages.next(&mut work)? {
@@ -155,8 +145,8 @@ impl ParquetFile {
             let starts_row =
                 || depth == 0 || oracle::runs(&repetition, level_width(depth as u8), 1, |_, _| {}) == Some(vec![0]);
             if request.limit.is_none() && (rows >= PIECE_ROWS || bytes >= PIECE_BYTES) && starts_row() {
-                let (pages, repetition) =
-                    (std::mem::take(&mut piece.chunk.pages), std::mem::take(&mut piece.repetition));
+                let pages = std::mem::take(&mut piece.chunk.pages);
+                let repetition = std::mem::take(&mut piece.repetition);
                 let full = Piece {
                     chunk: OwnedChunk { pages, ..piece.chunk.clone() },
                     item_levels: piece.item_levels.clone(),

@@ -6,8 +6,8 @@ use parquet::file::metadata::{
     ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy,
 };
 use parquet::file::reader::ChunkReader;
-use polars_parquet_format::FileMetaData;
-use polars_parquet_format::thrift::protocol::{TCompactInputProtocol, TCompactOutputProtocol};
+use polars_parquet_format::thrift::protocol::{TCompactInputProtocol, TCompactOutputProtocol, TInputProtocol};
+use polars_parquet_format::{FileMetaData, SchemaElement};
 use std::cell::Cell;
 use std::error::Error;
 use std::panic;
@@ -34,7 +34,37 @@ pub(super) fn guarded<T>(read: impl FnOnce() -> Result<T, Box<dyn Error>>) -> Re
     outcome.unwrap_or_else(|_| Err("its metadata contradicts itself".into())).map_err(|cause| cause.to_string())
 }
 
+/// The deepest that a schema may be nested. The `parquet` crate builds its tree by recursion.
+const MOST_DEPTH: usize = 256;
+
+/// How deep the schema is, from the flat list in which a footer stores it, or a depth past the limit.
+fn schema_depth(footer: &[u8]) -> polars_parquet_format::thrift::Result<usize> {
+    const SCHEMA_FIELD: i16 = 2;
+    let mut reader = TCompactInputProtocol::new(footer, footer.len() * MOST_GROWTH);
+    reader.read_struct_begin()?;
+    loop {
+        match reader.read_field_begin()? {
+            field if field.id == Some(SCHEMA_FIELD) => break,
+            field => reader.skip(field.field_type)?,
+        }
+    }
+    // For each open group, its children that are still to come.
+    let mut open: Vec<i32> = Vec::new();
+    for _ in 0..reader.read_list_begin()?.size {
+        while open.pop_if(|left| *left <= 0).is_some() {}
+        open.last_mut().into_iter().for_each(|left| *left -= 1);
+        open.push(SchemaElement::read_from_in_protocol(&mut reader)?.num_children.unwrap_or(0));
+        if open.len() > MOST_DEPTH {
+            break;
+        }
+    }
+    Ok(open.len())
+}
+
 fn decode(footer: &[u8]) -> Result<ParquetMetaData, Box<dyn Error>> {
+    if schema_depth(footer).is_ok_and(|depth| depth > MOST_DEPTH) {
+        return Err(format!("its schema is nested deeper than the limit of {MOST_DEPTH}").into());
+    }
     let options = ParquetMetaDataOptions::new()
         .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
         .with_encoding_stats_policy(ParquetStatisticsPolicy::SkipAll)
@@ -45,7 +75,8 @@ fn decode(footer: &[u8]) -> Result<ParquetMetaData, Box<dyn Error>> {
 /// The same footer as a strict reader wants it. The generated Thrift code takes a list of any integer type.
 fn rewrite(footer: &[u8]) -> Result<Vec<u8>, Box<dyn Error>> {
     let mut reader = WithoutOldFields(TCompactInputProtocol::new(footer, footer.len() * MOST_GROWTH));
-    let (metadata, mut clean) = (FileMetaData::read_from_in_protocol(&mut reader)?, Vec::new());
+    let metadata = FileMetaData::read_from_in_protocol(&mut reader)?;
+    let mut clean = Vec::new();
     metadata.write_to_out_protocol(&mut TCompactOutputProtocol::new(&mut clean))?;
     Ok(clean)
 }

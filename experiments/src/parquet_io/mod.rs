@@ -2,15 +2,19 @@
 
 pub(crate) mod codec;
 pub(crate) mod column;
+pub(crate) mod conform;
 mod describe;
 pub(crate) mod file;
 mod footer;
+mod listing;
 mod old_fields;
 pub(crate) mod page_reader;
+pub(crate) mod partition;
 mod print;
+mod schema;
 pub(crate) mod table;
 
 pub use describe::{Description, describe};
-pub use file::ParquetFile;
+pub(crate) use file::ParquetFile;
 pub use print::print_column;
 pub use table::ParquetTable;

@@ -197,13 +197,17 @@ pub(crate) const ENCODINGS: [(Encoding, Stored, &str); 8] = [
     (Encoding::ByteStreamSplit, Stored::BYTE_STREAM_SPLIT, "BYTE_STREAM_SPLIT"),
 ];
 
+/// Parquet's number for its encoding of floats, which no reader here has.
+const ALP: i32 = 10;
+
 pub(crate) fn encoding_name(encoding: Encoding) -> &'static str {
     ENCODINGS.iter().find(|known| known.0 == encoding).map_or("unknown", |known| known.2)
 }
 
 fn value_encoding(stored: Stored) -> Result<Encoding> {
     let known = ENCODINGS.iter().find(|known| known.1 == stored);
-    known.map(|known| known.0).ok_or_else(|| Unreadable::Unsupported(format!("values in encoding number {}", stored.0)))
+    let name = || if stored.0 == ALP { "ALP".into() } else { format!("number {}", stored.0) };
+    known.map(|known| known.0).ok_or_else(|| Unreadable::Unsupported(format!("values in the encoding {}", name())))
 }
 
 #[cfg(test)]

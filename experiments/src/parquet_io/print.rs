@@ -1,6 +1,6 @@
 //! A column as text, from the tuples that a reader wrote.
 
-use super::ParquetFile;
+use super::ParquetTable;
 use crate::{InputError, Isa, find_named};
 use lanebench_kernels::column::{Chunk, Collection, DecodeError, Hybrid, Layout, Tuples, ValueType, WINDOW};
 use lanebench_kernels::level_decode;
@@ -8,7 +8,6 @@ use lanebench_kernels::reader::{self, Open, Options, Reader};
 use lanebench_oracle::columns::Piece;
 use parquet::basic::Type;
 use std::io::{self, Write};
-use std::ops::ControlFlow;
 
 fn choose(variant: Option<&str>, max_isa: Isa) -> Result<Open, InputError> {
     let best = reader::VARIANTS.iter().rfind(|variant| variant.isa() <= max_isa && variant.kernel().is_some());
@@ -61,7 +60,8 @@ impl Values<'_> {
             self.batch.fill(0);
             self.unprinted = 0..self.reader.read(&mut Tuples::new(&mut self.batch, self.layout))?;
         }
-        let (row, width) = (self.unprinted.next().ok_or(DecodeError::Truncated)?, self.layout.width());
+        let row = self.unprinted.next().ok_or(DecodeError::Truncated)?;
+        let width = self.layout.width();
         let Some((0, slot)) = self.batch[row * width..][..width].split_last_mut() else {
             return Ok(write!(out, "NULL")?);
         };
@@ -90,13 +90,14 @@ fn for_entries(
     collection: &Collection<'_>,
     mut visit: impl FnMut(usize, u8) -> Result<(), Stop>,
 ) -> Result<(), Stop> {
-    let Some(level_decode::Kernel::Bytes(fill)) = level_decode::VARIANTS[0].kernel() else {
+    let Some(level_decode::LevelDecoder::Bytes(fill)) = level_decode::VARIANTS[0].kernel() else {
         unreachable!("the first decoder gives bytes")
     };
     for (number, page) in chunk.pages.iter().enumerate() {
         let mut streams = [collection.repetition(number), Hybrid::levels(page.levels, chunk.max_level)];
         for done in (0..page.rows).step_by(WINDOW) {
-            let (mut levels, len) = ([[0; WINDOW]; 2], WINDOW.min(page.rows - done));
+            let mut levels = [[0; WINDOW]; 2];
+            let len = WINDOW.min(page.rows - done);
             streams.iter_mut().zip(&mut levels).try_for_each(|(stream, levels)| fill(stream, &mut levels[..len]))?;
             (0..len).try_for_each(|entry| visit(levels[0][entry].into(), levels[1][entry]))?;
         }
@@ -107,7 +108,8 @@ fn for_entries(
 /// A pair of brackets for each list. A list whose struct is NULL is NULL too.
 fn print_lists(values: &mut Values<'_>, collection: &Collection<'_>, out: &mut impl Write) -> Result<(), Stop> {
     // How many lists the last entry left open, once there has been one.
-    let (item_levels, mut open) = (collection.item_levels(), None);
+    let item_levels = collection.item_levels();
+    let mut open = None;
     for_entries(values.chunk, collection, |continued, level| {
         let closed = open
             .unwrap_or(0_usize)
@@ -133,7 +135,9 @@ fn print_lists(values: &mut Values<'_>, collection: &Collection<'_>, out: &mut i
 }
 
 fn print_piece(piece: &Piece, physical: Type, open: Open, out: &mut impl Write) -> Result<(), Stop> {
-    let (chunk, collection, mut options) = (&piece.chunk.view(), piece.collection(), Options::default());
+    let chunk = &piece.chunk.view();
+    let collection = piece.collection();
+    let mut options = Options::default();
     options.collection = collection.as_ref();
     let size = chunk.value_type.slot_size();
     let layout = Layout::new(size + 1, 0..size, size * 8)?;
@@ -153,23 +157,24 @@ fn print_piece(piece: &Piece, physical: Type, open: Open, out: &mut impl Write) 
 
 /// Writes a line per row. Bad input is an [`io::Error`] that wraps an [`InputError`].
 pub fn print_column(
-    file: &ParquetFile,
+    table: &ParquetTable,
     column: &str,
     variant: Option<&str>,
     max_isa: Isa,
     out: &mut impl Write,
 ) -> io::Result<()> {
     let open = choose(variant, max_isa).map_err(io::Error::other)?;
-    let column = file.find(column).map_err(io::Error::other)?;
-    let (explain, mut outcome) =
-        (|cause: &dyn std::fmt::Display| io::Error::other(file.explain(column, cause)), Ok(()));
-    let pieces = file.for_pieces(column, |piece| {
-        outcome = print_piece(&piece, file.columns[column].descriptor.physical_type(), open, out);
-        if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    });
-    pieces.map_err(|cause| explain(&cause))?;
-    outcome.map_err(|stop| match stop {
-        Stop::Damaged(error) => explain(&error),
-        Stop::Output(error) => error,
+    let column = table.find(column)?;
+    table.for_pieces(column, |file, piece| {
+        print_piece(&piece, column.descriptor.physical_type(), open, out).map_err(|stop| match stop {
+            Stop::Damaged(error) => file.explain(column, error).into(),
+            Stop::Output(error) => error,
+        })
     })
+}
+
+impl From<InputError> for io::Error {
+    fn from(error: InputError) -> Self {
+        Self::other(error)
+    }
 }

@@ -2,9 +2,12 @@
 
 use super::codec::Compressed;
 use super::column::Column;
-use super::file::{ParquetFile, Request};
+use super::file::{ParquetFile, Request, Visit};
+use super::listing::{list_files, unreadable};
 use super::page_reader::Unreadable;
-use crate::{InputError, Result};
+use super::schema::Schema;
+use super::{conform, partition};
+use crate::{InputError, Result, find_named};
 use bytes::Bytes;
 use indexmap::IndexSet;
 use lanebench_oracle::columns::Piece;
@@ -20,53 +23,13 @@ const MOST_GROUPS: usize = 2048;
 /// It takes at least this many rows of a row group, so that decoding the dictionary keeps its true share.
 const LEAST_GROUP_ROWS: usize = 250_000;
 
+/// The most rows of a run of one value, and so of a piece that is made of one.
+const CONSTANT_ROWS: usize = 1 << 28;
+
 /// At most `most` of the items, evenly spread.
 pub(crate) fn spread<T: Clone>(items: &[T], most: usize) -> Vec<T> {
     let count = items.len().min(most);
     (0..count).map(|step| items[step * items.len() / count].clone()).collect()
-}
-
-fn unreadable(path: &Path, cause: impl std::fmt::Display) -> InputError {
-    InputError(format!("cannot read {}: {cause}", path.display()))
-}
-
-/// Writers leave markers, checksums and logs beside their data.
-fn is_bookkeeping(entry: &walkdir::DirEntry) -> bool {
-    let name = entry.file_name().to_string_lossy().to_lowercase();
-    let is_other_kind = [".crc", ".json", ".avro", ".txt", ".md", ".csv", ".tsv", ".log", ".tmp", "$folder$"]
-        .iter()
-        .any(|ending| name.ends_with(ending));
-    name.starts_with(['.', '_']) && !name.contains('=')
-        || entry.file_type().is_file() && (is_other_kind || entry.metadata().is_ok_and(|file| file.len() == 0))
-}
-
-/// The files under `paths`, each once, those of a folder in order of name.
-pub(crate) fn list_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let (mut files, mut seen) = (Vec::new(), IndexSet::new());
-    for path in paths {
-        let walk = walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-        // A shell's `table/*` names the markers too.
-        for entry in walk.filter_entry(|entry| {
-            entry.depth() == 0 && (paths.len() == 1 || entry.file_type().is_dir()) || !is_bookkeeping(entry)
-        }) {
-            let entry = entry.map_err(|error| {
-                unreadable(
-                    error.path().unwrap_or(path),
-                    error.io_error().map_or("a link leads in a circle".into(), ToString::to_string),
-                )
-            })?;
-            if !entry.file_type().is_dir()
-                && seen.insert(entry.path().canonicalize().map_err(|error| unreadable(entry.path(), error))?)
-            {
-                files.push(entry.into_path());
-            }
-        }
-    }
-    match paths.first() {
-        None => Err(InputError("this experiment needs --input with a Parquet file or folder".into())),
-        Some(first) if files.is_empty() => Err(unreadable(first, "it holds no Parquet file")),
-        _ => Ok(files),
-    }
 }
 
 /// Changes when any of the table's files does.
@@ -79,11 +42,14 @@ pub(crate) fn stamp(paths: &[PathBuf]) -> Result<u64> {
     Ok(hasher.finish())
 }
 
-/// Parquet files with one schema.
+/// Parquet files whose columns are matched by name.
 pub struct ParquetTable {
     paths: Vec<PathBuf>,
-    /// Those that samples come from, the first file first.
-    pub(crate) sampled: Vec<ParquetFile>,
+    /// Those that samples come from.
+    sampled: Vec<ParquetFile>,
+    columns: Vec<Column>,
+    /// Those that only the names of folders hold.
+    partitions: Vec<Column>,
 }
 
 /// The first rows of a row group.
@@ -112,56 +78,131 @@ pub(crate) struct Sample {
 
 impl From<ParquetFile> for ParquetTable {
     fn from(file: ParquetFile) -> Self {
-        Self { paths: Vec::new(), sampled: vec![file] }
+        Self { paths: Vec::new(), columns: file.columns.clone(), partitions: Vec::new(), sampled: vec![file] }
     }
-}
-
-/// Fails with the first column in which the two differ. Their order does not matter.
-fn compare_schemas(first: &ParquetFile, other: &ParquetFile) -> Result<()> {
-    let differs =
-        |name: &str, what: String| Err(InputError(format!("the files' schemas differ in the column `{name}`: {what}")));
-    let by_name = |file: &ParquetFile| {
-        indexmap::IndexMap::<String, String>::from_iter(
-            file.columns.iter().map(|column| (column.name.clone(), column.signature())),
-        )
-    };
-    let (ours, theirs) = (by_name(first), by_name(other));
-    for name in ours.keys().chain(theirs.keys()) {
-        match (ours.get(name), theirs.get(name)) {
-            (Some(own), Some(their)) if own == their => {}
-            (Some(own), Some(their)) => {
-                return differs(name, format!("it is {own} in {} and {their} in {}", first.name, other.name));
-            }
-            (Some(_), None) => return differs(name, format!("{} has it, and {} does not", first.name, other.name)),
-            (None, _) => return differs(name, format!("{} has it, and {} does not", other.name, first.name)),
-        }
-    }
-    Ok(())
 }
 
 impl ParquetTable {
-    /// Reads only the footers that a sample needs.
-    pub fn open(paths: &[PathBuf]) -> Result<Self> {
+    /// Reads only the footers that a sample needs, and knows only their columns.
+    pub(crate) fn open(paths: &[PathBuf]) -> Result<Self> {
         let paths = list_files(paths)?;
         let sampled =
             spread(&paths, MOST_FILES).iter().map(|path| ParquetFile::open(path)).collect::<Result<Vec<_>>>()?;
-        sampled[1..].iter().try_for_each(|other| compare_schemas(&sampled[0], other))?;
-        Ok(Self { paths, sampled })
+        let mut schema = Schema::default();
+        sampled.iter().for_each(|file| schema.add(file));
+        Ok(Self { partitions: partition::columns(&paths), paths, sampled, columns: schema.into_columns() })
     }
 
-    /// Opens each file in turn. One with another schema is an error.
-    pub fn files(&self) -> impl Iterator<Item = Result<ParquetFile>> {
-        self.paths.iter().map(|path| {
-            ParquetFile::open(path).and_then(|file| compare_schemas(&self.sampled[0], &file).map(|()| file))
-        })
+    /// Reads every footer.
+    pub fn open_whole(paths: &[PathBuf]) -> Result<Self> {
+        let table = Self::open(paths)?;
+        if table.paths.len() == table.sampled.len() {
+            return Ok(table);
+        }
+        let mut schema = Schema::default();
+        table.files().try_for_each(|file| file.map(|file| schema.add(&file)))?;
+        Ok(Self { columns: schema.into_columns(), ..table })
     }
 
+    /// Opens each file in turn.
+    pub(crate) fn files(&self) -> impl Iterator<Item = Result<ParquetFile>> {
+        self.paths.iter().map(|path| ParquetFile::open(path))
+    }
+
+    /// Those that files hold.
     pub(crate) fn columns(&self) -> &[Column] {
-        &self.sampled[0].columns
+        &self.columns
+    }
+
+    /// Their paths, with `.` between a struct and its child.
+    pub fn column_names(&self) -> Vec<String> {
+        self.columns.iter().map(|column| column.name.clone()).collect()
+    }
+
+    /// Those, and the partitions' too.
+    pub(crate) fn all_columns(&self) -> impl Iterator<Item = &Column> + Clone {
+        let is_stored =
+            |key: &Column| self.columns.iter().any(|column| column.name.to_lowercase() == key.name.to_lowercase());
+        self.columns.iter().chain(self.partitions.iter().filter(move |key| !is_stored(key)))
     }
 
     pub(crate) fn find(&self, name: &str) -> Result<&Column> {
-        self.sampled[0].find(name).map(|index| &self.columns()[index])
+        let exact = self.all_columns().find(|column| column.name == name);
+        exact.map_or_else(|| find_named("column", name, self.all_columns(), |column| &column.name), Ok)
+    }
+
+    /// Which of a file's columns is the table's `column`.
+    pub(super) fn place_in(&self, file: &ParquetFile, column: &Column) -> Option<usize> {
+        let is_respelt = |own: &Column| {
+            own.name.to_lowercase() == column.name.to_lowercase()
+                && self.columns.iter().all(|other| other.name != own.name)
+        };
+        file.places.get(&column.name).copied().or_else(|| file.columns.iter().position(is_respelt))
+    }
+
+    /// Reads one row group's share of a column, in the table's type. The request's own `column` is not used.
+    fn read(
+        &self,
+        file: &ParquetFile,
+        column: &Column,
+        request: Request,
+        visit: Visit<'_>,
+    ) -> std::result::Result<ControlFlow<()>, Unreadable> {
+        let Some(place) = self.place_in(file, column) else {
+            let rows = file.group_rows(request.group).min(request.limit.unwrap_or(usize::MAX));
+            let value = partition::value(Path::new(&file.name), column).filter(|_| self.is_like_partition(column));
+            let piece = |first: usize| {
+                conform::constant(column, request.value_type, value.clone(), (rows - first).min(CONSTANT_ROWS))
+            };
+            return Ok((0..rows).step_by(CONSTANT_ROWS).try_for_each(|first| visit(piece(first), Vec::new())));
+        };
+        let own = &file.columns[place];
+        if conform::is_stored_alike(own, column) {
+            return file.read(Request { column: place, ..request }, visit);
+        }
+        let mut failure = Ok(());
+        let flow =
+            file.read(Request { column: place, value_type: own.stored_type()?, ..request }, &mut |piece, work| {
+                match conform::widen(piece, own, column, request.value_type) {
+                    Ok(piece) => visit(piece, work),
+                    Err(cause) => {
+                        failure = Err(cause);
+                        ControlFlow::Break(())
+                    }
+                }
+            })?;
+        failure.map(|()| flow)
+    }
+
+    /// Whether a file that lacks the column may take it from its path.
+    fn is_like_partition(&self, column: &Column) -> bool {
+        let is_whole_number = |column: &Column| ["INT32", "INT64"].contains(&&column.signature()[..]);
+        column.item_levels.is_empty()
+            && (is_whole_number(column) || ["INT32 DATE", "BYTE_ARRAY STRING"].contains(&&column.signature()[..]))
+    }
+
+    /// The whole column, with its values as they are stored.
+    pub(crate) fn for_pieces<E: From<InputError>>(
+        &self,
+        column: &Column,
+        mut visit: impl FnMut(&ParquetFile, Piece) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        let value_type =
+            column.stored_type().map_err(|cause| InputError(format!("column `{}`: {cause}", column.name)))?;
+        for file in self.files() {
+            let file = &file?;
+            for (group, _) in file.groups() {
+                let mut outcome = Ok(());
+                let request = Request { group, column: 0, value_type, limit: None, cuts_page: false };
+                let read = self.read(file, column, request, &mut |piece, _| {
+                    outcome = visit(file, piece);
+                    if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+                });
+                outcome?;
+                let _ = read.map_err(|cause| file.explain(column, cause))?;
+            }
+        }
+        Ok(())
     }
 
     /// A column, or several with `+` between.
@@ -169,9 +210,10 @@ impl ParquetTable {
         self.find(names).map(|column| vec![column]).or_else(|_| names.split('+').map(|name| self.find(name)).collect())
     }
 
-    /// The name of the first of `roots`, the files' size, and a digest of their footers. Checks every schema.
+    /// The name of the first of `roots`, the files' size, and a digest of their footers.
     pub(crate) fn identify(&self, roots: &[PathBuf]) -> Result<String> {
-        let (mut digest, mut size) = (Sha256::new(), 0);
+        let mut digest = Sha256::new();
+        let mut size = 0;
         for (path, file) in self.paths.iter().zip(self.files()) {
             digest.update(&file?.footer);
             size += std::fs::metadata(path).map_err(|error| unreadable(path, error))?.len();
@@ -186,13 +228,9 @@ impl ParquetTable {
 
     fn whole_groups(&self) -> Vec<Part> {
         let groups = |(file, own): (usize, &ParquetFile)| {
-            Vec::from_iter(own.groups().map(|(group, rows)| Part {
-                file,
-                group,
-                rows,
-                group_rows: rows,
-                has_whole_pages: false,
-            }))
+            own.groups()
+                .map(|(group, rows)| Part { file, group, rows, group_rows: rows, has_whole_pages: false })
+                .collect::<Vec<_>>()
         };
         self.sampled.iter().enumerate().flat_map(groups).collect()
     }
@@ -204,10 +242,8 @@ impl ParquetTable {
         let Some(largest) = groups.iter().max_by_key(|part| part.rows) else { return groups };
         let file = &self.sampled[largest.file];
         let size = |column: &&Column| {
-            Some(
-                file.metadata.row_group(largest.group).column(file.find(&column.name).ok()?).uncompressed_size().max(0)
-                    as f64,
-            )
+            Some(file.metadata.row_group(largest.group).column(self.place_in(file, column)?).uncompressed_size().max(0)
+                as f64)
         };
         let bytes_per_row = columns.iter().filter_map(size).sum::<f64>() / largest.rows as f64;
         let mut rows_left = most_rows.min((most_bytes as f64 / bytes_per_row) as usize).max(1);
@@ -228,9 +264,11 @@ impl ParquetTable {
     /// Which rows `parts` are, unless they are all.
     pub(crate) fn describe_sample(&self, parts: &[Part]) -> Option<String> {
         let rows = |parts: &[Part]| parts.iter().map(|part| part.rows).sum::<usize>();
-        let (groups, files) =
-            (self.whole_groups(), IndexSet::<usize>::from_iter(parts.iter().map(|part| part.file)).len());
-        let (taken, all, is_every_file) = (rows(parts), rows(&groups), self.paths.len() <= self.sampled.len());
+        let groups = self.whole_groups();
+        let files = IndexSet::<usize>::from_iter(parts.iter().map(|part| part.file)).len();
+        let taken = rows(parts);
+        let all = rows(&groups);
+        let is_every_file = self.paths.len() <= self.sampled.len();
         match parts {
             _ if taken == all && is_every_file => None,
             [only] if (only.file, only.group) == (0, 0) && is_every_file => {
@@ -252,12 +290,12 @@ impl ParquetTable {
         parts: &[Part],
         most_entries: usize,
     ) -> std::result::Result<Sample, Unreadable> {
-        let (mut sample, rows) = (Sample::default(), parts.iter().map(|part| part.rows).sum::<usize>());
+        let mut sample = Sample::default();
+        let rows = parts.iter().map(|part| part.rows).sum::<usize>();
         for part in parts {
             let file = &self.sampled[part.file];
-            let index = file.find(&column.name).map_err(|error| Unreadable::Damaged(error.0))?;
-            let entries =
-                file.metadata.row_group(part.group).column(index).num_values() as f64 / part.group_rows as f64;
+            let stored = self.place_in(file, column).map(|place| file.metadata.row_group(part.group).column(place));
+            let entries = stored.map_or(1.0, |stored| stored.num_values() as f64 / part.group_rows as f64);
             let limit = if column.item_levels.is_empty() {
                 part.rows
             } else {
@@ -265,12 +303,12 @@ impl ParquetTable {
             };
             let request = Request {
                 group: part.group,
-                column: index,
+                column: 0,
                 value_type,
                 limit: Some(limit),
                 cuts_page: !part.has_whole_pages,
             };
-            let _ = file.read(request, &mut |mut piece, compressed| {
+            let _ = self.read(file, column, request, &mut |mut piece, compressed| {
                 // A copy, so that no page stays in memory that workers share.
                 piece
                     .chunk

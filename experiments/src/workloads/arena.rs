@@ -14,10 +14,8 @@ impl Arena {
 
     pub(crate) fn place(&self, placement: usize) -> RefMut<'_, [u8]> {
         RefMut::map(self.0.borrow_mut(), |bytes| {
-            let (start, len) = (
-                bytes.as_ptr().addr().wrapping_neg() % 64 + placement % Self::SLACK / 64 * 64,
-                bytes.len() - Self::SLACK - 64,
-            );
+            let start = bytes.as_ptr().addr().wrapping_neg() % 64 + placement % Self::SLACK / 64 * 64;
+            let len = bytes.len() - Self::SLACK - 64;
             &mut bytes[start..][..len]
         })
     }

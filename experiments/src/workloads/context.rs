@@ -51,7 +51,8 @@ impl Context {
         if path.exists() {
             return map(&path).map_err(|error| InputError(format!("cannot read {}: {error}", path.display())));
         }
-        let (bytes, partial) = (make()?, path.with_added_extension("partial"));
+        let bytes = make()?;
+        let partial = path.with_added_extension("partial");
         // With a full disk, the next worker makes them again.
         if std::fs::write(&partial, &bytes).and_then(|()| std::fs::rename(&partial, path)).is_err() {
             let _ = std::fs::remove_file(partial);

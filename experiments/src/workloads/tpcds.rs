@@ -59,7 +59,8 @@ fn session() -> Session {
 /// The given fields of each row, as integers; money is in cents. It parses the generator's text,
 /// which is the one form that shows NULLs for every table.
 fn columns(rows: impl Iterator<Item = impl Display>, fields: &[usize]) -> Vec<Vec<i32>> {
-    let (mut columns, mut line) = (vec![Vec::new(); fields.len()], String::new());
+    let mut columns = vec![Vec::new(); fields.len()];
+    let mut line = String::new();
     for row in rows {
         line.clear();
         write!(line, "{row}").expect("a string takes any text");
@@ -128,12 +129,16 @@ pub(crate) fn store_sales_file(rows: usize) -> parquet::errors::Result<Vec<u8>> 
                     writer.write_batch(&Vec::from_iter(values), Some(&levels), None)?
                 }
                 ColumnWriter::Int64ColumnWriter(writer) => {
-                    writer.write_batch(&Vec::from_iter(values.map(i64::from)), None, None)?
+                    writer.write_batch(&values.map(i64::from).collect::<Vec<_>>(), None, None)?
                 }
                 ColumnWriter::FixedLenByteArrayColumnWriter(writer) => {
-                    let bytes = bytes::Bytes::from(Vec::from_iter(values.flat_map(i32::to_be_bytes)));
+                    let bytes = bytes::Bytes::from(values.flat_map(i32::to_be_bytes).collect::<Vec<_>>());
                     let value = |start: usize| ByteArray::from(bytes.slice(start..start + 4)).into();
-                    writer.write_batch(&Vec::from_iter((0..bytes.len()).step_by(4).map(value)), Some(&levels), None)?
+                    writer.write_batch(
+                        &(0..bytes.len()).step_by(4).map(value).collect::<Vec<_>>(),
+                        Some(&levels),
+                        None,
+                    )?
                 }
                 _ => unreachable!("the schema has only integers and decimals"),
             };

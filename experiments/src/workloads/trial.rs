@@ -101,7 +101,7 @@ pub type Runner<'a> = Box<dyn FnMut(&mut Turn<'_>) -> Checked<()> + 'a>;
 
 /// Work that no variant changes, but that a user waits for all the same.
 #[derive(Clone, Copy)]
-pub struct Prelude<'a> {
+pub struct PriorWork<'a> {
     /// What it is.
     pub name: &'static str,
     /// The workload's metric for the speedup with it counted.
@@ -135,7 +135,7 @@ pub struct Trial<'a> {
     /// Whether a variant has nothing of its own between runs, so that the one before it warms the caches for it.
     pub shares_all_memory: bool,
     /// Work that comes before every variant's, and is timed apart.
-    pub prelude: Option<Prelude<'a>>,
+    pub prior_work: Option<PriorWork<'a>>,
     /// Where the inputs come from, if they are renewed.
     pub supply: Option<&'a dyn Supply>,
     /// Works out the right answers now, so that the oracle need not run beside a loaded kernel.
@@ -155,7 +155,7 @@ impl<'a> Trial<'a> {
             notes: Vec::new(),
             is_threaded: false,
             shares_all_memory: false,
-            prelude: None,
+            prior_work: None,
             supply: None,
             consult_oracle: &|| {},
             open,

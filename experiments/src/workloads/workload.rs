@@ -92,9 +92,3 @@ pub struct Discovered {
     /// What a reader should know of that choice.
     pub note: Option<String>,
 }
-
-impl Discovered {
-    pub(crate) fn all(names: Vec<String>) -> Self {
-        Self { swept: names.clone(), names, note: None }
-    }
-}

@@ -68,19 +68,18 @@ impl Shared<'_> {
 impl<'a> Runs<'a> {
     fn new(names: Vec<String>, records: Vec<&'a Record>) -> Self {
         // An axis that only a later release has does not keep two cases apart.
-        let firsts = Vec::from_iter(records.iter().filter_map(|record| record.cases.first()));
-        let axes = Vec::from_iter(
-            firsts
-                .iter()
-                .take(1)
-                .flat_map(|first| first.axes.0.keys())
-                .filter(|axis| firsts.iter().all(|other| other.axes.0.contains_key(*axis))),
-        );
+        let firsts: Vec<_> = records.iter().filter_map(|record| record.cases.first()).collect();
+        let axes: Vec<_> = firsts
+            .iter()
+            .take(1)
+            .flat_map(|first| first.axes.0.keys())
+            .filter(|axis| firsts.iter().all(|other| other.axes.0.contains_key(*axis)))
+            .collect();
         let mut cases = IndexMap::new();
         for (run, record) in records.iter().enumerate() {
             let mut repeats = HashMap::new();
             for case in &record.cases {
-                let values = Vec::from_iter(axes.iter().map(|axis| &case.axes.0[*axis]));
+                let values: Vec<_> = axes.iter().map(|axis| &case.axes.0[*axis]).collect();
                 let repeat = *repeats.entry(values.clone()).and_modify(|seen| *seen += 1).or_insert(0);
                 cases.entry((values, repeat)).or_insert_with(|| (&case.axes, vec![None; records.len()])).1[run] =
                     Some(case);
@@ -108,7 +107,7 @@ impl<'a> Runs<'a> {
         let in_all = self.cases.iter().filter_map(|(_, found)| found.iter().copied().collect::<Option<Vec<_>>>());
         let by_first = IndexMap::<usize, Vec<&CaseRecord>>::from_iter(in_all.map(|cases| (cases[0].index, cases)));
         let mut shared = Vec::new();
-        for group in size_groups(self.records[0], &Vec::from_iter(by_first.values().map(|cases| cases[0]))) {
+        for group in size_groups(self.records[0], &by_first.values().map(|cases| cases[0]).collect::<Vec<_>>()) {
             for variant in self.variants() {
                 let has_time = |record: &Record, run: usize, place: usize| {
                     !record.is_ever_wrong(place)
@@ -123,7 +122,7 @@ impl<'a> Runs<'a> {
                 let is_timed = |cases: &&Vec<&CaseRecord>| {
                     cases.iter().zip(&places).all(|(case, place)| place.is_none_or(|place| case.is_timed(place)))
                 };
-                let timed = Vec::from_iter(group.cases.iter().map(|case| &by_first[&case.index]).filter(is_timed));
+                let timed: Vec<_> = group.cases.iter().map(|case| &by_first[&case.index]).filter(is_timed).collect();
                 let runs = places
                     .iter()
                     .enumerate()
@@ -161,9 +160,9 @@ impl<'a> Runs<'a> {
 
     /// Whether some run's winner is clearly faster there than another run's winner.
     fn winner_changes(&self, found: &[Option<&CaseRecord>]) -> bool {
-        let winners = Vec::from_iter(
-            (0..found.len()).filter_map(|run| Some((self.records[run], found[run]?, self.winner(run, found)?))),
-        );
+        let winners: Vec<_> = (0..found.len())
+            .filter_map(|run| Some((self.records[run], found[run]?, self.winner(run, found)?)))
+            .collect();
         winners.iter().any(|&(record, case, own)| {
             winners.iter().any(|&(other, _, theirs)| {
                 let lead = record.variant(&other.variants[theirs].name).and_then(|rival| case.ratio(rival, own));
@@ -175,7 +174,8 @@ impl<'a> Runs<'a> {
     /// Each later run against the first. Times are unpaired and drift between runs, so only a large
     /// change in them fails. A large loss must be ruled out on average, and none be shown in any case.
     fn remarks(&self, shared: &[Shared<'_>], tests: usize) -> Vec<Remark> {
-        let (first, mut remarks) = (self.records[0], Vec::new());
+        let first = self.records[0];
+        let mut remarks = Vec::new();
         for (run, later) in self.records.iter().enumerate().skip(1) {
             let place = |what: &str| format!("{}, {}: {what}", self.names[run], first.name());
             let wrong = (0..later.variants.len()).filter(|&variant| later.is_ever_wrong(variant));
@@ -243,7 +243,7 @@ impl<'a> Runs<'a> {
                     |run, _| show(own, run),
                 )
             };
-            Vec::from_iter(shared.iter().filter(|own| measure == TIME || !is_baseline(own.variant)).map(row))
+            shared.iter().filter(|own| measure == TIME || !is_baseline(own.variant)).map(row).collect::<Vec<_>>()
         };
         let speedups = means(SPEEDUP, &|own, run| Some(show_ratio(own.mean(run, SPEEDUP)?.value)));
         let times = means(TIME, &|own, run| {
@@ -261,11 +261,12 @@ impl<'a> Runs<'a> {
         let partial = self.cases.iter().filter(|(_, found)| found.iter().any(Option::is_none));
         let missing =
             partial.map(|(case, found)| self.row(&[self.label(case)], |run, _| found[run].map(|_| "measured".into())));
-        let variants = Vec::from_iter(self.variants().into_iter().filter(|name| !is_baseline(name)));
+        let variants: Vec<_> = self.variants().into_iter().filter(|name| !is_baseline(name)).collect();
         let each = self.cases.iter().flat_map(|case| variants.iter().map(move |&name| (case, name))).map(
             |((case, found), name)| {
                 self.row(&[self.label(case), name.into()], |run, record| {
-                    let (case, variant) = (found[run]?, record.variant(name)?);
+                    let case = found[run]?;
+                    let variant = record.variant(name)?;
                     Some(case.estimate(variant, SPEEDUP).map_or(case.results[variant].status().into(), Estimate::show))
                 })
             },
@@ -295,14 +296,16 @@ impl<'a> Runs<'a> {
 
 pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
     let loaded = arguments.folders.iter().map(|folder| store::load_all(folder)).collect::<Result<Vec<_>>>()?;
-    let all = Vec::from_iter(loaded.iter().flatten().map(|(_, record)| record));
+    let all: Vec<_> = loaded.iter().flatten().map(|(_, record)| record).collect();
     let experiments: IndexSet<&str> = all.iter().map(|record| record.name()).collect();
     ensure!(experiments.len() < all.len(), "these folders have no experiment in common");
     let tests = all.iter().map(|record| record.cases.len() * record.variants.len()).sum();
-    let (mut lines, mut remarks) = (warnings::leading(&all), Vec::new());
+    let mut lines = warnings::leading(&all);
+    let mut remarks = Vec::new();
     for experiment in experiments {
         lines.push(format!("== {experiment} =="));
-        let (mut names, mut records) = (Vec::new(), Vec::new());
+        let mut names = Vec::new();
+        let mut records = Vec::new();
         for (folder, found) in arguments.folders.iter().zip(&loaded) {
             match found.iter().find(|(_, record)| record.name() == experiment) {
                 Some((_, record)) => _ = (names.push(folder.display().to_string()), records.push(record)),
@@ -311,9 +314,10 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
         }
         if records.len() > 1 {
             let runs = Runs::new(names, records);
-            let (shared, text) = (runs.shared(), |table: Table| {
+            let shared = runs.shared();
+            let text = |table: Table| {
                 if table.rows.is_empty() { format!("{}: none\n", table.title) } else { table.to_string() }
-            });
+            };
             lines.extend(runs.tables(&shared).into_iter().map(text));
             remarks.extend(arguments.gate.then(|| runs.remarks(&shared, tests)).into_iter().flatten());
         }

@@ -21,9 +21,8 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn execute(arguments: &Arguments) -> anyhow::Result<()> {
-    let (table, mut out) = (ParquetTable::open(&arguments.paths)?, BufWriter::new(std::io::stdout().lock()));
-    for file in table.files() {
-        print_column(&file?, &arguments.column, arguments.variant.as_deref(), arguments.limit.max_isa, &mut out)?;
-    }
+    let table = ParquetTable::open_whole(&arguments.paths)?;
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    print_column(&table, &arguments.column, arguments.variant.as_deref(), arguments.limit.max_isa, &mut out)?;
     Ok(out.flush()?)
 }

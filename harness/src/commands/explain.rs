@@ -38,7 +38,7 @@ fn simulate(sweep: &Sweep<'_>, record: &Record, variants: &[usize]) -> Vec<Resul
         callgrind::simulate(&job(sweep, Task::Simulate, variants), sweep.scratch).map_err(|error| error.to_string())
     };
     let is_shared = |variant: &usize| record.variants[*variant].kernel.is_none() && sweep.isa(*variant) < Isa::Avx512;
-    let shared = Vec::from_iter(variants.iter().copied().filter(is_shared));
+    let shared: Vec<_> = variants.iter().copied().filter(is_shared).collect();
     let counts = if shared.is_empty() { Ok(Vec::new()) } else { run(&shared) };
     let pick = |counts: Result<Vec<[f64; 4]>, String>, place: usize| {
         counts?.get(place).copied().ok_or("callgrind counted nothing".into())
@@ -52,7 +52,8 @@ fn simulate(sweep: &Sweep<'_>, record: &Record, variants: &[usize]) -> Vec<Resul
 }
 
 pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
-    let (scratch, mut settings) = (Scratch::new()?, arguments.selection.settings());
+    let scratch = Scratch::new()?;
+    let mut settings = arguments.selection.settings();
     // The first of as many shards as there can be cases.
     settings.shard = Some((1, usize::MAX));
     settings.quick = true;
@@ -65,8 +66,8 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
     let record = &Record { total_cases: 1, shard: None, ..run_in_memory(&[&own.sweep])?.remove(0) };
     let case = &record.cases[0];
 
-    let variants =
-        Vec::from_iter((0..record.variants.len()).filter(|&variant| variant != CONTROL && case.is_timed(variant)));
+    let variants: Vec<_> =
+        (0..record.variants.len()).filter(|&variant| variant != CONTROL && case.is_timed(variant)).collect();
     let profiles = own.sweep.answer(job(&own.sweep, Task::Profile, &variants))?.profiles;
     let (source, misses, events) =
         match profiles.iter().map(|profile| profile.counters.map(Ok)).collect::<Option<Vec<_>>>() {

@@ -45,7 +45,7 @@ fn row(found: Description) -> Vec<String> {
 }
 
 pub(crate) fn execute(arguments: &Arguments) -> anyhow::Result<()> {
-    let columns = describe(&ParquetTable::open(&arguments.paths)?)?;
+    let columns = describe(&ParquetTable::open_whole(&arguments.paths)?)?;
     let header = [
         "Column",
         "Type",

@@ -24,7 +24,8 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
     for (name, _) in chosen.map_or(BUILT_IN, std::slice::from_ref) {
         let definition = Definition::built_in(name)?;
         let workload = find_named("workload", &definition.workload, workloads(), |workload| workload.name())?;
-        let (axes, variants) = (workload.axes(), workload.variants());
+        let axes = workload.axes();
+        let variants = workload.variants();
         let runs = |name: &str| {
             name == variants[0].name
                 || definition.variants.is_empty()
@@ -42,17 +43,16 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
                 variants.iter().map(|variant| &variant.name[..]).filter(|name| runs(name)).collect();
             print(format!(
                 "  axes: {}\n  variants: {}\n",
-                Vec::from_iter(axes.iter().map(|axis| axis.name)).join(", "),
+                axes.iter().map(|axis| axis.name).collect::<Vec<_>>().join(", "),
                 variants.join(", ")
             ))?;
             continue;
         }
         let axis_rows = axes.iter().map(|axis| {
-            let swept = definition
-                .axes
-                .0
-                .get(axis.name)
-                .map(|values| Vec::from_iter(values.iter().map(|value| show_setting(axis.name, value))).join(","));
+            let swept =
+                definition.axes.0.get(axis.name).map(|values| {
+                    values.iter().map(|value| show_setting(axis.name, value)).collect::<Vec<_>>().join(",")
+                });
             vec![axis.name.into(), swept.unwrap_or(axis.default.into()), format!("{} ({})", axis.summary, axis.range())]
         });
         print(Table::new("", ["Axis", "Values", "Meaning"], axis_rows))?;

@@ -26,12 +26,11 @@ pub(crate) struct Arguments {
 
 /// The workloads that take kernels, for the help.
 pub(crate) fn help() -> String {
-    let names = Vec::from_iter(
-        workloads()
-            .iter()
-            .filter(|workload| workload.interface().and_then(Interface::starter).is_some())
-            .map(|workload| workload.name()),
-    );
+    let names: Vec<_> = workloads()
+        .iter()
+        .filter(|workload| workload.interface().and_then(Interface::starter).is_some())
+        .map(|workload| workload.name())
+        .collect();
     format!(
         "Workloads: {}\n\nExample:\n  lanebench new nullable --lang cpp --out mine && lanebench run mine/experiment.toml --quick",
         names.join(", ")
@@ -57,7 +56,7 @@ fn experiment(workload: &dyn Workload, source: &str) -> String {
          sources = [\"{source}\"]\n\
          # Also: compiler = \"clang\", flags = [\"-O2\"], includes = [\"../src\"], libraries = [\"m\"], revision = \"main\"\n",
         last = variants[2.min(variants.len() - 1)],
-        all = Vec::from_iter(workload.axes().iter().map(|axis| axis.name)).join(", "),
+        all = workload.axes().iter().map(|axis| axis.name).collect::<Vec<_>>().join(", "),
     )
 }
 
@@ -68,7 +67,8 @@ fn files(
     shape: &starters::Shape,
     language: Language,
 ) -> Vec<(String, String)> {
-    let (is_rust, ending) = (language == Language::Rust, ["c", "cc", "rs"][language as usize]);
+    let is_rust = language == Language::Rust;
+    let ending = ["c", "cc", "rs"][language as usize];
     let source = |stem: &str, texts: [&str; 2]| (format!("{stem}.{ending}"), texts[usize::from(is_rust)].to_string());
     let helper =
         |stem: &str, texts: [&str; 2]| (format!("{stem}.{}", if is_rust { "rs" } else { "h" }), source(stem, texts).1);
@@ -126,7 +126,7 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
     std::fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
     files.iter().try_for_each(|(name, text)| crate::record::store::write_file(&out.join(name), text))?;
     let run = command_line(&[out.join("experiment.toml").display().to_string()]);
-    let names = Vec::from_iter(files.iter().map(|(name, _)| &name[..])).join(", ");
+    let names = files.iter().map(|(name, _)| &name[..]).collect::<Vec<_>>().join(", ");
     let input = if workload.needs_input() { " --input FILE.parquet" } else { "" };
     Ok(print(format!(
         "Wrote {names} in {}. Edit the kernel, then:\n  lanebench run {run} --quick{input}",

@@ -38,7 +38,8 @@ pub(super) struct Remark {
 
 /// `command`, narrowed to one case and one variant.
 fn repeat(command: &str, record: &Record, case: &CaseRecord, variant: usize) -> String {
-    let (mut typed, mut words) = (shlex::split(command).unwrap_or_default().into_iter(), Vec::new());
+    let mut typed = shlex::split(command).unwrap_or_default().into_iter();
+    let mut words = Vec::new();
     let mut axes = varying(record.cases.iter().map(|case| &case.axes));
     axes.extend(
         record
@@ -71,7 +72,7 @@ fn repeat(command: &str, record: &Record, case: &CaseRecord, variant: usize) -> 
         record.variants.iter().enumerate().filter(|(place, own)| {
             *place == variant || *place > CONTROL && variant == BASELINE && own.kernel.is_some()
         });
-    words.extend(["--variants".into(), Vec::from_iter(others.map(|(_, own)| &own.name[..])).join(",")]);
+    words.extend(["--variants".into(), others.map(|(_, own)| &own.name[..]).collect::<Vec<_>>().join(",")]);
     command_line(&words)
 }
 
@@ -79,7 +80,7 @@ fn repeat(command: &str, record: &Record, case: &CaseRecord, variant: usize) -> 
 pub(super) fn tell_wrong(record: &Record, command: Option<&str>, out: &Path) -> Outcome {
     let mut outcome = Outcome::Done;
     for (place, variant) in record.variants.iter().enumerate() {
-        let wrong = Vec::from_iter(record.cases.iter().filter(|case| case.results[place].is_wrong()));
+        let wrong: Vec<_> = record.cases.iter().filter(|case| case.results[place].is_wrong()).collect();
         let Some(first) = wrong.first() else { continue };
         outcome = Outcome::Failed;
         if place == CONTROL && record.is_ever_wrong(BASELINE) {

@@ -77,7 +77,8 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
         }
     }
     // Every merge is checked before anything is written.
-    let (mut in_place, mut moved) = (Vec::new(), Vec::new());
+    let mut in_place = Vec::new();
+    let mut moved = Vec::new();
     for parts in by_name.into_values() {
         let are_shards =
             parts.len() > 1 && parts.iter().any(|(_, record)| record.shard.is_some() || record.merged_from.is_some());
@@ -104,7 +105,7 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
         in_place.iter().try_for_each(|(folder, record)| write_files(record, folder))?;
         indexes.iter().try_for_each(|out| write_index(out))?;
     }
-    let records = Vec::from_iter(in_place.iter().map(|(_, record)| record));
+    let records: Vec<_> = in_place.iter().map(|(_, record)| record).collect();
     if arguments.jira || arguments.markdown {
         return Ok(print(comments(&records, if arguments.jira { Markup::Jira } else { Markup::Markdown }).trim_end())?);
     }

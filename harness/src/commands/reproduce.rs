@@ -105,7 +105,8 @@ fn comparison(
     now.cases.retain(|case| ours.contains(&known(&case.axes)));
 
     let row = |claim: &Claim| {
-        let (then, now) = (claims::judge(&then, claim)?.mean, claims::judge(&now, claim).map(|found| found.mean));
+        let then = claims::judge(&then, claim)?.mean;
+        let now = claims::judge(&now, claim).map(|found| found.mean);
         let show =
             |figure: Estimate| if claim.measure == SPEEDUP { figure.show() } else { claims::show(claim, figure.value) };
         let text = if claim.text.is_empty() { "all cases" } else { &claim.text };
@@ -123,7 +124,7 @@ fn comparison(
         };
         Some(vec![claim.variant.clone(), text.into(), show(then), now.map(show).unwrap_or_default(), result.into()])
     };
-    let rows = Vec::from_iter(figures.iter().filter_map(row));
+    let rows: Vec<_> = figures.iter().filter_map(row).collect();
     let title = format!(
         "{folder}: {} of {} cases; recorded on {}",
         then.cases.len(),
@@ -172,21 +173,21 @@ impl Arguments {
 }
 
 pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
-    let (note, scratch) = (Note::load(&arguments.note)?, Scratch::new()?);
+    let note = Note::load(&arguments.note)?;
+    let scratch = Scratch::new()?;
     ensure!(!note.records.is_empty(), "{} is not a finding: it names no record", arguments.note.display());
     let command =
         format!("lanebench reproduce {}{}", file_name(&arguments.note), if arguments.quick { " --quick" } else { "" });
-    let (mut sweeps, mut figures) = (Vec::new(), Vec::new());
+    let mut sweeps = Vec::new();
+    let mut figures = Vec::new();
     for (folder, record) in &note.records {
-        let (context, mut stated) = (
-            Context {
-                seed: record.seed,
-                input: arguments.input.clone(),
-                build: arguments.build.clone(),
-                ..Context::default()
-            },
-            note.figures(folder)?,
-        );
+        let context = Context {
+            seed: record.seed,
+            input: arguments.input.clone(),
+            build: arguments.build.clone(),
+            ..Context::default()
+        };
+        let mut stated = note.figures(folder)?;
         let mut definition = arguments.definition(record, &sweeps)?;
         if note.has_only_figures(folder) && !stated.is_empty() {
             definition
@@ -210,9 +211,10 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
         figures.push(stated);
     }
     let reruns = run_into(&arguments.out, &sweeps.iter().map(|sweep| sweep as &dyn Source).collect::<Vec<_>>(), false)?;
-    let (tests, mut remarks) = (figures.iter().map(Vec::len).sum(), Vec::new());
+    let tests = figures.iter().map(Vec::len).sum();
+    let mut remarks = Vec::new();
     let whole = note.records.values().filter(|record| record.cases.len() == record.total_cases);
-    let mut lines = warnings::leading(&Vec::from_iter(reruns.iter().chain(whole)));
+    let mut lines = warnings::leading(&reruns.iter().chain(whole).collect::<Vec<_>>());
     for (((folder, recorded), here), figures) in note.records.iter().zip(&reruns).zip(&figures) {
         lines.push(comparison(folder, [recorded, here], figures, tests, &mut remarks).to_string());
     }

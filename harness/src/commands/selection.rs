@@ -33,6 +33,9 @@ pub(crate) struct Selection {
     /// Build and run your own C, C++ or Rust file, or a shared library; @REV takes it from git
     #[arg(long, value_name = "[NAME=]PATH[@REV]", allow_hyphen_values = true)]
     kernel: Vec<String>,
+    /// The same for someone else's code: it runs beside the usual variants, and gets no ruling
+    #[arg(long, value_name = "[NAME=]PATH[@REV]", allow_hyphen_values = true)]
+    peer: Vec<String>,
     /// Measure against this variant, which may be a kernel of yours
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     baseline: Option<String>,
@@ -94,7 +97,8 @@ fn parse_kernel(typed: &str) -> Result<Recipe> {
 }
 
 fn read_definition(experiment: &str) -> Result<Definition> {
-    let (path, mut bytes) = (Path::new(experiment), Vec::new());
+    let path = Path::new(experiment);
+    let mut bytes = Vec::new();
     if kernel::is_kernel_file(experiment) {
         bail!(
             "{experiment} is a kernel; name the experiment that it is for, as in: lanebench run scatter --kernel {experiment}"
@@ -152,7 +156,7 @@ impl Selection {
     /// Each experiment's definition, with the word that names it alone.
     fn definitions(&self) -> Result<Vec<(String, Definition)>> {
         ensure!(
-            self.kernel.is_empty() || !self.experiments.is_empty() || !self.input.is_empty(),
+            self.kernel.is_empty() && self.peer.is_empty() || !self.experiments.is_empty() || !self.input.is_empty(),
             "--kernel needs the experiment that it is for, as in: lanebench run scatter --kernel FILE"
         );
         let built_in = BUILT_IN.iter().map(|(name, _)| Definition::built_in(name)).collect::<Result<Vec<_>, _>>()?;
@@ -161,7 +165,7 @@ impl Selection {
             (false, true) => &["parquet-file"],
             (_, false) => &["join-file"],
         };
-        let default = Vec::from_iter(default.iter().map(|name| name.to_string()));
+        let default: Vec<_> = default.iter().map(|name| name.to_string()).collect();
         let mut found = Vec::new();
         for typed in if self.experiments.is_empty() { &default } else { &self.experiments } {
             let names = indexmap::IndexSet::<&String>::from_iter(
@@ -194,6 +198,7 @@ impl Selection {
     /// With several experiments, each takes the axes and variants that it knows.
     fn choices(&self, definition: &Definition, all: &[(String, Definition)]) -> Result<Choices> {
         let applies = |name: &str| knows(definition, name) || !all.iter().any(|(_, other)| knows(other, name));
+        let as_peer = |typed: &String| parse_kernel(typed).map(|recipe| Recipe { role: Role::Peer, ..recipe });
         let mut set = Vec::new();
         for typed in &self.set {
             let (axis, values) =
@@ -204,7 +209,12 @@ impl Selection {
             quick: self.quick,
             set,
             variants: self.variants.iter().filter(|name| applies(name)).cloned().collect(),
-            kernels: self.kernel.iter().map(|typed| parse_kernel(typed)).collect::<Result<_>>()?,
+            kernels: self
+                .kernel
+                .iter()
+                .map(|typed| parse_kernel(typed))
+                .chain(self.peer.iter().map(as_peer))
+                .collect::<Result<_>>()?,
             baseline: self.baseline.clone().filter(|name| applies(name)),
         })
     }
@@ -221,7 +231,10 @@ impl Selection {
         let sets = choices.set.iter().map(|(axis, values)| ("--set", format!("{axis}={values}")));
         let kernels = choices.kernels.iter().map(|kernel| {
             let revision = if kernel.revision.is_empty() { String::new() } else { format!("@{}", kernel.revision) };
-            ("--kernel", format!("{}={}{revision}", kernel.name, path(&kernel.sources[0])))
+            (
+                if kernel.role == Role::Peer { "--peer" } else { "--kernel" },
+                format!("{}={}{revision}", kernel.name, path(&kernel.sources[0])),
+            )
         });
         let input = |input: &PathBuf| match form {
             Form::Typed => path(&input.display().to_string()),
@@ -259,7 +272,8 @@ impl Selection {
 
     /// Plans every experiment, and only then builds any kernel.
     pub(super) fn select<'a>(&self, settings: &Settings, scratch: &'a Scratch) -> Result<Vec<Selected<'a>>> {
-        let (definitions, mut plans) = (self.definitions()?, Vec::<(&String, Choices, Plan)>::new());
+        let definitions = self.definitions()?;
+        let mut plans = Vec::<(&String, Choices, Plan)>::new();
         for (name, definition) in &definitions {
             ensure!(
                 plans.iter().all(|(.., plan)| plan.definition.name != definition.name),

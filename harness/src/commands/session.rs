@@ -38,7 +38,8 @@ impl Progress {
         self.bar.inc(1);
         if self.bar.is_hidden() && self.last_line.elapsed() > LINE_EVERY {
             self.last_line = Instant::now();
-            let (done, all) = (self.bar.position(), self.bar.length().unwrap_or(0));
+            let done = self.bar.position();
+            let all = self.bar.length().unwrap_or(0);
             crate::tell(&format!(
                 "{}: {done} of {all} workers, {} left",
                 self.bar.message(),

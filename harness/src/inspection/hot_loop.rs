@@ -59,8 +59,8 @@ pub(crate) fn show(samples: &[(PathBuf, u64)]) -> Result<String> {
         .filter(|(own, address)| own == file && (hottest.saturating_sub(REACH)..=*hottest).contains(address));
     let (_, lines) =
         disassemble(file, sampled.map(|(_, address)| *address).min().unwrap_or(*hottest)..=hottest + REACH)?;
-    let around =
-        Vec::from_iter(loops(&lines).filter(|range| range.contains(hottest) && hottest - range.start() <= REACH));
+    let around: Vec<_> =
+        loops(&lines).filter(|range| range.contains(hottest) && hottest - range.start() <= REACH).collect();
     // The shortest that has most of what the longest has.
     let most = around.iter().map(|range| inside(file, range)).max().unwrap_or(0);
     let found = around

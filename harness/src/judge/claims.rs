@@ -55,7 +55,8 @@ fn in_case(record: &Record, case: &CaseRecord, claim: &Claim) -> Option<Figure> 
 }
 
 fn outcome(claim: &Claim, estimate: &Estimate) -> Outcome {
-    let (low, high) = (claim.low.unwrap_or(f64::NEG_INFINITY), claim.high.unwrap_or(f64::INFINITY));
+    let low = claim.low.unwrap_or(f64::NEG_INFINITY);
+    let high = claim.high.unwrap_or(f64::INFINITY);
     if claim.low.or(claim.high).is_none() {
         Outcome::Shown
     } else if estimate.high < low {
@@ -77,7 +78,8 @@ pub(crate) fn judge(record: &Record, claim: &Claim) -> Option<Judgement> {
         .filter(|case| claim.filter.admits(&case.axes))
         .filter_map(|case| in_case(record, case, claim))
         .collect();
-    let (mean, cases) = (Figure::mean(&figures)?, Vec::from_iter(figures.iter().map(|figure| figure.estimate)));
+    let mean = Figure::mean(&figures)?;
+    let cases: Vec<_> = figures.iter().map(|figure| figure.estimate).collect();
     let range = cases
         .iter()
         .fold((f64::INFINITY, f64::NEG_INFINITY), |(least, most), case| (least.min(case.value), most.max(case.value)));

@@ -100,15 +100,16 @@ impl CaseRecord {
         Some(if cpu_ns.is_empty() { 1.0 } else { median_ratio(cpu_ns, samples_ns) })
     }
 
-    /// The time of the case's prelude, as a share of the baseline's.
-    pub(crate) fn prelude_share(&self) -> Option<f64> {
-        let shares = Vec::from_iter(self.workers.iter().filter_map(|worker| worker.prelude_share));
+    /// The time of the case's prior work, as a share of the baseline's.
+    pub(crate) fn prior_share(&self) -> Option<f64> {
+        let shares: Vec<_> = self.workers.iter().filter_map(|worker| worker.prior_share).collect();
         (!shares.is_empty()).then(|| average(&shares))
     }
 
-    /// The speedup and its interval once both sides have the prelude added.
-    fn speedup_with_prelude(&self, variant: usize) -> Option<Figure> {
-        let (share, alone) = (self.prelude_share()?, self.ratio(BASELINE, variant)?);
+    /// The speedup and its interval once both sides have the prior work added.
+    fn speedup_with_prior_work(&self, variant: usize) -> Option<Figure> {
+        let share = self.prior_share()?;
+        let alone = self.ratio(BASELINE, variant)?;
         let diluted = |speedup: f64| (share + 1.0) / (share + 1.0 / speedup);
         Some(Figure {
             estimate: alone.estimate.map(diluted),
@@ -126,8 +127,8 @@ impl CaseRecord {
                 let share = self.cpu_share(variant)?;
                 Some(Figure::whole(self.estimate(variant, TIME)?.map(|time| time * share)))
             }
-            metric if self.prelude.as_ref().is_some_and(|[_, name]| name == metric) => {
-                self.speedup_with_prelude(variant)
+            metric if self.prior_work.as_ref().is_some_and(|[_, name]| name == metric) => {
+                self.speedup_with_prior_work(variant)
             }
             metric => metrics.get(metric).map(|&value| Figure::whole(Estimate::exact(value))),
         }
@@ -162,7 +163,7 @@ impl CaseRecord {
 
 /// The geometric mean of a measure over those of `cases` that have it.
 pub(crate) fn mean(cases: &[&CaseRecord], variant: usize, measure: &str) -> Option<Estimate> {
-    Figure::mean(&Vec::from_iter(cases.iter().filter_map(|case| case.figure(variant, measure))))
+    Figure::mean(&cases.iter().filter_map(|case| case.figure(variant, measure)).collect::<Vec<_>>())
 }
 
 /// The mean only if the variant has every case that the baseline has, so that it can stand beside another's.

@@ -60,7 +60,9 @@ pub(crate) fn size_groups<'a>(record: &Record, cases: &[&'a CaseRecord]) -> Vec<
     for case in cases {
         groups.entry(axes.iter().map(|axis| &case.axes.0[*axis]).collect()).or_default().push(case);
     }
-    groups.sort_by_cached_key(|sizes, _| Vec::from_iter(sizes.iter().map(|size| size.number().unwrap_or(0.0) as u64)));
+    groups.sort_by_cached_key(|sizes, _| {
+        sizes.iter().map(|size| size.number().unwrap_or(0.0) as u64).collect::<Vec<_>>()
+    });
     groups
         .into_values()
         .map(|cases| SizeGroup { label: label(&cases[0].axes, axes.iter().copied()), axes: axes.clone(), cases })

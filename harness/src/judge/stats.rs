@@ -48,7 +48,8 @@ fn student(tail: f64, freedom: usize) -> f64 {
 /// How many values the sign test lets go from each end, missing the median at most 2.5% of the
 /// time on that side. Under six values even the whole range falls short of 95%.
 fn trimmed(count: usize) -> usize {
-    let (mut exactly, mut at_most) = (0.5_f64.powi(count as i32), 0.0);
+    let mut exactly = 0.5_f64.powi(count as i32);
+    let mut at_most = 0.0;
     let is_rare = |below: &usize| {
         at_most += exactly;
         exactly *= (count - below) as f64 / (below + 1) as f64;
@@ -104,7 +105,8 @@ impl Estimate {
     pub(crate) fn of_rounds(values: impl Iterator<Item = f64>) -> Self {
         let mut values: Vec<f64> = values.collect();
         values.sort_by(f64::total_cmp);
-        let (last, trim) = (values.len() - 1, trimmed(values.len()));
+        let last = values.len() - 1;
+        let trim = trimmed(values.len());
         Self::between((values[last / 2] * values[values.len() / 2]).sqrt(), values[trim], values[last - trim])
     }
 
@@ -171,7 +173,8 @@ impl Estimate {
 
     /// Of a speedup: the whole interval must clear the threshold, or lie within it.
     pub(crate) fn verdict(self, threshold: f64) -> Verdict {
-        let (below, above) = (1.0 / (1.0 + threshold), 1.0 + threshold);
+        let below = 1.0 / (1.0 + threshold);
+        let above = 1.0 + threshold;
         if self.low > above {
             Verdict::Faster
         } else if self.high < below {

@@ -18,7 +18,8 @@ pub(crate) struct CaseRecord {
     pub(crate) notes: Vec<String>,
     /// The name of work that comes before every variant's, and of the metric for a speedup that counts it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) prelude: Option<[String; 2]>,
+    #[serde(rename = "prelude")]
+    pub(crate) prior_work: Option<[String; 2]>,
     /// In the order of their samples.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) workers: Vec<WorkerRecord>,
@@ -42,9 +43,10 @@ pub(crate) struct WorkerRecord {
     pub(crate) off_cpu: f64,
     /// The core that it was pinned to, if pinning worked.
     pub(crate) core: Option<usize>,
-    /// The time of the case's prelude over that of the baseline: the median of its rounds.
+    /// The time of the case's prior work over that of the baseline: the median of its rounds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) prelude_share: Option<f64>,
+    #[serde(rename = "prelude_share")]
+    pub(crate) prior_share: Option<f64>,
     /// From its start to its end.
     pub(crate) seconds: f64,
 }

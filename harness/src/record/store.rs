@@ -95,7 +95,8 @@ pub(crate) struct Claimed {
 
 impl Claimed {
     pub(crate) fn new(out: &Path, name: &str) -> Result<Self> {
-        let (lock, folder) = (lock_file(out, name)?, out.join(name));
+        let lock = lock_file(out, name)?;
+        let folder = out.join(name);
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
                 bail!("another run is writing {}; wait for it, or choose another --out", folder.display())
@@ -148,7 +149,8 @@ impl Claimed {
         if resumed.is_none() {
             self.set_aside()?;
         }
-        let (record, path) = (resumed.unwrap_or_else(|| header.clone()), self.folder.join(JOURNAL));
+        let record = resumed.unwrap_or_else(|| header.clone());
+        let path = self.folder.join(JOURNAL);
         let mut text = serde_json::to_string(&record.header())? + "\n";
         for case in &record.cases {
             text += &(serde_json::to_string(case)? + "\n");

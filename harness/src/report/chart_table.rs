@@ -22,7 +22,7 @@ pub(crate) fn to_table(figure: &Figure) -> Table {
                 XAxis::Steps(labels) => (
                     &xy.x_label,
                     labels.clone(),
-                    rows(&|series| along(series, &Vec::from_iter((0..labels.len()).map(|step| step as f64)))),
+                    rows(&|series| along(series, &(0..labels.len()).map(|step| step as f64).collect::<Vec<_>>())),
                 ),
                 XAxis::Log(ticks) => (
                     &xy.x_label,

@@ -42,8 +42,8 @@ fn values_of<'a>(axis: &str, cases: &[&'a CaseRecord]) -> Vec<&'a Setting> {
 /// Keeps the cases of at most `most` values of the axis, evenly spread and with the last among them.
 fn thin(cases: &mut Vec<&CaseRecord>, axis: &str, most: usize) -> Option<String> {
     let values = Some(values_of(axis, cases)).filter(|values| values.len() > most)?;
-    let kept =
-        Vec::from_iter((0..most).map(|step| values[values.len() - 1 - step * (values.len() - 1) / (most - 1).max(1)]));
+    let kept: Vec<_> =
+        (0..most).map(|step| values[values.len() - 1 - step * (values.len() - 1) / (most - 1).max(1)]).collect();
     cases.retain(|case| kept.contains(&&case.axes.0[axis]));
     (most > 1).then(|| format!("{most} of {} values of {axis}", values.len()))
 }
@@ -88,9 +88,13 @@ impl<'a> View<'a> {
             let is_users = |variant: &usize| {
                 record.variants[*variant].kernel.is_some() && (*variant != BASELINE || chart.measure != SPEEDUP)
             };
-            variants.extend(Vec::from_iter(
-                (0..record.variants.len()).filter(is_users).filter(has_data).filter(|own| !variants.contains(own)),
-            ));
+            variants.extend(
+                (0..record.variants.len())
+                    .filter(is_users)
+                    .filter(has_data)
+                    .filter(|own| !variants.contains(own))
+                    .collect::<Vec<_>>(),
+            );
         }
         let mut places: HashMap<_, Vec<&CaseRecord>> = HashMap::new();
         for &case in &cases {
@@ -128,12 +132,14 @@ impl<'a> View<'a> {
     }
 
     fn xy(&self, x_label: String, x_axis: XAxis, measure: &str, series: Vec<Series>) -> Xy {
-        let (y_label, is_ratio) = (self.measure_label(measure), measure == SPEEDUP);
+        let y_label = self.measure_label(measure);
+        let is_ratio = measure == SPEEDUP;
         Xy { x_label, y_label, x_axis, log_y: self.chart.log, is_ratio, series, bands: Vec::new(), marks: Vec::new() }
     }
 
     fn lines(&self) -> Body {
-        let (chart, values) = (self.chart, self.values(&self.chart.x));
+        let chart = self.chart;
+        let values = self.values(&self.chart.x);
         let numbers: Vec<f64> = values.iter().filter_map(|value| value.number()).collect();
         let is_log = numbers.len() > 1 && numbers[0] >= 1000.0;
         let places = || {
@@ -230,7 +236,8 @@ impl<'a> View<'a> {
     }
 
     fn grid(&self, tile: impl Fn(&[&CaseRecord]) -> Option<Tile>) -> Body {
-        let (x, y) = (self.chart.x.as_str(), self.chart.y.as_str());
+        let x = self.chart.x.as_str();
+        let y = self.chart.y.as_str();
         let row = |down| {
             (
                 show_setting(y, down),
@@ -246,7 +253,8 @@ impl<'a> View<'a> {
     }
 
     fn cases_by_variants(&self) -> Body {
-        let (labels, mut cases) = (Labels::new(self.record), self.cases.clone());
+        let labels = Labels::new(self.record);
+        let mut cases = self.cases.clone();
         if cases.len() > MOST_ROWS {
             let speedup =
                 |case: &CaseRecord| case.estimate(self.variants[0], SPEEDUP).map_or(0.0, |speedup| speedup.value);
@@ -284,9 +292,9 @@ impl<'a> View<'a> {
     }
 
     /// Each variant's time after that of the work which comes before it.
-    fn with_prelude(&self) -> Option<Body> {
-        let [name, _] = self.cases.iter().find_map(|case| case.prelude.clone())?;
-        let share = average(&Vec::from_iter(self.cases.iter().filter_map(|case| case.prelude_share())));
+    fn with_prior_work(&self) -> Option<Body> {
+        let [name, _] = self.cases.iter().find_map(|case| case.prior_work.clone())?;
+        let share = average(&self.cases.iter().filter_map(|case| case.prior_share()).collect::<Vec<_>>());
         let time = |variant: usize| full_mean(&self.cases, variant, TIME).map(|time| time.value);
         let before = time(BASELINE)? * share;
         let bars = [BASELINE]
@@ -301,8 +309,10 @@ impl<'a> View<'a> {
     }
 
     fn subtitle(&self) -> String {
-        let (chart, shows_cases) = (self.chart, self.chart.kind == ChartKind::Heat && self.chart.y.is_empty());
-        let (mut fixed, mut merged) = (Vec::new(), Vec::new());
+        let chart = self.chart;
+        let shows_cases = self.chart.kind == ChartKind::Heat && self.chart.y.is_empty();
+        let mut fixed = Vec::new();
+        let mut merged = Vec::new();
         for axis in self.cases[0].axes.0.keys().filter(|axis| ![&chart.x, &chart.y, &chart.series].contains(axis)) {
             match &self.labels(axis)[..] {
                 [only]
@@ -347,7 +357,7 @@ impl<'a> View<'a> {
             ChartKind::Heat => self.grid(|cases| self.speedup_tile(cases, first)),
             ChartKind::Winner => self.grid(|cases| self.winner_tile(cases)),
             ChartKind::Tradeoff => self.tradeoff(),
-            ChartKind::Stack if self.chart.parts.is_empty() => self.with_prelude()?,
+            ChartKind::Stack if self.chart.parts.is_empty() => self.with_prior_work()?,
             ChartKind::Stack => self.stack(),
         };
         let mut title: String = if self.chart.title.is_empty() { self.record.name() } else { &self.chart.title }.into();
@@ -372,7 +382,10 @@ impl<'a> View<'a> {
 pub(crate) fn all(record: &Record) -> Vec<(String, Figure)> {
     let fallback = [Chart { name: "cases".into(), kind: ChartKind::Heat, measure: SPEEDUP.into(), ..Chart::default() }];
     let draw = |charts: &[Chart]| {
-        Vec::from_iter(charts.iter().filter_map(|chart| Some((chart.name.clone(), View::new(record, chart).figure()?))))
+        charts
+            .iter()
+            .filter_map(|chart| Some((chart.name.clone(), View::new(record, chart).figure()?)))
+            .collect::<Vec<_>>()
     };
     Some(draw(&record.definition.charts)).filter(|drawn| !drawn.is_empty()).unwrap_or_else(|| draw(&fallback))
 }

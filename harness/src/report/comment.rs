@@ -33,11 +33,12 @@ pub(crate) fn commands(records: &[&Record]) -> String {
         words.splice(words.len().min(2)..words.len().min(2), names);
         printable(&command_line(&words))
     };
-    Vec::from_iter(by_flags.into_iter().map(whole)).join(" && ")
+    by_flags.into_iter().map(whole).collect::<Vec<_>>().join(" && ")
 }
 
 pub(crate) fn machine(record: &Record) -> String {
-    let (machine, build) = (&record.machine, &record.build);
+    let machine = &record.machine;
+    let build = &record.build;
     let isa = machine.instruction_sets.last().map_or("", String::as_str);
     let rustc = build.rustc.split(" (").next().unwrap_or_default();
     format!("Machine: {}, up to {isa}. Judged by lanebench {} ({}, {rustc}).", machine.cpu, build.version, build.commit)
@@ -116,7 +117,8 @@ impl Comment {
             let tables: String = tables
                 .map(|table| format!("{}\n{}\n", jira(&table.title).trim(), table.to_jira()).trim_start().to_string())
                 .collect();
-            let (reasons, facts) = (list(&self.reasons, "*", jira), list(&self.facts, "*", jira));
+            let reasons = list(&self.reasons, "*", jira);
+            let facts = list(&self.facts, "*", jira);
             return format!("h3. {}\n{reasons}\n{tables}{facts}\n{{{{{}}}}}\n", jira(&self.headline), jira(&command));
         }
         let tables: String = tables
@@ -127,7 +129,8 @@ impl Comment {
         };
         let folded: String = self.folded.iter().filter_map(shortened).map(fold).collect();
         let fence = "`".repeat(command.matches('`').count() + 3);
-        let (reasons, facts) = (list(&self.reasons, "-", markdown), list(&self.facts, "-", markdown));
+        let reasons = list(&self.reasons, "-", markdown);
+        let facts = list(&self.facts, "-", markdown);
         format!("### {}\n\n{reasons}\n{tables}{folded}{facts}\n{fence}\n{command}\n{fence}\n", markdown(&self.headline))
     }
 }

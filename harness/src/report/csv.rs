@@ -27,9 +27,8 @@ pub(super) fn summary(record: &Record) -> anyhow::Result<String> {
         .write_record(axes.chain(FIXED).chain(record.metrics.iter().map(String::as_str)).chain(["note"]).map(text))?;
     for case in &record.cases {
         for (index, (variant, result)) in record.variants.iter().zip(&case.results).enumerate() {
-            let (speedup, value) = (case.estimate(index, SPEEDUP), |measure: &str| {
-                number(case.estimate(index, measure).map(|estimate| estimate.value))
-            });
+            let speedup = case.estimate(index, SPEEDUP);
+            let value = |measure: &str| number(case.estimate(index, measure).map(|estimate| estimate.value));
             let mut row: Vec<String> = case
                 .axes
                 .0

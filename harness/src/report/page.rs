@@ -40,7 +40,8 @@ pub(super) struct Page {
 }
 
 pub(crate) fn method(record: &Record) -> String {
-    let (machine, build) = (&record.machine, &record.build);
+    let machine = &record.machine;
+    let build = &record.build;
     let workers = || record.cases.iter().map(|case| case.workers.len());
     let figure = match workers().min().zip(workers().max()).unwrap_or_default() {
         (_, 0 | 1) => "a median of paired rounds in one process".into(),
@@ -143,10 +144,12 @@ const GLOSSARY: &str = "A case is one combination of input settings. A speedup i
 
 /// `index.html`, from each record and its folder's name.
 pub(super) fn index(results: &[(String, Record)]) -> anyhow::Result<String> {
-    let records = Vec::from_iter(results.iter().map(|(_, record)| record));
-    let pages = Vec::from_iter(results.iter().map(|(folder, record)| Page::new(record, folder)));
-    let (answers, warnings) = (answers(&records, &pages), warnings::leading(&records));
-    let (machine, mut templates) = (records.first().map(|record| comment::machine(record)), Environment::new());
+    let records: Vec<_> = results.iter().map(|(_, record)| record).collect();
+    let pages: Vec<_> = results.iter().map(|(folder, record)| Page::new(record, folder)).collect();
+    let answers = answers(&records, &pages);
+    let warnings = warnings::leading(&records);
+    let machine = records.first().map(|record| comment::machine(record));
+    let mut templates = Environment::new();
     templates.add_template("index.html", include_str!("../../templates/index.html"))?;
     let context = context! { pages => Serde(&pages), answers => Serde(&answers), warnings => Serde(&warnings), machine, glossary => GLOSSARY };
     let page = templates.get_template("index.html")?.render(context)?;

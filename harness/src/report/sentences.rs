@@ -24,9 +24,10 @@ fn as_fast(speedup: Estimate, place: &str) -> String {
 fn figure(stated: &Stated<'_>) -> String {
     let [(first, at_first), .., (last, at_last)] = &stated.groups[..] else {
         let (SizeGroup { cases, .. }, speedup) = &stated.groups[0];
-        // A prelude that takes no time, as in an uncompressed file, adds nothing to say.
-        let prelude = cases[0].prelude.as_ref().filter(|_| cases[0].prelude_share().is_some_and(|share| share > 0.005));
-        let diluted = prelude.and_then(|[name, metric]| {
+        // Prior work that takes no time, as in an uncompressed file, adds nothing to say.
+        let prior_work =
+            cases[0].prior_work.as_ref().filter(|_| cases[0].prior_share().is_some_and(|share| share > 0.005));
+        let diluted = prior_work.and_then(|[name, metric]| {
             Some(format!(
                 ", or {} with {name} counted",
                 show_ratio(mean(cases, stated.evidence.variant, metric)?.value)

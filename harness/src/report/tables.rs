@@ -19,11 +19,10 @@ const OWN_TARGET: &str = "lanebench target";
 /// The cases in which every variant that is compared has a time, and those variants.
 fn common_ground<'a>(record: &Record, cases: &[&'a CaseRecord]) -> (Vec<&'a CaseRecord>, Vec<usize>) {
     let timed = |variant: usize| cases.iter().filter(|case| case.is_timed(variant)).count();
-    let mut variants = Vec::from_iter(
-        (0..record.variants.len()).filter(|&variant| !record.is_ever_wrong(variant) && timed(variant) > 0),
-    );
+    let mut variants: Vec<_> =
+        (0..record.variants.len()).filter(|&variant| !record.is_ever_wrong(variant) && timed(variant) > 0).collect();
     let shared = |variants: &[usize]| {
-        Vec::from_iter(cases.iter().copied().filter(|case| variants.iter().all(|&variant| case.is_timed(variant))))
+        cases.iter().copied().filter(|case| variants.iter().all(|&variant| case.is_timed(variant))).collect::<Vec<_>>()
     };
     while shared(&variants).is_empty()
         && let Some(rarest) = variants.iter().copied().min_by_key(|&variant| timed(variant))
@@ -35,7 +34,8 @@ fn common_ground<'a>(record: &Record, cases: &[&'a CaseRecord]) -> (Vec<&'a Case
 
 /// A table for each size.
 pub(crate) fn variants_tables(record: &Record) -> Vec<Table> {
-    let (labels, mut groups) = (Labels::new(record), size_groups(record, &Vec::from_iter(&record.cases)));
+    let labels = Labels::new(record);
+    let mut groups = size_groups(record, &Vec::from_iter(&record.cases));
     if groups.len() > MOST_SIZES {
         groups.drain(MOST_SIZES / 2..groups.len() - MOST_SIZES / 2);
     }
@@ -58,19 +58,18 @@ pub(crate) fn variants_tables(record: &Record) -> Vec<Table> {
             if let Some((case, worst)) =
                 speedups.min_by(|a, b| a.1.value.total_cmp(&b.1.value)).filter(|_| variant != BASELINE)
             {
-                let verdicts = Vec::from_iter(cases.iter().filter_map(|case| record.verdict(case, variant)));
+                let verdicts: Vec<_> = cases.iter().filter_map(|case| record.verdict(case, variant)).collect();
                 let tally = |verdict: Verdict| {
                     let cases = verdicts.iter().filter(|&&found| found == verdict).count();
                     (cases > 0).then(|| format!("{cases} {}", verdict.name()))
                 };
                 row.push(mean(&cases, variant, SPEEDUP)?.show());
                 row.push(
-                    Vec::from_iter(
-                        [Verdict::Faster, Verdict::Same, Verdict::Unclear, Verdict::Slower]
-                            .into_iter()
-                            .filter_map(tally),
-                    )
-                    .join(", "),
+                    [Verdict::Faster, Verdict::Same, Verdict::Unclear, Verdict::Slower]
+                        .into_iter()
+                        .filter_map(tally)
+                        .collect::<Vec<_>>()
+                        .join(", "),
                 );
                 row.push(format!("{} at {}", show_ratio(worst.value), labels.of(case)));
             }
@@ -95,7 +94,8 @@ pub(crate) fn variants_tables(record: &Record) -> Vec<Table> {
 /// Those that were measured.
 pub(crate) fn claims_table<'a>(record: &Record, chosen: impl IntoIterator<Item = &'a Claim>) -> Table {
     let row = |claim: &Claim| {
-        let (found, show) = (claims::judge(record, claim)?, |value| claims::show(claim, value));
+        let found = claims::judge(record, claim)?;
+        let show = |value| claims::show(claim, value);
         let span =
             |low, high| if show(low) == show(high) { show(low) } else { format!("{} to {}", show(low), show(high)) };
         let claimed = match (claim.low, claim.high) {
@@ -121,7 +121,10 @@ pub(crate) fn claims_table<'a>(record: &Record, chosen: impl IntoIterator<Item =
 
 /// The leader stays until another variant is faster than it beyond the threshold.
 fn winners_table(record: &Record) -> Table {
-    let (labels, competitors, mut rows, mut leader) = (Labels::new(record), record.competitors(), Vec::new(), None);
+    let labels = Labels::new(record);
+    let competitors = record.competitors();
+    let mut rows = Vec::new();
+    let mut leader = None;
     for case in &record.cases {
         let Some(fastest) = case.fastest(competitors.iter().copied()) else { continue };
         let lead = leader.and_then(|leader| case.ratio(leader, fastest)).map(|lead| lead.estimate);
@@ -166,9 +169,12 @@ pub(super) fn metrics_table(record: &Record) -> Table {
                 .metrics
                 .iter()
                 .map(|metric| mean(&cases, variant, metric).map(|mean| format_number(mean.value)).unwrap_or_default());
-            rows.push(Vec::from_iter(
-                [format!("{} {}", record.variants[variant].name, group.label).trim().into()].into_iter().chain(means),
-            ));
+            rows.push(
+                [format!("{} {}", record.variants[variant].name, group.label).trim().into()]
+                    .into_iter()
+                    .chain(means)
+                    .collect::<Vec<_>>(),
+            );
         }
     }
     rows.retain(|row: &Vec<String>| row[1..].iter().any(|text| !text.is_empty()));
@@ -187,7 +193,10 @@ pub(crate) fn placement_table(record: &Record) -> Table {
             .as_ref()
             .map(|kernel| kernel.placements)
             .filter(|&placements| placements > 1)?;
-        let (mut alone, mut logs, mut together, mut cases) = (Vec::new(), vec![Vec::new(); placements], 0, 0);
+        let mut alone = Vec::new();
+        let mut logs = vec![Vec::new(); placements];
+        let mut together = 0;
+        let mut cases = 0;
         let is_called =
             |speedup: Estimate| matches!(speedup.verdict(record.threshold), Verdict::Faster | Verdict::Slower);
         for (case, speedup) in record.cases.iter().filter_map(|case| Some((case, case.estimate(variant, SPEEDUP)?))) {
@@ -204,10 +213,13 @@ pub(crate) fn placement_table(record: &Record) -> Table {
                 logs.push((single.value / speedup.value).ln());
             }
         }
-        let shifts = Vec::from_iter(
-            logs.iter().filter(|logs| logs.len() == cases && cases > 0).map(|logs| 100.0 * average(logs).exp_m1()),
-        );
-        let (least, most) = (shifts.iter().copied().reduce(f64::min)?, shifts.iter().copied().reduce(f64::max)?);
+        let shifts: Vec<_> = logs
+            .iter()
+            .filter(|logs| logs.len() == cases && cases > 0)
+            .map(|logs| 100.0 * average(logs).exp_m1())
+            .collect();
+        let least = shifts.iter().copied().reduce(f64::min)?;
+        let most = shifts.iter().copied().reduce(f64::max)?;
         let called = alone.iter().filter(|&&is_called| is_called).count();
         Some(vec![
             record.variants[variant].name.clone(),

@@ -62,7 +62,7 @@ fn extras(records: &[&Record]) -> Vec<Vec<String>> {
 
 /// The warnings, then the decisions.
 pub(crate) fn answers(records: &[&Record]) -> Vec<String> {
-    let mut lines = Vec::from_iter(warnings::leading(records).iter().flat_map(|warning| wrap(warning, "")));
+    let mut lines: Vec<_> = warnings::leading(records).iter().flat_map(|warning| wrap(warning, "")).collect();
     for decision in decide(records) {
         lines.extend(wrap(&decision.headline(), ""));
         lines.extend(decision.reasons().iter().flat_map(|reason| wrap(reason, "  ")));

@@ -35,8 +35,8 @@ pub(crate) fn leading(records: &[&Record]) -> Vec<String> {
         );
     }
     for record in records {
-        let (name, missing) =
-            (record.name(), Vec::from_iter(record.missing_shards().iter().take(20).map(usize::to_string)));
+        let name = record.name();
+        let missing: Vec<_> = record.missing_shards().iter().take(20).map(usize::to_string).collect();
         if record.cases.len() < record.total_cases {
             let shards = if missing.is_empty() {
                 "; --resume goes on".into()
@@ -65,7 +65,8 @@ fn gist(note: &str) -> String {
 
 /// A row for each note, with the first case that has it.
 pub(crate) fn notes_table(record: &Record) -> Table {
-    let (labels, mut found) = (Labels::new(record), IndexMap::<String, (String, IndexSet<usize>)>::new());
+    let labels = Labels::new(record);
+    let mut found = IndexMap::<String, (String, IndexSet<usize>)>::new();
     for (place, case) in record.cases.iter().enumerate() {
         let mut refused: IndexMap<(&str, &str), Vec<&str>> = IndexMap::new();
         for (variant, result) in record.variants.iter().zip(&case.results) {
@@ -84,7 +85,7 @@ pub(crate) fn notes_table(record: &Record) -> Table {
         }
     }
     let row = |(note, places): (String, IndexSet<usize>)| {
-        let named = Vec::from_iter(places.iter().take(3).map(|&place| labels.of(&record.cases[place]))).join("; ");
+        let named = places.iter().take(3).map(|&place| labels.of(&record.cases[place])).collect::<Vec<_>>().join("; ");
         let cases = match places.len() {
             len @ 2.. if len == record.cases.len() => "every case".into(),
             len @ 4.. => format!("{}, such as {named}", count(len, "case")),

@@ -5,19 +5,22 @@ use parquet::column::writer::ColumnWriter;
 use parquet::data_type::{ByteArray, Int96};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
+use polars_parquet_format::FileMetaData;
+use polars_parquet_format::thrift::protocol::{TCompactInputProtocol, TCompactOutputProtocol};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
 /// Two small cells of two variants.
 pub const SMALL: &str =
-    "run nullable-decode --quick --variants forward --set rows=3k --set tuple_width=16 --set null_ratio=0,4%";
+    "run nullable-decode --quick --variants forward --set rows=20k --set tuple_width=16 --set null_ratio=0,4%";
 
-pub struct Folder(tempfile::TempDir);
+/// The working folder, and the cache.
+pub struct Folder(tempfile::TempDir, tempfile::TempDir);
 
 impl Folder {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap())
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -34,10 +37,34 @@ impl Folder {
     }
 
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_lanebench"));
-        command.args(line.split(' ')).current_dir(self.0.path());
-        command.envs(["CFLAGS", "CXXFLAGS"].map(|flags| (flags, "-Wall -Wextra -Werror")));
+        let mut command = self.program(env!("CARGO_BIN_EXE_lanebench"));
+        command.args(line.split(' '));
         command
+    }
+
+    fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.0.path());
+        command.envs(["CFLAGS", "CXXFLAGS"].map(|flags| (flags, "-Wall -Wextra -Werror")));
+        command.env("XDG_CACHE_HOME", self.1.path()).env("LANEBENCH", env!("CARGO_BIN_EXE_lanebench"));
+        for role in ["AUTHOR", "COMMITTER"] {
+            command.env(format!("GIT_{role}_NAME"), "test").env(format!("GIT_{role}_EMAIL"), "test@example.com");
+        }
+        command
+    }
+
+    /// The stdout of a line for the shell, which must succeed.
+    pub fn shell(&self, line: &str) -> String {
+        let output = self.program("sh").args(["-c", line]).output().unwrap();
+        assert!(output.status.success(), "{line}: {output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// That of the first decision.
+    pub fn ruling(&self, folder: &str) -> String {
+        let decisions: serde_json::Value =
+            serde_json::from_str(&self.read(&format!("{folder}/decisions.json"))).unwrap();
+        decisions[0]["ruling"].as_str().unwrap().into()
     }
 
     /// Its stdout; it must succeed.
@@ -98,13 +125,13 @@ pub fn parquet_file(schema: parquet::schema::types::Type, properties: WriterProp
             let numbers = (0..levels.iter().filter(|&&level| level == max_level).count() as i32)
                 .map(|index| index % 500 * 77 - 900);
             let bytes = |number: i32, len: usize| {
-                ByteArray::from(Vec::from_iter(number.to_be_bytes().into_iter().cycle().take(len)))
+                ByteArray::from(number.to_be_bytes().into_iter().cycle().take(len).collect::<Vec<_>>())
             };
             let mut writer = group.next_column().unwrap().unwrap();
             macro_rules! write_each {
                 ($($kind:ident => $value:expr),+) => {
                     match writer.untyped() {
-                        $(ColumnWriter::$kind(writer) => writer.write_batch(&Vec::from_iter(numbers.map($value)), Some(&levels), Some(&vec![0; rows])).unwrap(),)+
+                        $(ColumnWriter::$kind(writer) => writer.write_batch(&numbers.map($value).collect::<Vec<_>>(), Some(&levels), Some(&vec![0; rows])).unwrap(),)+
                     }
                 };
             }
@@ -127,4 +154,44 @@ pub fn parquet_file(schema: parquet::schema::types::Type, properties: WriterProp
 
 pub fn schema(fields: &str) -> parquet::schema::types::Type {
     parquet::schema::parser::parse_message_type(&format!("message test {{ {fields} }}")).unwrap()
+}
+
+pub fn with_footer(bytes: &[u8], change: impl FnOnce(&mut FileMetaData)) -> Vec<u8> {
+    let (rest, tail) = bytes.split_last_chunk::<8>().unwrap();
+    let (pages, footer) = rest.split_at(rest.len() - u32::from_le_bytes(*tail.first_chunk().unwrap()) as usize);
+    let mut metadata = FileMetaData::read_from_in_protocol(&mut TCompactInputProtocol::new(footer, 1 << 20)).unwrap();
+    let mut footer = Vec::new();
+    change(&mut metadata);
+    metadata.write_to_out_protocol(&mut TCompactOutputProtocol::new(&mut footer)).unwrap();
+    [pages, &footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat()
+}
+
+/// Writes `e.toml`: a custom workload that doubles 200,000 numbers, and then `kernels`.
+pub fn custom_experiment(folder: &Folder, kernels: &str) {
+    let generator = "#include \"lanebench.h\"
+        lanebench_shape lanebench_generate(const lanebench_case *of, void *input) {
+            size_t count = (size_t)lanebench_number(of, \"count\");
+            for (size_t at = 0; input && at < count; at++) ((uint32_t *)input)[at] = (of->seed + at) * 0x9e3779b97f4a7c15u >> 32;
+            return (lanebench_shape){4 * count, 4 * count, count};
+        }
+        void lanebench_reference(const lanebench_call *call) {
+            for (size_t at = 0; at < call->input_len / 4; at++) ((uint32_t *)call->output)[at] = ((const uint32_t *)call->input)[at] * 2;
+        }\n";
+    folder.write("w.c", generator);
+    folder.write("e.toml", format!("workload = 'custom'\ncustom.sources = 'w.c'\naxes.count = 200000\n{kernels}\n"));
+}
+
+/// A kernel for it that does `deed` after its work.
+pub fn doubling(prologue: &str, deed: &str) -> String {
+    format!(
+        "#include <stdlib.h>\n#include <string.h>\n#include <time.h>\n#include <unistd.h>\n#include \"lanebench.h\"\n{prologue}
+        void lanebench_run(const lanebench_call *call) {{
+            const uint32_t *in = (const uint32_t *)call->input;
+            uint32_t *out = (uint32_t *)call->output;
+            size_t count = call->input_len / 4;
+            /* before */
+            for (size_t at = 0; at < count; at++) out[at] = in[at] * 2;
+            {deed}
+        }}\n"
+    )
 }

@@ -9,9 +9,11 @@ use std::arch::x86_64::*;
 /// By width: the four bytes that each lane fetches, and its shift. The upper four lanes count from
 /// byte `width / 2`.
 static LANES: [[[u32; 8]; 2]; WIDEST_IN_FOUR_BYTES + 1] = {
-    let (mut table, mut entry) = ([[[0; 8]; 2]; _], 0);
+    let mut table = [[[0; 8]; 2]; _];
+    let mut entry = 0;
     while entry < (WIDEST_IN_FOUR_BYTES + 1) * 8 {
-        let (width, lane) = (entry / 8, entry % 8);
+        let width = entry / 8;
+        let lane = entry % 8;
         let bit = (lane * width - lane / 4 * (width / 2 * 8)) as u32;
         table[width][0][lane] = bit / 8 * 0x0101_0101 + 0x0302_0100;
         table[width][1][lane] = bit % 8;

@@ -13,28 +13,28 @@ use crate::column::{DecodeError, Result, Strided, WINDOW};
 use crate::isa::{self, Tier, Variant, variant};
 
 /// The variants.
-pub static VARIANTS: &[Variant<Kernel>] = &[
+pub static VARIANTS: &[Variant<Unpacker>] = &[
     variant!(
         "scalar",
         Scalar,
-        Kernel { unpack: scalar::unpack, look_up: scalar::look_up_dense },
+        Unpacker { unpack: scalar::unpack, look_up: scalar::look_up_dense },
         "Impala's: unrolled per width, 32 values a step"
     ),
-    variant!("wide", Scalar, Kernel::of::<isa::Wide>(), "a load per lane, then vector shift and mask"),
-    variant!("avx2", Avx2, Kernel::of::<isa::Avx2>(), "a byte shuffle and a shift per 8 values"),
-    variant!("avx512", Avx512, Kernel::of::<isa::Avx512>(), "two permutes and a funnel shift per 16 values"),
+    variant!("wide", Scalar, Unpacker::of::<isa::Wide>(), "a load per lane, then vector shift and mask"),
+    variant!("avx2", Avx2, Unpacker::of::<isa::Avx2>(), "a byte shuffle and a shift per 8 values"),
+    variant!("avx512", Avx512, Unpacker::of::<isa::Avx512>(), "two permutes and a funnel shift per 16 values"),
 ];
 
 type LookUp = fn(&[u8], usize, &[u32], &mut [u32]) -> Result<()>;
 
 /// One way to unpack.
 #[derive(Clone, Copy, Debug)]
-pub struct Kernel {
+pub struct Unpacker {
     unpack: fn(&[u8], usize, &mut [u32]),
     look_up: LookUp,
 }
 
-impl Kernel {
+impl Unpacker {
     const fn of<T: Unpack>() -> Self {
         Self { unpack: unpack::<T>, look_up: look_up::<T> }
     }

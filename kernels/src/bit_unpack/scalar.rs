@@ -60,7 +60,8 @@ pub(crate) fn unpack_with<T: Pod>(
 ) -> Option<()> {
     // Width 0 has no bytes, and every load would take the slow path for the end of a page.
     let packed = if width == 0 { &[0; 8] } else { packed };
-    let (len, head) = (out.len(), (first.wrapping_neg() % 8).min(out.len()));
+    let len = out.len();
+    let head = (first.wrapping_neg() % 8).min(out.len());
     for index in 0..head {
         out.set(index, map(value_at(packed, width, first + index))?);
     }

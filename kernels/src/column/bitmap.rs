@@ -72,7 +72,9 @@ impl Bitmap {
             return None;
         }
         // An edge is a row that differs from the one before. A word of zeros supplies the last.
-        let (mut edges, mut count, mut carry) = ([0; 2 * FEW], 0, 0);
+        let mut edges = [0; 2 * FEW];
+        let mut count = 0;
+        let mut carry = 0;
         for (index, &word) in self.words[..=WORDS].iter().enumerate() {
             let word = if index < WORDS { word } else { 0 };
             let mut changes = word ^ (word << 1 | carry);

@@ -18,7 +18,8 @@ impl<T: Pod> BigEndian<T> {
     /// and the shift drops what follows the value.
     #[inline(always)]
     fn at_start(self, bytes: &[u8]) -> T {
-        let (bytes, surplus) = (&bytes[..size_of::<T>()], 8 * (size_of::<T>() - self.0));
+        let bytes = &bytes[..size_of::<T>()];
+        let surplus = 8 * (size_of::<T>() - self.0);
         match size_of::<T>() {
             4 => bytemuck::cast(i32::from_be(pod_read_unaligned(bytes)) >> surplus),
             8 => bytemuck::cast(i64::from_be(pod_read_unaligned(bytes)) >> surplus),
@@ -59,7 +60,8 @@ impl<T: Pod> Value for BigEndian<T> {
             return self.take_dense(bytes, out);
         }
         // With a constant length this is a byte shuffle for each vector.
-        let (stored, whole) = (split(bytes, size_of_val(out))?, Self::new(size_of::<T>()));
+        let stored = split(bytes, size_of_val(out))?;
+        let whole = Self::new(size_of::<T>());
         out.iter_mut().zip(stored.chunks_exact(size_of::<T>())).for_each(|(out, bytes)| *out = whole.at_start(bytes));
         Ok(())
     }

@@ -95,7 +95,8 @@ impl<'a, T: Pod> Strided<'a, T> {
     /// Sets every place, eight to a step.
     #[inline(always)]
     pub(crate) fn fill_with(&mut self, mut value: impl FnMut(usize) -> T) {
-        let (mut place, whole) = (self.base, self.len / 8 * 8);
+        let mut place = self.base;
+        let whole = self.len / 8 * 8;
         for first in (0..whole).step_by(8) {
             for lane in 0..8 {
                 // SAFETY: `place` is that of `first`, and `first + lane < whole <= len`.
@@ -113,7 +114,8 @@ impl<'a, T: Pod> Strided<'a, T> {
     #[inline(always)]
     pub(crate) fn update(&mut self, mut replace: impl FnMut(usize, T) -> T) {
         let [one, two, three, four] = [1, 2, 3, 4].map(|places| opaque(self.stride.wrapping_mul(places)));
-        let (mut offset, whole) = (0, self.len / 16 * 16);
+        let mut offset = 0;
+        let whole = self.len / 16 * 16;
         for first in (0..whole).step_by(16) {
             for first in [first, first + 4, first + 8, first + 12] {
                 for (lane, further) in [0, one, two, three].into_iter().enumerate() {
@@ -163,7 +165,8 @@ impl<'a, T: Pod> Strided<'a, T> {
             return Ok(());
         }
         // Into an array the limit is loads and stores, so one load brings two indices. Tuples gain nothing by it.
-        let ((pairs, odd), mut pair) = (indices.as_chunks::<2>(), 0);
+        let (pairs, odd) = indices.as_chunks::<2>();
+        let mut pair = 0;
         self.slice(0..2 * pairs.len()).fill_with(
             #[inline(always)]
             |place| {
@@ -194,7 +197,9 @@ pub(crate) struct Rows<'a, T> {
 impl<'a, T: Pod> Rows<'a, T> {
     #[inline(always)]
     pub(crate) fn new(tuples: &'a mut Tuples<'_>) -> Result<Self> {
-        let (layout, len, start) = (tuples.layout, tuples.len, tuples.bytes.as_mut_ptr());
+        let layout = tuples.layout;
+        let len = tuples.len;
+        let start = tuples.bytes.as_mut_ptr();
         if layout.slot_size != size_of::<T>() {
             return Err(DecodeError::BadRequest);
         }

@@ -17,7 +17,8 @@ struct Short {
 }
 
 static SHORT: [Short; 16] = {
-    let (mut table, mut len) = ([Short { mask: (0, 0), tag: 0 }; _], 0);
+    let mut table = [Short { mask: (0, 0), tag: 0 }; _];
+    let mut len = 0;
     while len < table.len() {
         let mask = (1_u128 << (8 * len)) - 1;
         table[len] = Short { mask: (mask as u64, (mask >> 64) as u32), tag: (INLINE_FLAG as u32 | len as u32) << 24 };
@@ -42,7 +43,10 @@ fn head(ahead: &[u8], len: usize) -> (u64, u32) {
 /// loop has a register for everything.
 #[inline(never)]
 fn walk<V: Value>(value: V, bytes: &mut &[u8], rows: &[u16], slots: &mut Strided<'_, V::Slot>) -> Result<usize> {
-    let (page, mut at, mut rest, mut slots) = (*bytes, 0, rows.iter(), slots.slice(0..slots.len()));
+    let page = *bytes;
+    let mut at = 0;
+    let mut rest = rows.iter();
+    let mut slots = slots.slice(0..slots.len());
     let Some(last) = page.len().checked_sub(16) else { return Ok(0) };
     while at <= last
         && let Some(&row) = rest.next()

@@ -5,8 +5,8 @@ use super::{Result, Strided};
 
 #[inline(always)]
 fn widen_int96(stored: &[u8]) -> u128 {
-    let (nanos, day): (u64, u32) =
-        (bytemuck::pod_read_unaligned(&stored[..8]), bytemuck::pod_read_unaligned(&stored[8..]));
+    let nanos: u64 = bytemuck::pod_read_unaligned(&stored[..8]);
+    let day: u32 = bytemuck::pod_read_unaligned(&stored[8..]);
     u128::from(day) << 64 | u128::from(nanos)
 }
 
@@ -35,7 +35,8 @@ impl<const VALIDATED: bool> Value for Int96<VALIDATED> {
 
     #[inline(always)]
     fn is_valid(self, value: u128) -> bool {
-        let (nanos, julian_day) = (value as u64, (value >> 64) as u32);
+        let nanos = value as u64;
+        let julian_day = (value >> 64) as u32;
         !VALIDATED | ((nanos < NANOS_PER_DAY) & (2_232_400..=5_373_484).contains(&julian_day))
     }
 }

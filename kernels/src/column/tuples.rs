@@ -24,7 +24,8 @@ impl Layout {
 
     /// Adds an 8-byte slot that receives each row's position in its chunk.
     pub fn with_position(self, offset: usize) -> Result<Self> {
-        let (position, slot) = (offset..offset.saturating_add(8), self.slot());
+        let position = offset..offset.saturating_add(8);
+        let slot = self.slot();
         let apart = position.end <= slot.start || slot.end <= position.start;
         let fits = apart && position.end <= self.width && !position.contains(&(self.null_bit / 8));
         fits.then_some(Self { position_offset: Some(offset), ..self }).ok_or(DecodeError::BadRequest)

@@ -65,7 +65,8 @@ impl<'a, T: Pod> Decoder<'a, T> {
                 Pending { repeats: self.stream.take(usize::MAX)?.1, next: 0, end: 0 }
             }
             Run::Literal { packed, next } => {
-                let (mut end, width) = (self.stream.left.min(BUFFER), self.stream.width);
+                let mut end = self.stream.left.min(BUFFER);
+                let width = self.stream.width;
                 if look_up(packed, width, next, &self.dictionary, Strided::dense(&mut self.buffer[..end])).is_err() {
                     // Reading ahead may meet padding. Keep what precedes it; fail only if it is asked for.
                     end = (0..end)
@@ -84,11 +85,14 @@ impl<'a, T: Pod> Decoder<'a, T> {
     /// `GetNextValues`: whole runs and multiples of 32 go straight to `out`, tails through the buffer.
     #[inline(never)]
     pub(crate) fn next_values(&mut self, mut out: Strided<'_, T>) -> Result<()> {
-        let (mut done, len) = (0, out.len());
+        let mut done = 0;
+        let len = out.len();
         while done < len {
-            let (Pending { repeats, next, end }, wanted) = (self.pending, len - done);
+            let Pending { repeats, next, end } = self.pending;
+            let wanted = len - done;
             if repeats > 0 {
-                let (count, value) = (repeats.min(wanted), self.buffer[0]);
+                let count = repeats.min(wanted);
+                let value = self.buffer[0];
                 out.slice(done..done + count).fill_with(|_| value);
                 self.pending.repeats -= count;
                 done += count;

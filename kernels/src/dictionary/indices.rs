@@ -42,13 +42,15 @@ impl Indices {
         count: usize,
         unpack: impl Fn(&[u8], usize, &mut [I]),
     ) -> Result<&[I]> {
-        let (mut local, buffer): (_, &mut [I]) = (*stream, bytemuck::cast_slice_mut(&mut self.0));
+        let mut local = *stream;
+        let buffer: &mut [I] = bytemuck::cast_slice_mut(&mut self.0);
         // A window may begin inside a group of eight, whose start is then unpacked again.
         let start = match local.run {
             Run::Literal { next, .. } if local.left > 0 => next % 8,
             _ => 0,
         };
-        let (mut done, end) = (start, start + count);
+        let mut done = start;
+        let end = start + count;
         while done < end {
             if local.left == 0 {
                 done = short_repeats(&mut local, buffer, done, end);
@@ -86,7 +88,8 @@ fn short_repeats<I: Pod>(stream: &mut Hybrid<'_>, buffer: &mut [I], mut done: us
     let size = stream.width.div_ceil(8).min(4);
     while let Some(bytes) = stream.rest.first_chunk::<8>() {
         let word = load_word(bytes, 0);
-        let (len, index) = ((word as u8 >> 1) as usize, word >> 8 & ((1 << (8 * size)) - 1));
+        let len = (word as u8 >> 1) as usize;
+        let index = word >> 8 & ((1 << (8 * size)) - 1);
         if word & 1 != 0 || !(1..=SPLAT).contains(&len) || index >> stream.width != 0 || done + len >= end {
             break;
         }

@@ -10,7 +10,7 @@ use crate::column::{Hybrid, Result, Strided, WINDOW};
 use crate::isa::{self, Variant, variant};
 
 /// The variants.
-pub static VARIANTS: &[Variant<Kernel>] = &[
+pub static VARIANTS: &[Variant<Decode>] = &[
     variant!("scalar", Scalar, decode_scalar, "Impala's: unpack, look up and store in one pass"),
     variant!("wide", Scalar, decode_simd::<isa::Wide>, "all of a window's indices, then their entries"),
     variant!("avx2", Avx2, decode_simd::<isa::Avx2>, "the same with AVX2"),
@@ -18,7 +18,7 @@ pub static VARIANTS: &[Variant<Kernel>] = &[
 ];
 
 /// `(indices, dictionary, count, sink)`: hands `count` values to `sink`, a window at a time.
-pub type Kernel = fn(Hybrid<'_>, &[u32], usize, &mut dyn FnMut(&[u32])) -> Result<()>;
+pub type Decode = fn(Hybrid<'_>, &[u32], usize, &mut dyn FnMut(&[u32])) -> Result<()>;
 
 fn by_windows(
     count: usize,
@@ -46,7 +46,8 @@ fn decode_simd<T: Unpack>(
     count: usize,
     sink: &mut dyn FnMut(&[u32]),
 ) -> Result<()> {
-    let (tier, mut buffer) = (T::get(), indices::Indices::new());
+    let tier = T::get();
+    let mut buffer = indices::Indices::new();
     by_windows(count, sink, |mut out| {
         let indices = buffer.decode(tier, &mut stream, out.len())?;
         tier.enter(

@@ -22,7 +22,8 @@ fn look_up(indices: &[u32], dictionary: &[[u8; 4]], out: &mut [u32]) -> Result<(
     check_indices(indices, dictionary.len())?;
     // SAFETY: it is given only members of `indices`, whose greatest is in the dictionary.
     let entry = |index: u32| u32::from_ne_bytes(unsafe { *dictionary.get_unchecked(index as usize) });
-    let ((steps, rest), (out_steps, out_rest)) = (indices.as_chunks::<STEP>(), out.as_chunks_mut::<STEP>());
+    let (steps, rest) = indices.as_chunks::<STEP>();
+    let (out_steps, out_rest) = out.as_chunks_mut::<STEP>();
     for (out, indices) in out_steps.iter_mut().zip(steps) {
         for (out, &indices) in out.as_chunks_mut().0.iter_mut().zip(indices.as_chunks::<4>().0) {
             let [low, high] = bytemuck::cast::<_, [usize; 2]>(indices).map(opaque);

@@ -34,7 +34,8 @@ impl<'a> Split<'a> {
     /// Fills `out` with whole values, as PLAIN stores them.
     #[inline(never)]
     pub(super) fn take<T: Tier>(&mut self, tier: T, out: &mut [u8]) -> Result<()> {
-        let (len, size) = (out.len() / self.size, self.size);
+        let len = out.len() / self.size;
+        let size = self.size;
         if len > self.left() {
             return Err(DecodeError::Truncated);
         }
@@ -45,11 +46,14 @@ impl<'a> Split<'a> {
                 let four = |first: usize| [stream(first), stream(first + 1), stream(first + 2), stream(first + 3)];
                 match size {
                     4 if T::HAS_VECTORS => {
-                        let (streams, out) = (four(0), &mut out.as_chunks_mut().0[..len]);
+                        let streams = four(0);
+                        let out = &mut out.as_chunks_mut().0[..len];
                         (0..len).for_each(|index| out[index] = word(streams, index).to_le_bytes());
                     }
                     8 if T::HAS_VECTORS => {
-                        let (low, high, out) = (four(0), four(4), &mut out.as_chunks_mut().0[..len]);
+                        let low = four(0);
+                        let high = four(4);
+                        let out = &mut out.as_chunks_mut().0[..len];
                         (0..len).for_each(|index| {
                             out[index] =
                                 (u64::from(word(high, index)) << 32 | u64::from(word(low, index))).to_le_bytes()

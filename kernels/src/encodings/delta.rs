@@ -88,7 +88,10 @@ impl Blocks<'_> {
         if self.units_left == 0 && self.left > 0 {
             self.start_miniblock()?;
         }
-        let (count, width, least, before) = (self.left.min(UNIT), self.width, self.least, self.last);
+        let count = self.left.min(UNIT);
+        let width = self.width;
+        let least = self.least;
+        let before = self.last;
         if count == 0 || count * width > self.rest.len() * 8 {
             return Err(DecodeError::Truncated);
         }
@@ -103,7 +106,8 @@ impl Blocks<'_> {
             self.last = before.wrapping_add(least.wrapping_mul(UNIT as u64)).wrapping_add(sums[UNIT - 1].into());
         } else {
             for (place, out) in out.iter_mut().enumerate() {
-                let (byte, bit) = (place * width / 8, place * width % 8);
+                let byte = place * width / 8;
+                let bit = place * width % 8;
                 let bits = u128::from(load_word(self.rest, byte + 8)) << 64 | u128::from(load_word(self.rest, byte));
                 self.last = self.last.wrapping_add(least).wrapping_add((bits >> bit) as u64 & u64::MAX >> (64 - width));
                 *out = W::wrap(self.last);

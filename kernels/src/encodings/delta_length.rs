@@ -21,7 +21,8 @@ impl<'a> DeltaLength<'a> {
     #[inline(always)]
     pub(super) fn take_lengths<T: RunningSums>(&mut self, tier: T, lengths: &mut [u32]) -> Result<&'a [u8]> {
         self.lengths.take(tier, lengths)?;
-        let (ahead, total) = (self.rest, lengths.iter().map(|&len| len as usize).sum::<usize>());
+        let ahead = self.rest;
+        let total = lengths.iter().map(|&len| len as usize).sum::<usize>();
         self.rest = ahead.get(total..).filter(|_| total < 1 << 31).ok_or(DecodeError::Truncated)?;
         Ok(ahead)
     }

@@ -26,7 +26,8 @@ pub(super) struct DeltaString<'a> {
 
 /// `out` starts with the previous value, of `before` bytes. Appends the others by two copies each.
 fn join_by_copies(out: &mut [u8], before: usize, mut suffixes: &[u8], values: impl Iterator<Item = (usize, usize)>) {
-    let (mut previous, mut end) = (0, before);
+    let mut previous = 0;
+    let mut end = before;
     for (shared, len) in values {
         let (suffix, rest) = suffixes.split_at(len - shared);
         out.copy_within(previous..previous + shared, end);
@@ -53,7 +54,8 @@ fn join_by_vectors(
     let load = |bytes: &[u8], at: usize| pod_read_unaligned::<[u8x16; 2]>(&bytes[at..at + SHORT]);
     let mut value = load(out, 0);
     for (shared, len) in values {
-        let (keep, fresh) = (load(FIRST_BYTES.as_flattened(), SHORT - shared), load(page, at - shared));
+        let keep = load(FIRST_BYTES.as_flattened(), SHORT - shared);
+        let fresh = load(page, at - shared);
         value = [0, 1].map(|half| fresh[half] ^ (fresh[half] ^ value[half]) & keep[half]);
         out[end..end + SHORT].copy_from_slice(bytemuck::bytes_of(&value));
         (end, at) = (end + len, at + len - shared);
@@ -75,7 +77,9 @@ impl<'a> DeltaString<'a> {
         tier.enter(
             #[inline(always)]
             || {
-                let (before, mut total, mut longest) = (self.previous.len(), 0, 0);
+                let before = self.previous.len();
+                let mut total = 0;
+                let mut longest = 0;
                 let mut last = before;
                 for (len, &shared) in lengths.iter_mut().zip(&*shared) {
                     if shared as usize > last {

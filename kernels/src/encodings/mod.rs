@@ -64,7 +64,8 @@ impl<'a> Encoded<'a> {
             _ => {}
         }
         // Other types take their PLAIN form first.
-        let (size, mut words) = (value.plain_size().ok_or(DecodeError::BadEncoding)?, [0_u64; 2 * GROUP]);
+        let size = value.plain_size().ok_or(DecodeError::BadEncoding)?;
+        let mut words = [0_u64; 2 * GROUP];
         for out in out.chunks_mut(GROUP) {
             let len = out.len() * size;
             if matches!(&self.stream, Stream::Split(stream) if stream.left() < out.len()) {

@@ -35,7 +35,8 @@ impl RunningSums for isa::Plain {
 impl RunningSums for isa::Wide {
     #[inline(always)]
     fn running_sums(self, values: [u32; UNIT]) -> [u32; UNIT] {
-        let (mut vectors, mut before): ([u32x4; 8], _) = (cast(values), u32x4::splat(0));
+        let mut vectors: [u32x4; 8] = cast(values);
+        let mut before = u32x4::splat(0);
         for lanes in &mut vectors {
             let [a, b, c, _] = lanes.to_array();
             let pairs = *lanes + u32x4::from_array([0, a, b, c]);

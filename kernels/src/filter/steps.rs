@@ -38,7 +38,8 @@ mod x86 {
         let mut table = [[0; 8]; 256];
         let mut entry = 0_usize;
         while entry < 256 * 8 {
-            let (byte, bit) = (entry / 8, entry % 8);
+            let byte = entry / 8;
+            let bit = entry % 8;
             if byte >> bit & 1 == 1 {
                 table[byte][(byte & ((1 << bit) - 1)).count_ones() as usize] = bit as u8;
             }

@@ -62,7 +62,8 @@ mod tests {
     fn the_instruction_agrees_with_software() {
         let keys: Vec<(u64, u32)> =
             (0..100_u32).map(|key| (u64::from(key).wrapping_mul(0x1234_5678_9abc_def1), !key)).collect();
-        let (mut chosen, mut expected) = ([0; 100], [0; 100]);
+        let mut chosen = [0; 100];
+        let mut expected = [0; 100];
         hash_all(&keys, &mut chosen);
         hash_with(&keys, &mut expected, software);
         assert_eq!(chosen, expected);

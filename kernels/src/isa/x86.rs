@@ -53,7 +53,8 @@ impl Avx2 {
     pub(crate) fn has_fast_pdep(self) -> bool {
         static IS_FAST: LazyLock<bool> = LazyLock::new(|| {
             use std::arch::x86_64::__cpuid;
-            let (is_intel, signature) = (__cpuid(0).ebx == u32::from_le_bytes(*b"Genu"), __cpuid(1).eax);
+            let is_intel = __cpuid(0).ebx == u32::from_le_bytes(*b"Genu");
+            let signature = __cpuid(1).eax;
             is_intel || (signature >> 8 & 0xf) + (signature >> 20 & 0xff) >= 0x19
         });
         *IS_FAST

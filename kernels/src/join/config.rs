@@ -43,6 +43,7 @@ pub enum TagSource {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Config {
+    pub(super) policy: Policy,
     /// Which rows the join gives.
     pub kind: JoinKind,
     /// Whether NULL matches NULL, as with `IS NOT DISTINCT FROM`.
@@ -69,6 +70,7 @@ pub struct Config {
 impl Default for Config {
     fn default() -> Self {
         Self {
+            policy: Policy::Adaptive,
             kind: JoinKind::Inner,
             nulls_equal: false,
             prefetch: true,
@@ -98,4 +100,13 @@ impl Config {
     pub fn allocate(&self, bytes: usize) -> Block {
         (self.allocate)(bytes)
     }
+}
+
+/// What a table that chooses as it builds may choose. Its variant sets it.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Policy {
+    Adaptive,
+    AlwaysDirect,
+    Crc,
+    Partitioned,
 }

@@ -3,6 +3,7 @@
 use super::Config;
 use super::engine::{AHEAD, Batch, BuildRows, Duplicates, Key, Noted, Output};
 use super::steps::{CACHED_ROWS, STEP, Steps};
+use crate::key::{Shortened, Sought};
 use crate::memory::{Array, prefetch_outer};
 
 /// Places up to which the array stays in the second-level cache.
@@ -24,8 +25,11 @@ impl<'a, K: Key<'a>> Span<K> {
     pub(super) fn of(rows: &BuildRows<'a, K>, most_places: usize) -> Option<Self> {
         let count = rows.count() as u32;
         let first = (0..count).find_map(|number| rows.key_at(number)).unwrap_or_default();
-        let (mut lowest, mut least, mut greatest, mut all_bits, mut is_row_number) =
-            (first, 0, first.distance(first)?, 0, true);
+        let mut lowest = first;
+        let mut least = 0;
+        let mut greatest = first.distance(first)?;
+        let mut all_bits = 0;
+        let mut is_row_number = true;
         let shift = |all_bits: i64| all_bits.trailing_zeros() % 64;
         for start in (0..count).step_by(256) {
             for number in start..count.min(start + 256) {
@@ -50,9 +54,9 @@ impl<'a, K: Key<'a>> Span<K> {
 
     /// Fills `short_hashes` with each key's place. A key that has none gets the one after the last.
     #[inline(always)]
-    fn locate(self, batch: &mut Batch<K>) {
+    fn locate<'p>(self, batch: &mut Batch<impl Sought<'p, K>>) {
         for (place, &key) in batch.short_hashes.iter_mut().zip(&batch.keys[..batch.len]) {
-            *place = key.steps_above(self.lowest, self.shift, self.places);
+            *place = key.steps_above(Shortened::from_longer(self.lowest), self.shift, self.places);
         }
     }
 }
@@ -71,8 +75,8 @@ impl<'a, K: Key<'a>, T: Steps> DirectTable<'a, K, T> {
     pub(super) fn new(rows: BuildRows<'a, K>, span: Span<K>, config: &Config) -> Self {
         let mut slots =
             Array::<u32>::new(if span.is_row_number { 0 } else { span.places as usize + 1 }, config.allocate);
-        let (mut noted, should_prefetch) =
-            (Noted::new(rows.count(), config), config.prefetch && span.places > CACHED_PLACES);
+        let mut noted = Noted::new(rows.count(), config);
+        let should_prefetch = config.prefetch && span.places > CACHED_PLACES;
         if !span.is_row_number {
             rows.for_batches(|batch| {
                 span.locate(batch);
@@ -93,8 +97,10 @@ impl<'a, K: Key<'a>, T: Steps> DirectTable<'a, K, T> {
         Self { tier: T::get(), rows, span, slots, duplicates, prefetch: config.prefetch }
     }
 
-    pub(super) fn probe(&self, batch: &mut Batch<K>, out: &mut Output<'_>) {
-        let (tier, slots, count) = (self.tier, &self.slots[..], self.rows.count());
+    pub(super) fn probe<'p>(&self, batch: &mut Batch<impl Sought<'p, K>>, out: &mut Output<'_>) {
+        let tier = self.tier;
+        let slots = &self.slots[..];
+        let count = self.rows.count();
         tier.enter(
             #[inline(always)]
             || {

@@ -5,19 +5,17 @@
 
 use super::Config;
 use super::engine::{AHEAD, BATCH, Batch, BuildRows, Chains, Design, Key, Output, Row, Table};
-use super::impala::UsesHighBits;
 use super::steps::{CACHED_ROWS, Steps, scale};
+use crate::key::Sought;
 use crate::memory::{Array, prefetch_outer};
 use std::marker::PhantomData;
 
 pub(super) struct Pointers<T>(PhantomData<T>);
 
-// SAFETY: its table keeps no key.
-unsafe impl<T: Steps> Design for Pointers<T> {
+impl<T: Steps> Design for Pointers<T> {
+    const ADDRESS_BITS: u32 = 48;
     type Table<'a, K: Key<'a>> = GroupTable<'a, K, T>;
 }
-
-impl<T: Steps> UsesHighBits for Pointers<T> {}
 
 const SLOTS: usize = 8;
 /// A slot is a 16-bit tag above a 48-bit address. A tag's lowest bit is set, so zero means empty.
@@ -55,14 +53,14 @@ fn tag(hash: u64) -> u64 {
 impl<'a, K: Key<'a>, T: Steps> Finder<'a, K, T> {
     /// The key's row, or the line with room where it belongs.
     #[inline(always)]
-    fn find(&self, lines: &[Line], hash: u64, key: K) -> Result<Row<'a, K>, usize> {
+    fn find<'p>(&self, lines: &[Line], hash: u64, key: impl Sought<'p, K>) -> Result<Row<'a, K>, usize> {
         let mut at = home(lines, hash);
         loop {
             let mut places = self.tier.equal(&lines[at], &COMPARED, tag(hash));
             while places != 0 {
                 // SAFETY: the table's invariant, for a slot that has a tag's lowest bit.
                 let row = unsafe { self.rows.at(lines[at][places.trailing_zeros() as usize % SLOTS] & !TAG) };
-                if self.rows.key(row) == key {
+                if key.is(self.rows.key(row)) {
                     return Ok(row);
                 }
                 places &= places - 1;
@@ -93,10 +91,12 @@ impl<'a, K: Key<'a>, T: Steps> Finder<'a, K, T> {
     /// Lists the probes whose home line has their tag or is full, each with that slot's number. 2³⁰ rows
     /// make just over 2³¹ slots, so that fits.
     #[inline(always)]
-    fn candidates<const PREFETCH: bool>(&self, lines: &[Line], batch: &mut Batch<K>) -> usize {
-        let (homes, len) = (&mut batch.short_hashes, batch.len.min(BATCH));
+    fn candidates<'p, const PREFETCH: bool>(&self, lines: &[Line], batch: &mut Batch<impl Sought<'p, K>>) -> usize {
+        let homes = &mut batch.short_hashes;
+        let len = batch.len.min(BATCH);
         homes.iter_mut().zip(&batch.hashes[..len]).for_each(|(at, &hash)| *at = home(lines, hash) as u32);
-        let (prefetch_line, mut found) = (|at: u32| prefetch_outer(lines.as_ptr().wrapping_add(at as usize)), 0);
+        let prefetch_line = |at: u32| prefetch_outer(lines.as_ptr().wrapping_add(at as usize));
+        let mut found = 0;
         if PREFETCH {
             homes[..AHEAD].iter().for_each(|&at| prefetch_line(at));
         }
@@ -116,7 +116,8 @@ impl<'a, K: Key<'a>, T: Steps> Table<'a, K> for GroupTable<'a, K, T> {
     fn build(rows: BuildRows<'a, K>, config: &Config) -> Self {
         let finder = Finder { tier: T::get(), rows, prefetch: config.prefetch && rows.count() > CACHED_ROWS };
         let mut array = Array::new(rows.count() / (SLOTS / 2) + 1, config.allocate);
-        let (lines, mut chains) = (&mut array[..], Chains::new(config));
+        let lines = &mut array[..];
+        let mut chains = Chains::new(config);
         let filled = &mut Array::<u8>::new(lines.len(), config.allocate)[..];
         finder.tier.enter(
             #[inline(always)]
@@ -142,8 +143,9 @@ impl<'a, K: Key<'a>, T: Steps> Table<'a, K> for GroupTable<'a, K, T> {
         Self { finder, lines: array, chains, config: *config }
     }
 
-    fn probe(&self, batch: &mut Batch<K>, out: &mut Output<'_>) {
-        let (finder, lines) = (self.finder, &self.lines[..]);
+    fn probe<'p>(&self, batch: &mut Batch<impl Sought<'p, K>>, out: &mut Output<'_>) {
+        let finder = self.finder;
+        let lines = &self.lines[..];
         finder.tier.enter(
             #[inline(always)]
             move || {

@@ -37,8 +37,9 @@ pub use config::{Config, JoinKind, TagSource};
 pub use relation::{KeyType, Relation};
 
 use crate::isa::{self, Variant, variant};
-use adaptive::{Adaptive, AlwaysDirect, Crc, Partitioned, in_best_tier};
+use adaptive::in_best_tier;
 use compact::Compact;
+use config::Policy;
 use engine::build;
 use groups::Pointers;
 use impala::{Buckets, Staged};
@@ -89,15 +90,30 @@ pub static VARIANTS: &[Variant<Build>] = &[
     ),
     variant!("compact-avx2", Avx2, build::<Compact<isa::Avx2>>, "the same with AVX2"),
     variant!("compact-avx512", Avx512, build::<Compact<isa::Avx512>>, "the same with AVX-512"),
-    variant!("compact-crc", Scalar, in_best_tier::<Crc>, "compact in the CPU's best tier, with Impala's CRC32C"),
-    variant!("compact-partitioned", Scalar, in_best_tier::<Partitioned>, "the same in Impala's 16 partitions"),
+    variant!(
+        "compact-crc",
+        Scalar,
+        |rows, config| in_best_tier(Policy::Crc, rows, config),
+        "compact in the CPU's best tier, with Impala's CRC32C"
+    ),
+    variant!(
+        "compact-partitioned",
+        Scalar,
+        |rows, config| in_best_tier(Policy::Partitioned, rows, config),
+        "the same in Impala's 16 partitions"
+    ),
     variant!(
         "direct",
         Scalar,
-        in_best_tier::<AlwaysDirect>,
+        |rows, config| in_best_tier(Policy::AlwaysDirect, rows, config),
         "an array of row numbers that an integer key indexes, if it fits in 1 GiB"
     ),
-    variant!("adaptive", Scalar, in_best_tier::<Adaptive>, "looks at the build keys, then takes direct or compact"),
+    variant!(
+        "adaptive",
+        Scalar,
+        |rows, config| in_best_tier(Policy::Adaptive, rows, config),
+        "looks at the build keys, then takes direct or compact"
+    ),
 ];
 
 /// Builds a table over rows that have a payload.
@@ -162,7 +178,7 @@ pub struct Census {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum JoinError {
-    /// The rows are too narrow for their fields, not whole, or more than 2³⁰.
+    /// The rows are too narrow for their fields, not whole, more than 2³⁰, or at addresses that the table cannot hold.
     BadRows,
     /// A string key reaches outside its relation's text.
     BadString,

@@ -3,17 +3,15 @@
 
 use super::Config;
 use super::engine::{BATCH, Batch, BuildRows, Chains, Design, Key, Output, Row, Table};
-use super::impala::UsesHighBits;
+use crate::key::Sought;
 use crate::memory::{Array, prefetch_outer};
 
 pub(super) struct Salted;
 
-// SAFETY: its table keeps no key.
-unsafe impl Design for Salted {
+impl Design for Salted {
+    const ADDRESS_BITS: u32 = 48;
     type Table<'a, K: Key<'a>> = SaltedTable<'a, K>;
 }
-
-impl UsesHighBits for Salted {}
 
 const SALT: u64 = !0 << 48;
 const LEAST_SLOTS: usize = 16_384;
@@ -40,12 +38,17 @@ fn next_salted(slots: &[u64], hash: u64, mut at: usize) -> usize {
 
 /// The key's row, or the empty slot where it belongs.
 #[inline(always)]
-fn find<'a, K: Key<'a>>(rows: &BuildRows<'a, K>, slots: &[u64], hash: u64, key: K) -> Result<Row<'a, K>, usize> {
+fn find<'p, 'a, K: Key<'a>>(
+    rows: &BuildRows<'a, K>,
+    slots: &[u64],
+    hash: u64,
+    key: impl Sought<'p, K>,
+) -> Result<Row<'a, K>, usize> {
     let mut at = next_salted(slots, hash, hash as usize);
     while slots[at] != 0 {
         // SAFETY: the table's invariant.
         let row = unsafe { rows.at(slots[at] & !SALT) };
-        if rows.key(row) == key {
+        if key.is(rows.key(row)) {
             return Ok(row);
         }
         at = next_salted(slots, hash, at + 1);
@@ -64,7 +67,8 @@ fn hash_and_prefetch<'a, K: Key<'a>>(slots: &[u64], batch: &mut Batch<K>, config
 impl<'a, K: Key<'a>> Table<'a, K> for SaltedTable<'a, K> {
     fn build(rows: BuildRows<'a, K>, config: &Config) -> Self {
         let mut array = Array::new((2 * rows.count()).next_power_of_two().max(LEAST_SLOTS), config.allocate);
-        let (slots, mut chains) = (&mut array[..], Chains::new(config));
+        let slots = &mut array[..];
+        let mut chains = Chains::new(config);
         rows.for_batches(|batch| {
             hash_and_prefetch(slots, batch, config);
             for ((&hash, &key), &number) in batch.hashes[..batch.len].iter().zip(&batch.keys).zip(&batch.numbers) {
@@ -77,8 +81,9 @@ impl<'a, K: Key<'a>> Table<'a, K> for SaltedTable<'a, K> {
         Self { rows, slots: array, chains, config: *config }
     }
 
-    fn probe(&self, batch: &mut Batch<K>, out: &mut Output<'_>) {
-        let (slots, mut found) = (&self.slots[..], 0);
+    fn probe<'p>(&self, batch: &mut Batch<impl Sought<'p, K>>, out: &mut Output<'_>) {
+        let slots = &self.slots[..];
+        let mut found = 0;
         hash_and_prefetch(slots, batch, &self.config);
         for (probe, &hash) in batch.hashes[..batch.len].iter().enumerate() {
             let at = next_salted(slots, hash, hash as usize);

@@ -3,18 +3,20 @@
 
 use super::Config;
 use super::engine::{BATCH, Batch, BuildRows, Chains, Design, Duplicates, Key, Output, Table};
+use crate::key::Sought;
 use crate::memory::{Array, prefetch_outer};
 
 pub(super) struct Unchained;
 
-// SAFETY: its table keeps no key.
-unsafe impl Design for Unchained {
+impl Design for Unchained {
     type Table<'a, K: Key<'a>> = UnchainedTable<'a, K>;
 }
 
 /// The 1,820 ways to set four bits of sixteen, repeated to fill a power of two.
 static FILTERS: [u16; 2048] = {
-    let (mut filters, mut filled, mut bits) = ([0; 2048], 0, 0_u16);
+    let mut filters = [0; 2048];
+    let mut filled = 0;
+    let mut bits = 0_u16;
     while filled < filters.len() {
         if bits.count_ones() == 4 {
             filters[filled] = bits;
@@ -60,7 +62,7 @@ impl<'a, K: Key<'a>> UnchainedTable<'a, K> {
     }
 
     /// A semi or anti join stops at a probe's first match, however many duplicates follow.
-    fn push_first_matches(&self, batch: &mut Batch<K>, candidates: usize, out: &mut Output<'_>) {
+    fn push_first_matches<'p>(&self, batch: &mut Batch<impl Sought<'p, K>>, candidates: usize, out: &mut Output<'_>) {
         let mut len = 0;
         for &(probe, _) in &batch.candidates[..candidates] {
             if let Some(number) = self.rows_with(batch.hashes[probe as usize]).next() {
@@ -71,7 +73,7 @@ impl<'a, K: Key<'a>> UnchainedTable<'a, K> {
         batch.found.len = len;
         let search = |probe: usize| {
             self.rows_with(batch.hashes[probe])
-                .find(|&number| self.rows.key(self.rows.row(number)) == batch.keys[probe])
+                .find(|&number| batch.keys[probe].is(self.rows.key(self.rows.row(number))))
         };
         out.confirm_entries(
             (&self.rows, &Duplicates::default()),
@@ -85,9 +87,12 @@ impl<'a, K: Key<'a>> UnchainedTable<'a, K> {
 impl<'a, K: Key<'a>> Table<'a, K> for UnchainedTable<'a, K> {
     fn build(rows: BuildRows<'a, K>, config: &Config) -> Self {
         let slots = (rows.count() + rows.count() / 8).next_power_of_two().max(2);
-        let (directory, entries) = (Array::new(slots + 1, config.allocate), Array::new(rows.count(), config.allocate));
+        let directory = Array::new(slots + 1, config.allocate);
+        let entries = Array::new(rows.count(), config.allocate);
         let mut table = Self { rows, directory, entries, shift: 64 - slots.ilog2(), config: *config };
-        let (directory, entries, shift) = (&mut table.directory[..], &mut table.entries[..], table.shift);
+        let directory = &mut table.directory[..];
+        let entries = &mut table.entries[..];
+        let shift = table.shift;
         rows.for_batches(|batch| {
             hash_and_prefetch(directory, shift, batch, config);
             for &hash in &batch.hashes[..batch.len] {
@@ -110,8 +115,10 @@ impl<'a, K: Key<'a>> Table<'a, K> for UnchainedTable<'a, K> {
         table
     }
 
-    fn probe(&self, batch: &mut Batch<K>, out: &mut Output<'_>) {
-        let (directory, entries, mut found) = (&self.directory[..], &self.entries[..], 0);
+    fn probe<'p>(&self, batch: &mut Batch<impl Sought<'p, K>>, out: &mut Output<'_>) {
+        let directory = &self.directory[..];
+        let entries = &self.entries[..];
+        let mut found = 0;
         hash_and_prefetch(directory, self.shift, batch, &self.config);
         for (probe, &hash) in batch.hashes[..batch.len].iter().enumerate() {
             let slot = (hash >> self.shift) as usize;
@@ -127,14 +134,16 @@ impl<'a, K: Key<'a>> Table<'a, K> for UnchainedTable<'a, K> {
             return self.push_first_matches(batch, found, out);
         }
         // Entries with the probe's hash wait here while their rows are fetched.
-        let (mut waiting, mut len, no_chains) = ([(0, 0); BATCH], 0, Chains::new(&self.config));
+        let mut waiting = [(0, 0); BATCH];
+        let mut len = 0;
+        let no_chains = Chains::new(&self.config);
         let mut confirm = |waiting: &[(u32, u32)]| {
             if self.config.prefetch {
                 waiting.iter().for_each(|&(_, number)| self.rows.row(number).prefetch());
             }
             for &(probe, number) in waiting {
                 let row = self.rows.row(number);
-                if self.rows.key(row) == batch.keys[probe as usize % BATCH] {
+                if batch.keys[probe as usize % BATCH].is(self.rows.key(row)) {
                     out.push_chain(probe as usize, &self.rows, &no_chains, row);
                 }
             }

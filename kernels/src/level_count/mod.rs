@@ -12,30 +12,35 @@ use crate::column::Result;
 use crate::isa::{self, Tier, Variant, variant};
 
 /// The variants.
-pub static VARIANTS: &[Variant<Kernel>] = &[
+pub static VARIANTS: &[Variant<LevelCounter>] = &[
     variant!(
         "scalar",
         Scalar,
-        Kernel::Bytes(scalar::count),
+        LevelCounter::Bytes(scalar::count),
         "a plain loop over Impala's byte cache, as the compiler vectorises it"
     ),
-    variant!("bytes-wide", Scalar, Kernel::Bytes(count::<isa::Wide>), "16 byte levels a step"),
-    variant!("bytes-avx2", Avx2, Kernel::Bytes(count::<isa::Avx2>), "32 byte levels a step"),
-    variant!("bytes-avx512", Avx512, Kernel::Bytes(count::<isa::Avx512>), "64 byte levels a step"),
+    variant!("bytes-wide", Scalar, LevelCounter::Bytes(count::<isa::Wide>), "16 byte levels a step"),
+    variant!("bytes-avx2", Avx2, LevelCounter::Bytes(count::<isa::Avx2>), "32 byte levels a step"),
+    variant!("bytes-avx512", Avx512, LevelCounter::Bytes(count::<isa::Avx512>), "64 byte levels a step"),
     variant!(
         "packed-wide",
         Scalar,
-        Kernel::Packed(packed::count::<isa::Wide>),
+        LevelCounter::Packed(packed::count::<isa::Wide>),
         "counts bits without a popcount instruction"
     ),
-    variant!("packed-avx2", Avx2, Kernel::Packed(packed::count::<isa::Avx2>), "counts bits with POPCNT"),
-    variant!("packed-avx512", Avx512, Kernel::Packed(packed::count::<isa::Avx512>), "counts bits with vector popcount"),
+    variant!("packed-avx2", Avx2, LevelCounter::Packed(packed::count::<isa::Avx2>), "counts bits with POPCNT"),
+    variant!(
+        "packed-avx512",
+        Avx512,
+        LevelCounter::Packed(packed::count::<isa::Avx512>),
+        "counts bits with vector popcount"
+    ),
 ];
 
 /// One way to count.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub enum Kernel {
+pub enum LevelCounter {
     /// From `(levels, max_level)`, a byte per level.
     Bytes(fn(&[u8], u8) -> usize),
     /// From `(packed, rows, max_level)`, packed at the bit length of `max_level`. Padding is ignored.
@@ -47,7 +52,8 @@ trait Count: Tier {
 }
 
 fn count<T: Count>(levels: &[u8], max_level: u8) -> usize {
-    let (tier, (blocks, tail)) = (T::get(), levels.as_chunks());
+    let tier = T::get();
+    let (blocks, tail) = levels.as_chunks();
     tier.enter(
         #[inline(always)]
         || tier.count_blocks(blocks, max_level),

@@ -7,7 +7,8 @@ use crate::column::{DecodeError, Hybrid, Result, load_word};
 const LOW_BITS: u64 = 0x5555_5555_5555_5555;
 
 pub(super) fn count<T: Unpack>(packed: &[u8], rows: usize, max_level: u8) -> Result<usize> {
-    let (tier, width) = (T::get(), Hybrid::levels(packed, max_level).width);
+    let tier = T::get();
+    let width = Hybrid::levels(packed, max_level).width;
     let bits = rows.saturating_mul(width);
     if bits.div_ceil(8) > packed.len() {
         return Err(DecodeError::Truncated);
@@ -20,7 +21,8 @@ pub(super) fn count<T: Unpack>(packed: &[u8], rows: usize, max_level: u8) -> Res
             2 => count_bits(packed, bits, |word| word >> 1 & LOW_BITS),
             3 => count_bits(packed, bits, |word| word >> 1 & word & LOW_BITS),
             _ => {
-                let (mut levels, mut total) = ([0; 256], 0);
+                let mut levels = [0; 256];
+                let mut total = 0;
                 for first in (0..rows).step_by(levels.len()) {
                     let levels = &mut levels[..(rows - first).min(256)];
                     tier.unpack(&packed[first / 8 * width..], width, levels);

@@ -28,7 +28,8 @@ const LONG_RUN: usize = 1 << 13;
 /// By a header's first byte: the repeats that it gives past the least, and what each unit of the
 /// next byte adds. A literal run's header gives a long run, which is no pair.
 static REPEATS: [[u32; 2]; 256] = {
-    let (mut table, mut byte) = ([[LONG_RUN as u32, 0]; 256], 0);
+    let mut table = [[LONG_RUN as u32, 0]; 256];
+    let mut byte = 0;
     while byte < 256 {
         table[byte as usize] = [((byte & 0x7f_u32) >> 1).wrapping_sub(LEAST_REPEATS), (byte >> 7) * 64];
         byte += 2;
@@ -43,7 +44,8 @@ static PAST_GROUPS: [u64; MOST_GROUPS + 1] = [!0, !0 << 8, !0 << 16, !0 << 24, !
 #[inline(always)]
 pub(super) fn finish(stream: &mut Hybrid<'_>, rows: usize, out: &mut Bitmap) -> usize {
     let Some(bytes) = stream.rest.first_chunk::<16>() else { return 0 };
-    let (left, groups) = (stream.left, usize::from(bytes[0] >> 1));
+    let left = stream.left;
+    let groups = usize::from(bytes[0] >> 1);
     let taken = match stream.run {
         Run::Repeated(1) if bytes[0] & 1 == 1 && (1..=MOST_GROUPS).contains(&groups) && left + 8 * groups <= rows => {
             out.overwrite(left, load_word(bytes, 1) | PAST_GROUPS[groups]);
@@ -65,8 +67,10 @@ pub(super) fn finish(stream: &mut Hybrid<'_>, rows: usize, out: &mut Bitmap) -> 
 #[inline(always)]
 pub(super) fn decode(stream: &mut Hybrid<'_>, row: usize, rows: usize, out: &mut Bitmap) -> usize {
     // These limits change nothing, but spare the loop its checks.
-    let (mut row, rows) = (row.min(WINDOW), rows.min(WINDOW));
-    let (bytes, mut at) = (stream.rest, 0);
+    let mut row = row.min(WINDOW);
+    let rows = rows.min(WINDOW);
+    let bytes = stream.rest;
+    let mut at = 0;
     let Some(last) = bytes.len().checked_sub(16) else { return row };
     while at <= last {
         let pair = &bytes[at..at + 16];
@@ -74,7 +78,8 @@ pub(super) fn decode(stream: &mut Hybrid<'_>, row: usize, rows: usize, out: &mut
         let is_long = pair[0] >= 0x80;
         let next =
             select_unpredictable(is_long, at + 4 + usize::from(pair[3] >> 1), at + 3 + usize::from(pair[2] >> 1));
-        let (word, literals_at) = (load_word(pair, 0), 3 + usize::from(is_long));
+        let word = load_word(pair, 0);
+        let literals_at = 3 + usize::from(is_long);
         // The repeated level, then the literal run's header; bit 7 of the first byte adds 8 to the shift.
         // A level of 1 and `g` groups are `0x0301 + (g - 1) * 0x200`. After the subtraction, any other
         // two bytes leave a bit among the low nine, which the rotation makes a large number.
@@ -86,7 +91,8 @@ pub(super) fn decode(stream: &mut Hybrid<'_>, row: usize, rows: usize, out: &mut
         let [low, unit] = REPEATS[usize::from(pair[0])];
         // Too few repeats wrap around, so one test finds them, the window's end and a long run.
         let repeats = low.wrapping_add(unit * u32::from(pair[1])) as usize + LEAST_REPEATS as usize;
-        let (start, present) = (row + repeats, load_word(pair, literals_at) | PAST_GROUPS[last_group + 1]);
+        let start = row + repeats;
+        let present = load_word(pair, literals_at) | PAST_GROUPS[last_group + 1];
         let end = start + 8 * (last_group + 1);
         if end >= rows {
             if repeats >= LONG_RUN {

@@ -15,7 +15,8 @@ pub(super) fn fill<T: Widen>(stream: &mut Hybrid<'_>, out: &mut [u8]) -> Result<
     if stream.width != 1 {
         return byte_cache::fill(stream, out);
     }
-    let (tier, mut present) = (T::get(), Bitmap::default());
+    let tier = T::get();
+    let mut present = Bitmap::default();
     for window in out.chunks_mut(WINDOW) {
         bitmap::decode(tier, stream, 1, window.len(), &mut present)?;
         tier.enter(

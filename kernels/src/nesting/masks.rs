@@ -32,7 +32,8 @@ fn holes(mask: u64) -> u64 {
 
 #[inline(always)]
 fn cut_holes(bits: u64, mask: u64) -> u64 {
-    let (mut bits, mut holes) = (bits & mask, holes(mask));
+    let mut bits = bits & mask;
+    let mut holes = holes(mask);
     while holes != 0 {
         let below = (holes - 1) & !holes;
         bits = bits & below | (bits >> 1) & !below;
@@ -55,7 +56,8 @@ fn open_holes(mut bits: u64, mask: u64) -> u64 {
 impl Masks for isa::Wide {
     #[inline(always)]
     fn above(self, levels: &[u32; 64], floor: u32) -> u64 {
-        let (vectors, mut bits): ([i32x4; 16], _) = (cast(*levels), 0);
+        let vectors: [i32x4; 16] = cast(*levels);
+        let mut bits = 0;
         for (index, lanes) in vectors.into_iter().enumerate() {
             bits |= u64::from(lanes.simd_gt(i32x4::splat(floor as i32)).to_bitmask()) << (4 * index);
         }
@@ -68,7 +70,8 @@ impl Masks for isa::Avx2 {
     #[inline(always)]
     fn above(self, levels: &[u32; 64], floor: u32) -> u64 {
         use std::arch::x86_64::*;
-        let (vectors, mut bits): ([__m256i; 8], _) = (cast(*levels), 0);
+        let vectors: [__m256i; 8] = cast(*levels);
+        let mut bits = 0;
         for (index, lanes) in vectors.into_iter().enumerate() {
             // SAFETY: `self` proves AVX2, and these intrinsics touch no memory.
             let mask = unsafe { _mm256_movemask_ps(cast(_mm256_cmpgt_epi32(lanes, _mm256_set1_epi32(floor as i32)))) };
@@ -95,7 +98,8 @@ impl Masks for isa::Avx512 {
     #[inline(always)]
     fn above(self, levels: &[u32; 64], floor: u32) -> u64 {
         use std::arch::x86_64::*;
-        let (vectors, mut bits): ([__m512i; 4], _) = (cast(*levels), 0);
+        let vectors: [__m512i; 4] = cast(*levels);
+        let mut bits = 0;
         for (index, lanes) in vectors.into_iter().enumerate() {
             // SAFETY: `self` proves AVX-512 F, and these intrinsics touch no memory.
             bits |=

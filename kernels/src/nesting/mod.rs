@@ -100,15 +100,16 @@ struct Walk<'a, A> {
 
 impl<A: Assemble> ListReader for Walk<'_, A> {
     fn read(&mut self, entries: usize, lists: &mut [Lists]) -> Result<usize> {
-        let (item_levels, mut done) = (self.collection.item_levels(), 0);
+        let item_levels = self.collection.item_levels();
+        let mut done = 0;
         while done < entries && self.failure.is_ok() {
             if lists.len() != item_levels.len() || lists.iter().any(|own| own.items >= 1 << 31) {
                 return Err(DecodeError::BadRequest);
             }
             if self.page_left == 0 {
                 let Some(page) = self.pages.get(self.next_page) else { break };
-                let (repetition, definition) =
-                    (self.collection.repetition(self.next_page), Hybrid::levels(page.levels, self.max_level));
+                let repetition = self.collection.repetition(self.next_page);
+                let definition = Hybrid::levels(page.levels, self.max_level);
                 (self.levels, self.page_left, self.next_page) =
                     (Levels { repetition, definition }, page.rows, self.next_page + 1);
             }
@@ -123,7 +124,8 @@ impl<A: Assemble> ListReader for Walk<'_, A> {
 
 fn open<'a, A: Assemble>(chunk: &'a Chunk<'a>, collection: &'a Collection<'a>) -> Result<Box<dyn ListReader + 'a>> {
     collection.check(chunk)?;
-    let (assembler, levels) = (A::new(collection.item_levels().len()), Levels::default());
+    let assembler = A::new(collection.item_levels().len());
+    let levels = Levels::default();
     Ok(Box::new(Walk {
         pages: &chunk.pages,
         collection,

@@ -21,7 +21,8 @@ impl Assemble for EachEntry {
         item_levels: &[u8],
         lists: &mut [Lists],
     ) -> Result<()> {
-        let (repetition, definition) = (&mut [0; WINDOW][..entries], &mut [0; WINDOW][..entries]);
+        let repetition = &mut [0; WINDOW][..entries];
+        let definition = &mut [0; WINDOW][..entries];
         byte_cache::fill(&mut levels.repetition, repetition)?;
         byte_cache::fill(&mut levels.definition, definition)?;
         for (&continued, &level) in repetition.iter().zip(&*definition) {

@@ -50,7 +50,8 @@ impl<T: Masks> Assemble for ByMasks<T> {
         item_levels: &[u8],
         lists: &mut [Lists],
     ) -> Result<()> {
-        let (tier, [first, second]) = (self.tier, &mut self.buffers);
+        let tier = self.tier;
+        let [first, second] = &mut self.buffers;
         tier.enter(
             #[inline(always)]
             || {
@@ -58,7 +59,8 @@ impl<T: Masks> Assemble for ByMasks<T> {
                 for (repetition, definition) in repetition.zip(words(tier, second, &mut levels.definition, entries)?) {
                     // Entries that go on in at least as many lists as the ancestors so far.
                     let mut deeper = repetition.at_least(1);
-                    let (mut starts, mut stray) = (repetition.all & !deeper, 0);
+                    let mut starts = repetition.all & !deeper;
+                    let mut stray = 0;
                     for (depth, ((own, &item_level), was_inside)) in
                         lists.iter_mut().zip(item_levels).zip(&mut self.was_inside).enumerate()
                     {

@@ -26,7 +26,8 @@ impl Strategy for InBuffer {
     fn materialize<V: Value>(column: &mut Column<'_, V>, levels: &[u8], mut rows: Rows<'_, V::Stored>) -> Result<()> {
         let mut present = column.count_present(levels);
         column.decode_dense(present)?;
-        let (dense, max_level) = (&mut column.dense[..levels.len()], column.max_level);
+        let dense = &mut column.dense[..levels.len()];
+        let max_level = column.max_level;
         for (row, &level) in levels.iter().enumerate().rev() {
             if level >= max_level {
                 present -= 1;

@@ -14,7 +14,8 @@ fn each_entry<V: Value, const SOURCE: u8>(
     item_level: u8,
     mut rows: Rows<'_, V::Slot>,
 ) -> Result<usize> {
-    let (state, mut row) = (&mut **state, 0);
+    let state = &mut **state;
+    let mut row = 0;
     let Some(repetition) = &mut state.repetition else { return Ok(0) };
     for _ in 0..rows.len() {
         state.current_row += usize::from(repetition.pop()? == 0);
@@ -34,7 +35,8 @@ fn read_stretch<V: Value>(
     stretch: Stretch,
     batch: &mut Rows<'_, V::Slot>,
 ) -> Result<(usize, usize)> {
-    let (space, item_level) = (stretch.batch, state.repetition.as_ref().map_or(0, |own| own.collection.innermost()));
+    let space = stretch.batch;
+    let item_level = state.repetition.as_ref().map_or(0, |own| own.collection.innermost());
     // As in Impala, a repeated run reads no repetition levels: only positions and page filtering need them.
     if let Some(level) = state.repeated_level(stretch.page_left, |_, _| WINDOW)? {
         let count = state.levels.take(space.len())?.1;

@@ -78,7 +78,8 @@ impl<V: Value> Column<'_, V> {
 
     /// `ReadSlots`: a repeated run of present rows.
     pub(super) fn read_slots(&mut self, mut rows: Rows<'_, V::Slot>) -> Result<()> {
-        let (value, len) = (self.value, rows.len());
+        let value = self.value;
+        let len = rows.len();
         if let Some(mut rows) = rows.retyped::<V::Stored>() {
             self.decode(rows.slots.slice(0..len))?;
             for row in 0..if V::CHECKED { rows.len() } else { 0 } {

@@ -8,9 +8,11 @@ use std::arch::x86_64::*;
 /// For each byte and bit, 8 plus the dense lane that goes there, or 0 for a NULL. A permute reads only
 /// the low three bits, and a sign instruction then clears the lanes of the zeros.
 static SOURCES: [[u8; 8]; 256] = {
-    let (mut sources, mut entry) = ([[0; 8]; 256], 0_usize);
+    let mut sources = [[0; 8]; 256];
+    let mut entry = 0_usize;
     while entry < 256 * 8 {
-        let (byte, bit) = (entry / 8, entry % 8);
+        let byte = entry / 8;
+        let bit = entry % 8;
         if byte >> bit & 1 == 1 {
             sources[byte][bit] = 8 + (byte & ((1 << bit) - 1)).count_ones() as u8;
         }

@@ -11,7 +11,8 @@ impl Spread for Avx512 {
         let lanes: [u8; 64] = std::array::from_fn(|lane| lane as u8);
         // SAFETY: `self` proves AVX-512 BW and VBMI2, and these intrinsics touch no memory.
         unsafe {
-            let (numbers, base) = (_mm512_maskz_compress_epi8(bits, cast(lanes)), _mm512_set1_epi16(first_row as i16));
+            let numbers = _mm512_maskz_compress_epi8(bits, cast(lanes));
+            let base = _mm512_set1_epi16(first_row as i16);
             // Stores that straddle cache lines are the cost here, and a short list needs only one.
             if bits.count_ones() <= 16 {
                 let rows = _mm256_add_epi16(

@@ -13,7 +13,7 @@ use crate::isa::{self, Variant, variant};
 use bytemuck::Pod;
 
 /// The variants.
-pub static VARIANTS: &[Variant<Kernel>] = &[
+pub static VARIANTS: &[Variant<Scatterer>] = &[
     variant!("scalar", Scalar, scatter::<scalar::Branching>, "forward, with a branch per row: the ticket's"),
     variant!(
         "branch-free",
@@ -29,7 +29,7 @@ pub static VARIANTS: &[Variant<Kernel>] = &[
 ];
 
 /// Scatters one window into slots of 4, 8 or 16 bytes.
-pub type Kernel = fn(&Window<'_>, &mut Tuples<'_>) -> Result<()>;
+pub type Scatterer = fn(&Window<'_>, &mut Tuples<'_>) -> Result<()>;
 
 /// A window's presence in both forms, so that each variant reads the one its reader would have.
 #[derive(Clone, Copy, Debug)]

@@ -6,9 +6,12 @@ use wide::u16x8;
 
 /// For each byte, the numbers of its set bits, and how many they are.
 static SET_BITS: ([[u16; 8]; 256], [u8; 256]) = {
-    let (mut numbers, mut counts, mut entry) = ([[0; 8]; 256], [0; 256], 0);
+    let mut numbers = [[0; 8]; 256];
+    let mut counts = [0; 256];
+    let mut entry = 0;
     while entry < 256 * 8 {
-        let (byte, bit) = (entry / 8, entry % 8);
+        let byte = entry / 8;
+        let bit = entry % 8;
         if byte >> bit & 1 == 1 {
             numbers[byte][counts[byte] as usize] = bit as u16;
             counts[byte] += 1;
@@ -23,7 +26,8 @@ impl Spread for Wide {
 
     #[inline(always)]
     fn list(self, bits: u64, first_row: u16, out: &mut [u16; 64]) -> usize {
-        let (mut count, mut base) = (0, u16x8::splat(first_row));
+        let mut count = 0;
+        let mut base = u16x8::splat(first_row);
         for byte in bits.to_le_bytes().map(usize::from) {
             out[count..][..8].copy_from_slice(&(u16x8::from_array(SET_BITS.0[byte]) + base).to_array());
             count += usize::from(SET_BITS.1[byte]);

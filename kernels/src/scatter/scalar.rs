@@ -15,7 +15,8 @@ impl Scatter for Branching {
 
 #[inline(always)]
 pub(crate) fn forward<V: Pod>(levels: &[u8], max_level: u8, values: &[V], mut rows: Rows<'_, V>) {
-    let (mut rows, mut next) = (rows.slice(0..levels.len()), 0);
+    let mut rows = rows.slice(0..levels.len());
+    let mut next = 0;
     for (row, &level) in levels.iter().enumerate() {
         if level >= max_level {
             rows.slots.set(row, values[next]);
@@ -31,7 +32,8 @@ pub(super) struct BranchFree;
 impl Scatter for BranchFree {
     fn scatter<V: Pod>(window: &Window<'_>, values: &[V], mut rows: Rows<'_, V>) {
         let Some(last) = values.len().checked_sub(1) else { return rows.set_all_null() };
-        let (mut rows, mut next) = (rows.slice(0..window.levels.len()), 0);
+        let mut rows = rows.slice(0..window.levels.len());
+        let mut next = 0;
         for (row, &level) in window.levels.iter().enumerate() {
             rows.slots.set(row, values[last.min(next)]);
             rows.set_null_if(row, level == 0);

@@ -35,7 +35,8 @@ pub(crate) struct Scratch {
 
 /// 0, 1, 2, …: dense values are a dictionary with these indices.
 pub(crate) static COUNTING: [u32; WINDOW + SLACK] = {
-    let (mut counting, mut index) = ([0; _], 0);
+    let mut counting = [0; _];
+    let mut index = 0;
     while index < counting.len() {
         counting[index] = index as u32;
         index += 1;
@@ -84,7 +85,8 @@ impl Scratch {
         // Expanding stores to NULL rows too, which pays while they are the fewer.
         if T::EXPANDS && count * 2 > present.rows() {
             // Expanding one word ahead of the stores lets the two overlap.
-            let (words, rows) = (present.words(), present.rows());
+            let words = present.words();
+            let rows = present.rows();
             let mut next = expand_word(tier, indices, 0, words[0], &mut self.expanded[0]);
             for word in 0..rows / 64 {
                 if let Some(&bits) = words.get(word + 1) {
@@ -125,7 +127,8 @@ impl Scratch {
             let word = present.words()[block / LANES];
             if LANES == 1 { word } else { doubled((word >> (block % 2 * 32)) as u32) }
         };
-        let ((blocks, tail), mut next) = (out.as_chunks_mut(), 0);
+        let (blocks, tail) = out.as_chunks_mut();
+        let mut next = 0;
         for (block, out) in blocks.iter_mut().enumerate() {
             next = expand_word(tier, values, next, bits(block), out);
         }
@@ -217,7 +220,8 @@ fn expand_word(tier: impl Spread, indices: &[u32], next: usize, bits: u64, out: 
 
 impl<T: Spread> Scatter for T {
     fn scatter<V: Pod>(window: &Window<'_>, values: &[V], mut rows: Rows<'_, V>) {
-        let (tier, mut scratch) = (T::get(), Scratch::new());
+        let tier = T::get();
+        let mut scratch = Scratch::new();
         tier.enter(
             #[inline(always)]
             || {

@@ -40,7 +40,8 @@ fn entry(dice: &mut Dice, value_type: ValueType, invalid_share: f64) -> Vec<u8> 
 
 /// Values from `draw`, in runs of mixed lengths.
 fn in_runs(dice: &mut Dice, count: usize, mut draw: impl FnMut(&mut Dice) -> u32) -> Vec<u32> {
-    let (longest, mut values) = (dice.pick(&[1, 1, 20, 300]), Vec::new());
+    let longest = dice.pick(&[1, 1, 20, 300]);
+    let mut values = Vec::new();
     while values.len() < count {
         values.extend(std::iter::repeat_n(draw(dice), dice.random_range(1..=longest)));
     }
@@ -67,7 +68,8 @@ pub fn damage(dice: &mut Dice, buffer: &mut Bytes) {
         return;
     }
     let reach = buffer.len().min(dice.pick(&[2, 12, usize::MAX]));
-    let (mut bytes, at) = (buffer.to_vec(), dice.random_range(0..reach));
+    let mut bytes = buffer.to_vec();
+    let at = dice.random_range(0..reach);
     match dice.pick(&[4, 4, 4, 4, 4, 0, 1, 2, 3]) {
         0 => bytes.truncate(at),
         1 => bytes.truncate(buffer.len() - 1 - at),
@@ -90,7 +92,8 @@ fn further_encodings(value_type: ValueType) -> &'static [Encoding] {
 
 /// The rows of each of up to three pages.
 pub fn random_pages(dice: &mut Dice) -> Vec<usize> {
-    let (rows, pages) = ([(); 3].map(|()| dice.pick(&[0, 1, 7, 64, 1000, 1024, 1025, 2500])), dice.pick(&[0, 1, 2, 3]));
+    let rows = [(); 3].map(|()| dice.pick(&[0, 1, 7, 64, 1000, 1024, 1025, 2500]));
+    let pages = dice.pick(&[0, 1, 2, 3]);
     rows[..pages].into()
 }
 
@@ -132,7 +135,8 @@ pub fn random_chunk_with(
         Instant(3),
         Instant(9),
     ]);
-    let (writer, invalid_share) = (random_writer(dice), dice.pick(&[0.0, 0.2]));
+    let writer = random_writer(dice);
+    let invalid_share = dice.pick(&[0.0, 0.2]);
     let entries: Vec<Vec<u8>> = (0..if value_type == Boolean { 2 } else { dice.pick(&[1, 2, 5, 16, 300]) })
         .map(|_| entry(dice, value_type, invalid_share))
         .collect();
@@ -146,12 +150,12 @@ pub fn random_chunk_with(
         let width = if dice.random() { least_width } else { dice.random_range(least_width..=32) };
         let (encoding, values) = match (value_type == Boolean, dice.pick(&[false, true, true])) {
             _ if !further_encodings(value_type).is_empty() && dice.pick(&[false, false, true]) => {
-                let (encoding, prefix) =
-                    (dice.pick(further_encodings(value_type)), if value_type == String { 4 } else { 0 });
+                let encoding = dice.pick(further_encodings(value_type));
+                let prefix = if value_type == String { 4 } else { 0 };
                 (
                     encoding,
                     encode::values(
-                        &Vec::from_iter(indices.iter().map(|&index| &entries[index as usize][prefix..])),
+                        &indices.iter().map(|&index| &entries[index as usize][prefix..]).collect::<Vec<_>>(),
                         encoding,
                     ),
                 )

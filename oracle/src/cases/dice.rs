@@ -75,7 +75,7 @@ mod tests {
 
     #[test]
     fn a_failure_shrinks_to_the_fewest_rows_that_show_it() {
-        let rows = |mut dice: Dice| Vec::from_iter(random_chunk(&mut dice).pages.iter().map(|page| page.rows));
+        let rows = |mut dice: Dice| random_chunk(&mut dice).pages.iter().map(|page| page.rows).collect::<Vec<_>>();
         let outcome = TestRunner::new(seeded(100)).run(&dice(), |dice| {
             proptest::prop_assert!(rows(dice).iter().all(|&rows| rows < 1000));
             Ok(())

@@ -29,7 +29,8 @@ pub fn assert_agree(
 ) -> usize {
     let expected = naive_join(build, probes, config);
     let check = |(name, builder): (&str, Build)| {
-        let (mut table, mut actual) = (builder(build.relation(), config).unwrap(), Vec::new());
+        let mut table = builder(build.relation(), config).unwrap();
+        let mut actual = Vec::new();
         table.join(probes.relation(), &mut |batch| actual.extend_from_slice(batch)).unwrap();
         actual.sort_unstable();
         assert!(actual == expected, "{name} with {config:?}: {} rows for {}", actual.len(), expected.len());
@@ -53,17 +54,19 @@ pub fn random_join(dice: &mut Dice) -> (Side, Side, Config) {
     let distinct = 1 + most as u64 / dice.pick(&[1, 1, 10]);
     let key_type = dice.pick(&[KeyType::Bits32, KeyType::Bits64, KeyType::Composite, KeyType::String]);
     // Keys around zero, around the ends of the signed types, and far apart. Probes also fall between them.
-    let (first, stride): (u64, u64) =
-        (dice.pick(&[20, !9, (1 << 31) - 9, (1 << 63) - 9]), dice.pick(&[1, 1, 512, 0x9e37_79b9_7f4a_7c15]));
-    let (build_width, is_in_order) = (dice.pick(&[0, 21, 64]), dice.pick(&[false, false, false, true]));
+    let first: u64 = dice.pick(&[20, !9, (1 << 31) - 9, (1 << 63) - 9]);
+    let stride: u64 = dice.pick(&[1, 1, 512, 0x9e37_79b9_7f4a_7c15]);
+    let build_width = dice.pick(&[0, 21, 64]);
+    let is_in_order = dice.pick(&[false, false, false, true]);
     let [build, probes] = [Some(build_width), None].map(|width| {
-        let (null_ratio, rows) = (dice.pick(&[0.0, 0.02]), dice.random_range(0..most as u64));
+        let null_ratio = dice.pick(&[0.0, 0.02]);
+        let rows = dice.random_range(0..most as u64);
         let id = |row: u64| {
             let step = if is_in_order && width.is_some() { row } else { dice.random_range(0..distinct) };
             let stray = if width.is_none() { dice.any(&[0, 0, 0, 1, !0]) } else { 0 };
             (!dice.random_bool(null_ratio)).then(|| first.wrapping_add(step.wrapping_mul(stride)).wrapping_add(stray))
         };
-        side(&Vec::from_iter((0..rows).map(id)), key_type, width)
+        side(&(0..rows).map(id).collect::<Vec<_>>(), key_type, width)
     });
     (build, probes, config)
 }

@@ -101,7 +101,8 @@ pub fn with_rows<T>(chunk: &Chunk<'_>, item_level: u8, visit: impl FnOnce(&[Row<
     let transcode = |page: &Page<'_>| {
         if is_direct(page) { Some(Vec::new()) } else { encodings::to_plain(page, chunk.value_type, present(page)?) }
     };
-    let (plain, mut chunk) = (chunk.pages.iter().map(transcode).collect::<Option<Vec<_>>>()?, chunk.clone());
+    let plain = chunk.pages.iter().map(transcode).collect::<Option<Vec<_>>>()?;
+    let mut chunk = chunk.clone();
     for (page, values) in chunk.pages.iter_mut().zip(&plain).filter(|(page, _)| !is_direct(page)) {
         (page.values, page.encoding) = (values, Encoding::Plain);
     }

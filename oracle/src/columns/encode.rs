@@ -23,7 +23,8 @@ pub fn hybrid(values: &[u32], width: usize, writer: Writer) -> Vec<u8> {
     let starts_repeat = |at: usize| {
         values.get(at..at + least_repeats).is_some_and(|group| group.iter().all(|&value| value == group[0]))
     };
-    let (mut out, mut at) = (Vec::new(), 0);
+    let mut out = Vec::new();
+    let mut at = 0;
     while at < values.len() {
         let repeats = values[at..].iter().take_while(|&&value| value == values[at]).count();
         if repeats >= least_repeats || at + repeats == values.len() {
@@ -46,7 +47,9 @@ pub fn hybrid(values: &[u32], width: usize, writer: Writer) -> Vec<u8> {
 
 /// The low `width` bits of each value, lowest first.
 pub fn pack(values: impl IntoIterator<Item = u32>, width: usize) -> Vec<u8> {
-    let (mut out, mut pending, mut bits) = (Vec::new(), 0_u64, 0);
+    let mut out = Vec::new();
+    let mut pending = 0_u64;
+    let mut bits = 0;
     for value in values {
         pending |= (u64::from(value) & ((1 << width) - 1)) << bits;
         bits += width;
@@ -69,21 +72,25 @@ fn varint(mut value: usize, out: &mut Vec<u8>) {
 
 /// DELTA_BINARY_PACKED of integers of `bits` bits, in blocks of four miniblocks.
 pub fn delta(values: &[i64], bits: u32, per_block: usize) -> Vec<u8> {
-    let (mut out, zigzag) = (Vec::new(), |value: i64| (value << 1 ^ value >> 63) as usize);
+    let mut out = Vec::new();
+    let zigzag = |value: i64| (value << 1 ^ value >> 63) as usize;
     [per_block, 4, values.len(), zigzag(values.first().copied().unwrap_or(0))]
         .into_iter()
         .for_each(|number| varint(number, &mut out));
     let wrap = |difference: i64| difference << (64 - bits) >> (64 - bits);
-    for block in Vec::from_iter(values.windows(2).map(|pair| wrap(pair[1].wrapping_sub(pair[0])))).chunks(per_block) {
+    for block in values.windows(2).map(|pair| wrap(pair[1].wrapping_sub(pair[0]))).collect::<Vec<_>>().chunks(per_block)
+    {
         let least = block.iter().copied().min().unwrap_or(0);
-        let mut above = Vec::from_iter(block.iter().map(|difference| difference.wrapping_sub(least) as u64));
+        let mut above: Vec<_> = block.iter().map(|difference| difference.wrapping_sub(least) as u64).collect();
         above.resize(above.len().next_multiple_of(per_block / 4), 0);
         let width = |miniblock: &[u64]| miniblock.iter().map(|value| 64 - value.leading_zeros()).max().unwrap_or(0);
         varint(zigzag(least), &mut out);
         // The widths of miniblocks that are not needed may be anything.
         out.extend(above.chunks(per_block / 4).map(|miniblock| width(miniblock) as u8).chain([77; 3]).take(4));
         for miniblock in above.chunks(per_block / 4) {
-            let (width, mut pending, mut filled) = (width(miniblock), 0_u128, 0);
+            let width = width(miniblock);
+            let mut pending = 0_u128;
+            let mut filled = 0;
             for &value in miniblock {
                 (pending, filled) = (pending | u128::from(value) << filled, filled + width);
                 out.extend(&pending.to_le_bytes()[..filled as usize / 8]);
@@ -98,22 +105,22 @@ pub fn delta(values: &[i64], bits: u32, per_block: usize) -> Vec<u8> {
 pub fn values(values: &[&[u8]], encoding: Encoding) -> Vec<u8> {
     let size = values.first().map_or(4, |value| value.len());
     let of_lengths =
-        |lengths: &mut dyn Iterator<Item = usize>| delta(&Vec::from_iter(lengths.map(|len| len as i64)), 32, 128);
+        |lengths: &mut dyn Iterator<Item = usize>| delta(&lengths.map(|len| len as i64).collect::<Vec<_>>(), 32, 128);
     match encoding {
         Encoding::Delta if size == 4 => delta(
-            &Vec::from_iter(values.iter().map(|value| i64::from(bytemuck::pod_read_unaligned::<i32>(value)))),
+            &values.iter().map(|value| i64::from(bytemuck::pod_read_unaligned::<i32>(value))).collect::<Vec<_>>(),
             32,
             128,
         ),
         Encoding::Delta => {
-            delta(&Vec::from_iter(values.iter().map(|value| bytemuck::pod_read_unaligned::<i64>(value))), 64, 256)
+            delta(&values.iter().map(|value| bytemuck::pod_read_unaligned::<i64>(value)).collect::<Vec<_>>(), 64, 256)
         }
         Encoding::DeltaLength => [of_lengths(&mut values.iter().map(|value| value.len())), values.concat()].concat(),
         Encoding::DeltaString => {
             let shared =
                 |(before, value): (&&[u8], &&[u8])| before.iter().zip(*value).take_while(|(a, b)| a == b).count();
-            let prefixes = Vec::from_iter([&[][..]].iter().chain(values).zip(values).map(shared));
-            let suffixes = Vec::from_iter(values.iter().zip(&prefixes).map(|(value, &prefix)| &value[prefix..]));
+            let prefixes: Vec<_> = [&[][..]].iter().chain(values).zip(values).map(shared).collect();
+            let suffixes: Vec<_> = values.iter().zip(&prefixes).map(|(value, &prefix)| &value[prefix..]).collect();
             [of_lengths(&mut prefixes.into_iter()), self::values(&suffixes, Encoding::DeltaLength)].concat()
         }
         _ => (0..size).flat_map(|byte| values.iter().map(move |value| value[byte])).collect(),

@@ -17,9 +17,12 @@ fn zigzag(bytes: &mut &[u8]) -> Option<u64> {
 
 /// The first `count` values of a DELTA_BINARY_PACKED stream. With `to_end` it moves `bytes` past them all.
 fn deltas(bytes: &mut &[u8], count: usize, to_end: bool) -> Option<Vec<u64>> {
-    let (per_block, miniblocks, total) = (varint(bytes)? as usize, varint(bytes)? as usize, varint(bytes)? as usize);
-    let (per_miniblock, mut values, mut passed) =
-        (per_block.checked_div(miniblocks).filter(|&each| each > 0)?, vec![zigzag(bytes)?], 1_usize);
+    let per_block = varint(bytes)? as usize;
+    let miniblocks = varint(bytes)? as usize;
+    let total = varint(bytes)? as usize;
+    let per_miniblock = per_block.checked_div(miniblocks).filter(|&each| each > 0)?;
+    let mut values = vec![zigzag(bytes)?];
+    let mut passed = 1_usize;
     let end = Some(if to_end { total } else { count }).filter(|_| count <= total)?;
     while passed < end {
         let least = zigzag(bytes)?;
@@ -48,7 +51,9 @@ fn strings(mut bytes: &[u8], count: usize) -> Option<Vec<&[u8]>> {
 
 /// The page's first `count` values as PLAIN stores them.
 pub(super) fn to_plain(page: &Page<'_>, value_type: ValueType, count: usize) -> Option<Vec<u8>> {
-    let (mut bytes, size, mut plain) = (page.values, plain_size(value_type), Vec::new());
+    let mut bytes = page.values;
+    let size = plain_size(value_type);
+    let mut plain = Vec::new();
     let mut push = |value: &[u8]| {
         plain.extend(size.is_none().then(|| (value.len() as u32).to_le_bytes()).into_iter().flatten());
         plain.extend(value);
@@ -61,7 +66,8 @@ pub(super) fn to_plain(page: &Page<'_>, value_type: ValueType, count: usize) -> 
         }
         Encoding::DeltaLength => strings(bytes, count)?.into_iter().try_for_each(push)?,
         Encoding::DeltaString => {
-            let (prefixes, mut value) = (deltas(&mut bytes, count, true)?, Vec::new());
+            let prefixes = deltas(&mut bytes, count, true)?;
+            let mut value = Vec::new();
             for (prefix, suffix) in prefixes.into_iter().zip(strings(bytes, count)?) {
                 value = [value.get(..prefix as u32 as usize)?, suffix].concat();
                 push(&value)?;
@@ -70,7 +76,8 @@ pub(super) fn to_plain(page: &Page<'_>, value_type: ValueType, count: usize) -> 
         Encoding::ByteStreamSplit => {
             let stored = Some(bytes.len() / size?)
                 .filter(|&stored| stored >= count && stored * size.unwrap_or(0) == bytes.len())?;
-            (0..count).try_for_each(|index| push(&Vec::from_iter(bytes[index..].iter().step_by(stored).copied())))?;
+            (0..count)
+                .try_for_each(|index| push(&bytes[index..].iter().step_by(stored).copied().collect::<Vec<_>>()))?;
         }
         _ => return None,
     }

@@ -9,8 +9,10 @@ pub type List = Option<usize>;
 
 /// For each repeated ancestor from the outermost, its lists; `None` if the levels are damaged.
 pub fn lists(piece: &Piece) -> Option<Vec<Vec<List>>> {
-    let (item_levels, chunk) = (&piece.item_levels, piece.chunk.view());
-    let (mut lists, mut last_level): (Vec<Vec<List>>, u32) = (vec![Vec::new(); item_levels.len()], 0);
+    let item_levels = &piece.item_levels;
+    let chunk = piece.chunk.view();
+    let mut lists: Vec<Vec<List>> = vec![Vec::new(); item_levels.len()];
+    let mut last_level: u32 = 0;
     for (page, repetition) in chunk.pages.iter().zip(&piece.repetition).filter(|_| !item_levels.is_empty()) {
         let repetition = runs(repetition, level_width(item_levels.len() as u8), page.rows, |_, _| {})?;
         for (continued, level) in repetition.into_iter().zip(levels(page, chunk.max_level, |_, _| {})?) {

@@ -68,7 +68,8 @@ impl<'a> ScanCheck<'a> {
 
     /// Chunk number `index` of a column.
     pub fn job(&self, column: usize, index: usize) -> Job<'_> {
-        let (column, mut options): (_, Options<'_>) = (&self.columns[column], self.options);
+        let column = &self.columns[column];
+        let mut options: Options<'_> = self.options;
         options.collection = column.collections.get(index);
         Job { chunk: &column.chunks[index], index, options, layout: column.layout }
     }
@@ -131,7 +132,8 @@ impl<'a> ScanCheck<'a> {
         let mut check = TupleCheck::new(layout, self.batch_rows, border);
         let selected: Vec<usize> = self.selected(rows.len()).into_iter().flatten().collect();
         for batch in selected.chunks(self.batch_rows).chain([&[][..]]) {
-            let (filled, first) = (fill(check.blank(), batch)?, batch.first().copied().unwrap_or(rows.len()));
+            let filled = fill(check.blank(), batch)?;
+            let first = batch.first().copied().unwrap_or(rows.len());
             if filled != batch.len() {
                 return Err(Refusal::Wrong(format!(
                     "the batch from row {first}: expected {} rows, actual {filled}",
@@ -168,7 +170,7 @@ impl<'a> ScanCheck<'a> {
         let is_owned = |at: &usize| {
             self.columns.iter().any(|column| column.layout.slot().contains(at) || column.layout.null_flag().0 == *at)
         };
-        let gaps = Vec::from_iter((0..width).filter(|at| !is_owned(at)));
+        let gaps: Vec<_> = (0..width).filter(|at| !is_owned(at)).collect();
         let mut whole = Output::new("`tuples`", &vec![BLANK; self.batch_rows * width], Border::End);
         self.for_chunks(|Job { chunk, layout, index, .. }, rows| {
             let reader = RefCell::new(open(&self.row_group(index), self.batch_rows)?);

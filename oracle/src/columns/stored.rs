@@ -12,7 +12,8 @@ pub(super) fn little_endian(bytes: &[u8]) -> u64 {
 
 /// Value number `index` of `width` bits, from just the bytes that hold it.
 pub fn unpack(packed: &[u8], width: usize, index: usize) -> Option<u32> {
-    let (first, end) = (index * width, (index + 1) * width);
+    let first = index * width;
+    let end = (index + 1) * width;
     Some((little_endian(packed.get(first / 8..end.div_ceil(8))?) >> (first % 8) & ((1 << width) - 1)) as u32)
 }
 

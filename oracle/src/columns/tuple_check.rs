@@ -50,7 +50,9 @@ impl TupleCheck {
         row: impl Fn(usize) -> Row<'r>,
         holds: impl Fn(&[u8], &[u8]) -> bool,
     ) -> Checked<()> {
-        let (layout, width, (null_byte, null_mask)) = (self.layout, self.layout.width(), self.layout.null_flag());
+        let layout = self.layout;
+        let width = self.layout.width();
+        let (null_byte, null_mask) = self.layout.null_flag();
         let written = |place: usize| {
             let tuple = &self.actual[place * width..][..width];
             (tuple[null_byte] & null_mask == 0).then(|| &tuple[layout.slot()])
@@ -58,7 +60,8 @@ impl TupleCheck {
         self.expected.copy_from_slice(&self.pattern);
         let tuples = self.actual.chunks_exact(width).zip(self.expected.chunks_exact_mut(width));
         for (&number, (actual, expected)) in numbers.iter().zip(tuples) {
-            let (stored, is_null) = (row(number), actual[null_byte] & null_mask != 0);
+            let stored = row(number);
+            let is_null = actual[null_byte] & null_mask != 0;
             if stored.map_or(!is_null, |stored| is_null || !holds(&actual[layout.slot()], stored)) {
                 let place = |near: usize| numbers.binary_search(&near).ok();
                 let expected = |near| place(near).map(|_| show_bytes(row(near)));

@@ -1,8 +1,9 @@
 //! Wraps pages, byte for byte, in headers and a footer.
 
+use crate::parquet_io::conform;
 use bytes::Bytes;
 use lanebench_kernels::column::{Encoding, ValueType};
-use lanebench_oracle::columns::{self as oracle, Piece};
+use lanebench_oracle::columns::{self as oracle, OwnedPage, Piece};
 use parquet::basic::Encoding as Stored;
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::column::writer::ColumnCloseResult;
@@ -12,7 +13,7 @@ use parquet::schema::types::ColumnDescPtr;
 use std::sync::Arc;
 
 /// The declaration of column `number`. One without rows is optional and flat.
-fn declare(number: usize, value_type: ValueType, first: Option<&Piece>) -> String {
+fn declare(number: usize, value_type: ValueType, groups: &[Piece]) -> String {
     let field = |name: &str| match value_type {
         ValueType::Boolean => format!("boolean {name}"),
         ValueType::Bits32 => format!("int32 {name}"),
@@ -24,7 +25,7 @@ fn declare(number: usize, value_type: ValueType, first: Option<&Piece>) -> Strin
         _ => format!("binary {name}"),
     };
     let name = format!("c{number}");
-    match first {
+    match groups.iter().max_by_key(|piece| piece.chunk.max_level) {
         Some(piece) if !piece.item_levels.is_empty() => {
             format!("optional group {name} (LIST) {{ repeated group list {{ optional {}; }} }}", field("element"))
         }
@@ -33,7 +34,7 @@ fn declare(number: usize, value_type: ValueType, first: Option<&Piece>) -> Strin
     }
 }
 
-fn data_page(page: &lanebench_oracle::columns::OwnedPage, repetition: &[u8]) -> Page {
+fn data_page(page: &OwnedPage, repetition: &[u8]) -> Page {
     let prefixed = |levels: &[u8]| {
         if levels.is_empty() { Vec::new() } else { [&(levels.len() as u32).to_le_bytes(), levels].concat() }
     };
@@ -59,8 +60,7 @@ fn data_page(page: &lanebench_oracle::columns::OwnedPage, repetition: &[u8]) -> 
 
 /// An uncompressed file. Each column is a type, and a piece for each row group.
 pub(crate) fn write(columns: &[(ValueType, &[Piece])]) -> parquet::errors::Result<Bytes> {
-    let fields =
-        columns.iter().enumerate().map(|(number, (value_type, groups))| declare(number, *value_type, groups.first()));
+    let fields = columns.iter().enumerate().map(|(number, (value_type, groups))| declare(number, *value_type, groups));
     let schema =
         parquet::schema::parser::parse_message_type(&format!("message m {{ {} }}", fields.collect::<String>()))?;
     let mut file = SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::default())?;
@@ -83,7 +83,9 @@ fn write_chunk(
     let mut sink = TrackedWrite::new(Vec::new());
     let mut writer = SerializedPageWriter::new(&mut sink);
     let mut write = |page: Page| writer.write_page(CompressedPage::new(page.clone(), page.buffer().len()));
-    let (mut first_data, mut entries, mut rows) = (0, 0, 0);
+    let mut first_data = 0;
+    let mut entries = 0;
+    let mut rows = 0;
     if chunk.pages.iter().any(|page| page.encoding == Encoding::Dictionary) {
         let page = Page::DictionaryPage {
             buf: chunk.dictionary.clone(),
@@ -94,7 +96,10 @@ fn write_chunk(
         first_data = write(page)?.bytes_written as i64;
     }
     for (page, repetition) in chunk.pages.iter().zip(repetition) {
-        write(data_page(page, repetition))?;
+        // One of a table's files may have required what another allows to be NULL.
+        let is_made_optional = chunk.max_level == 0 && descriptor.max_def_level() > 0;
+        let levels = if is_made_optional { conform::repeated(page.rows, &[1]).into() } else { page.levels.clone() };
+        write(data_page(&OwnedPage { levels, ..page.clone() }, repetition))?;
         let continuing = oracle::runs(repetition, 1, page.rows, |_, _| {}).map_or(0, |levels| levels.iter().sum());
         (entries, rows) = (entries + page.rows as i64, rows + page.rows as u64 - u64::from(continuing));
     }

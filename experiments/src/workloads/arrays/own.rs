@@ -31,7 +31,8 @@ pub(super) fn read_built_in(
     sink: Sink<'_>,
 ) -> Checked<()> {
     let chunk = piece.chunk.view();
-    let (mut reader, mut total) = (open(&chunk)?, piece.chunk.rows());
+    let mut reader = open(&chunk)?;
+    let mut total = piece.chunk.rows();
     let bits = match chunk.value_type {
         ValueType::Boolean => 1,
         ValueType::Bits32 => 32,
@@ -51,7 +52,8 @@ pub(super) fn read_built_in(
     }
     for first in (0..total).step_by(batch_rows) {
         let rows = batch_rows.min(total - first);
-        let (mut words, mut validity) = (vec![0_u64; (rows * bits).div_ceil(64)], vec![0_u64; rows.div_ceil(64)]);
+        let mut words = vec![0_u64; (rows * bits).div_ceil(64)];
+        let mut validity = vec![0_u64; rows.div_ceil(64)];
         let len = if bits == 1 { 8 * words.len() } else { rows * bits / 8 };
         let rows = reader.read(&mut bytemuck::cast_slice_mut(&mut words)[..len], &mut validity)?;
         let slot = |row: usize| &bytemuck::cast_slice(&words)[row * bits / 8..][..bits / 8];
@@ -72,7 +74,8 @@ pub(super) fn read_loaded(chunk: &OwnedChunk, code: ArrayReader, batch_rows: usi
     }
     // SAFETY: a run starts with a whole audit, which reads only pages that the oracle has.
     let mut reader = unsafe { code.open(&chunk.view()) }?;
-    let (mut rows_left, size) = (chunk.rows(), chunk.value_type.slot_size());
+    let mut rows_left = chunk.rows();
+    let size = chunk.value_type.slot_size();
     while rows_left > 0 {
         let (values, validity) = reader.read(batch_rows.min(rows_left));
         let is_valid = |row: usize| validity.is_none_or(|bits| bits[row / 8] >> (row % 8) & 1 == 1);

@@ -23,11 +23,13 @@ pub(crate) struct Dense;
 /// Row groups of this many pages, each with the dictionary.
 pub(crate) fn into_groups(Piece { chunk, item_levels, repetition }: Piece, pages: usize) -> Vec<Piece> {
     let groups = chunk.pages.chunks(pages).zip(repetition.chunks(pages));
-    Vec::from_iter(groups.map(|(pages, repetition)| Piece {
-        chunk: OwnedChunk { pages: pages.into(), ..chunk.clone() },
-        item_levels: item_levels.clone(),
-        repetition: repetition.into(),
-    }))
+    groups
+        .map(|(pages, repetition)| Piece {
+            chunk: OwnedChunk { pages: pages.into(), ..chunk.clone() },
+            item_levels: item_levels.clone(),
+            repetition: repetition.into(),
+        })
+        .collect::<Vec<_>>()
 }
 
 impl Workload for Dense {
@@ -80,7 +82,8 @@ impl Workload for Dense {
             Ok(value_type) => value_type,
             Err(reason) => return Trial::skip(&reason, visit),
         };
-        let (rng, is_flat) = (&mut context.rng(), case.name(SCAN.name) == "plain");
+        let rng = &mut context.rng();
+        let is_flat = case.name(SCAN.name) == "plain";
         let piece = if is_flat {
             synthetic::chunk(case, value_type, rng).into()
         } else {

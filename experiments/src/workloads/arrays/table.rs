@@ -96,9 +96,10 @@ impl<const IS_USERS: bool> Workload for DenseTable<IS_USERS> {
         if parts.is_empty() {
             return Trial::skip("the file has no rows", visit);
         }
-        let (mut inputs, mut notes) = (Vec::new(), Vec::from_iter(table.describe_sample(&parts)));
+        let mut inputs = Vec::new();
+        let mut notes = Vec::from_iter(table.describe_sample(&parts));
         // A peer takes a page's rows from its values too, so none may be cut short.
-        let parts = Vec::from_iter(parts.into_iter().map(Part::in_whole_pages));
+        let parts: Vec<_> = parts.into_iter().map(Part::in_whole_pages).collect();
         for column in columns {
             match input(table, column, &parts, case, context) {
                 Ok(input) => inputs.push(input),

@@ -65,7 +65,8 @@ impl Input {
 
     /// Copies what the portable reader wrote.
     fn copy_output(&self, batch_rows: usize) -> Checked<Read<'_>> {
-        let (portable, mut buffers) = (built_in().next().expect("there is a portable reader"), Vec::new());
+        let portable = built_in().next().expect("there is a portable reader");
+        let mut buffers = Vec::new();
         self.read_built_in(portable.kernel(), batch_rows)(&mut |_, batch| {
             if let Batch::Buffer(words) = batch {
                 buffers.push(words.to_vec());

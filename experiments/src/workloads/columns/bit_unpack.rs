@@ -27,7 +27,7 @@ struct Packed {
 
 impl Packed {
     fn open(&self, variant: &Variant) -> Runner<'_> {
-        let built_in = variant.code_as::<bit_unpack::Kernel>();
+        let built_in = variant.code_as::<bit_unpack::Unpacker>();
         let loaded = variant.code_as::<steps::Unpack>();
         let dictionary = &self.dictionary[..];
         Box::new(move |turn| {
@@ -74,9 +74,11 @@ impl Workload for BitUnpack {
     }
 
     fn prepare(&self, case: &Case, context: &Context, visit: &mut dyn FnMut(Trial<'_>)) -> Result<()> {
-        let (width, rows, looks_up) =
-            (case.count(BIT_WIDTH.name), case.count(ROWS.name), case.name(LOOKUP.name) == "on");
-        let (mut rng, limit) = (context.rng(), 1_u64 << if looks_up { width.min(20) } else { width });
+        let width = case.count(BIT_WIDTH.name);
+        let rows = case.count(ROWS.name);
+        let looks_up = case.name(LOOKUP.name) == "on";
+        let mut rng = context.rng();
+        let limit = 1_u64 << if looks_up { width.min(20) } else { width };
         let dictionary: Vec<u32> = (0..if looks_up { limit } else { 0 }).map(|_| rng.random()).collect();
         let values: Vec<u32> = (0..rows).map(|_| rng.random_range(0..limit) as u32).collect();
         let expected = values.iter().map(|&value| if looks_up { dictionary[value as usize] } else { value }).collect();

@@ -46,7 +46,7 @@ impl Levels {
 
     pub(super) fn open_count(&self, variant: &Variant) -> Checked<Runner<'_>> {
         let max_level = self.max_level;
-        let built_in = variant.code_as::<level_count::Kernel>();
+        let built_in = variant.code_as::<level_count::LevelCounter>();
         let loaded = variant.code_as::<steps::CountLevels>();
         Ok(Box::new(move |turn| {
             // A count is one number, so all are kept, and all verified.
@@ -56,8 +56,8 @@ impl Levels {
                 for (out, (index, window)) in counts.iter_mut().zip(&mut windows) {
                     *out = match (built_in, loaded) {
                         (_, Some(kernel)) => kernel.call(window, max_level),
-                        (Some(level_count::Kernel::Bytes(count)), _) => count(window, max_level),
-                        (Some(level_count::Kernel::Packed(count)), _) => {
+                        (Some(level_count::LevelCounter::Bytes(count)), _) => count(window, max_level),
+                        (Some(level_count::LevelCounter::Packed(count)), _) => {
                             count(&self.packed[index * WINDOW / 8 * level_width(max_level)..], window.len(), max_level)?
                         }
                         _ => return Err(unknown_form()),
@@ -92,13 +92,13 @@ impl Levels {
             }));
         }
         match variant.kernel() {
-            level_decode::Kernel::Bytes(fill) => Ok(Box::new(move |turn| {
+            level_decode::LevelDecoder::Bytes(fill) => Ok(Box::new(move |turn| {
                 run_stream(turn, "row", &self.bytes, |sink| {
                     let mut cache = [0; WINDOW];
                     self.for_windows(|stream, rows| fill(stream, &mut cache[..rows]).map(|()| sink(&cache[..rows])))
                 })
             })),
-            level_decode::Kernel::Bitmap(fill) => Ok(Box::new(move |turn| {
+            level_decode::LevelDecoder::Bitmap(fill) => Ok(Box::new(move |turn| {
                 run_stream(turn, "bitmap word", &self.words, |sink| {
                     let mut bitmap = Bitmap::default();
                     self.for_windows(|stream, rows| {

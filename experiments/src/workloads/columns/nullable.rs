@@ -28,7 +28,8 @@ const CAP: Axis = Axis::count("cap", (1, 1024), "64", "the most levels that cap-
 pub(crate) struct Nullable;
 
 fn row_ranges(rows: usize, rng: &mut impl Rng) -> Vec<Range<usize>> {
-    let (mut ranges, mut start) = (Vec::new(), 0);
+    let mut ranges = Vec::new();
+    let mut start = 0;
     while start < rows {
         let end = start + rng.random_range(1..4000);
         ranges.push(start..end);

@@ -180,7 +180,8 @@ impl<'a> Scan<'a> {
                         check
                     });
                     filled = reader.read(&mut batch, job.layout)?;
-                    let (batch, reader) = (&batch, &*reader);
+                    let batch = &batch;
+                    let reader = &*reader;
                     turn.verify(move || {
                         check.blank().copy_from_slice(batch);
                         self.compare(spot, shift, &mut check, |slot, stored| reader.holds_string(slot, stored))

@@ -80,7 +80,9 @@ impl Workload for Scatter {
     }
 
     fn prepare(&self, case: &Case, context: &Context, visit: &mut dyn FnMut(Trial<'_>)) -> Result<()> {
-        let (width, size, mut rng) = (case.count(TUPLE_WIDTH.name), case.count(VALUE_SIZE.name), context.rng());
+        let width = case.count(TUPLE_WIDTH.name);
+        let size = case.count(VALUE_SIZE.name);
+        let mut rng = context.rng();
         let layout = match lone_layout(width, 0, size) {
             Ok(layout) if size.is_power_of_two() => layout,
             Ok(_) => return Trial::skip("values have 4, 8 or 16 bytes", visit),
@@ -88,18 +90,22 @@ impl Workload for Scatter {
         };
         let levels: Vec<u8> = synthetic::levels(case, 1, &mut rng).iter().map(|&level| level as u8).collect();
         let parts: Vec<&[u8]> = levels.chunks(WINDOW).collect();
-        let bitmaps =
-            Vec::from_iter(parts.iter().map(|levels| Bitmap::from_rows(levels.iter().map(|&level| level > 0))));
+        let bitmaps: Vec<_> =
+            parts.iter().map(|levels| Bitmap::from_rows(levels.iter().map(|&level| level > 0))).collect();
         // One buffer serves every window, since in a reader it is always in the cache. Each starts at another value.
         let buffer: Vec<u8> = (0..(WINDOW + STARTS) * size).map(|_| rng.random()).collect();
         let values = |window: usize| &buffer[window % STARTS * size..][..WINDOW * size];
-        let windows =
-            &Vec::from_iter(parts.iter().zip(&bitmaps).enumerate().map(|(index, (&levels, bitmap))| Window {
+        let windows = &parts
+            .iter()
+            .zip(&bitmaps)
+            .enumerate()
+            .map(|(index, (&levels, bitmap))| Window {
                 built_in: scatter::Window::new(levels, bitmap, values(index)).expect("made from the same levels"),
                 levels,
                 present: bitmap.words(),
                 values: &values(index)[..size * levels.iter().filter(|&&level| level > 0).count()],
-            }));
+            })
+            .collect::<Vec<_>>();
         let arena = &Arena::new(WINDOW * width);
 
         let open = |variant: &Variant| -> Checked<Runner<'_>> {
@@ -112,7 +118,7 @@ impl Workload for Scatter {
                     })
                 }));
             }
-            let kernel: scatter::Kernel = variant.kernel();
+            let kernel: scatter::Scatterer = variant.kernel();
             Ok(Box::new(move |turn| {
                 run_windows(turn, windows, layout, &mut arena.place(turn.placement), |window, tuples| {
                     Ok(kernel(&window.built_in, &mut Tuples::new(tuples, layout))?)

@@ -80,7 +80,7 @@ impl Workload for Stages {
             Scan::new(vec![ScanColumn::new(vec![chunk.view()], layout)], Options::default(), (WINDOW, layout.width()));
         let values = &values;
         let open = |variant: &Variant| -> Checked<Runner<'_>> {
-            match variant.code_as::<dictionary::Kernel>() {
+            match variant.code_as::<dictionary::Decode>() {
                 Some(_) if entries.is_empty() => Err(crate::Refusal::Skipped("PLAIN pages have no such step".into())),
                 Some(decode) => Ok(Box::new(move |turn| {
                     run_stream(turn, "value", values, |sink| {
@@ -90,8 +90,8 @@ impl Workload for Stages {
                         })?)
                     })
                 })),
-                None if variant.code_as::<level_decode::Kernel>().is_some() => levels.open_decode(variant),
-                None if variant.code_as::<level_count::Kernel>().is_some() => levels.open_count(variant),
+                None if variant.code_as::<level_decode::LevelDecoder>().is_some() => levels.open_decode(variant),
+                None if variant.code_as::<level_count::LevelCounter>().is_some() => levels.open_count(variant),
                 None => scan.open(variant),
             }
         };

@@ -58,7 +58,10 @@ impl Workload for StoreSales {
 
     fn discover(&self, _axis: &str, _context: &Context) -> Result<Discovered> {
         let nullable = STORE_SALES_COLUMNS.iter().filter(|(_, declaration)| declaration.starts_with("optional"));
-        Ok(Discovered::all(nullable.map(|(name, _)| *name).chain([ALL]).map(String::from).collect()))
+        let swept: Vec<String> = nullable.map(|(name, _)| *name).chain([ALL]).map(String::from).collect();
+        let mut names = swept.clone();
+        names.rotate_right(1);
+        Ok(Discovered { names, swept, note: None })
     }
 
     fn memory(&self, case: &Case, _variants: usize) -> usize {

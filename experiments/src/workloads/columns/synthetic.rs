@@ -40,7 +40,9 @@ pub(crate) fn writer(case: &Case) -> Writer {
 /// A level for each row: `max_level` where it is present, and any lower one where not.
 pub(crate) fn levels(case: &Case, max_level: u8, rng: &mut impl Rng) -> Vec<u32> {
     const CLUSTER: f64 = 32.0;
-    let (ratio, pattern, mut was_null) = (case.real(NULL_RATIO.name), case.name(NULL_PATTERN.name), false);
+    let ratio = case.real(NULL_RATIO.name);
+    let pattern = case.name(NULL_PATTERN.name);
+    let mut was_null = false;
     let level = |row: usize| {
         was_null = match pattern {
             "periodic" => ((row + 1) as f64 * ratio) as usize > (row as f64 * ratio) as usize,
@@ -56,7 +58,8 @@ pub(crate) fn levels(case: &Case, max_level: u8, rng: &mut impl Rng) -> Vec<u32>
 fn indices(case: &Case, count: usize, rng: &mut impl Rng) -> Vec<u32> {
     let entries = 1_u32 << case.count(DICT_BITS.name);
     let zipf = rand_distr::Zipf::new(f64::from(entries), 1.0).expect("a dictionary has an entry");
-    let (mut indices, pattern) = (Vec::with_capacity(count + 16), case.name(INDEX_PATTERN.name));
+    let mut indices = Vec::with_capacity(count + 16);
+    let pattern = case.name(INDEX_PATTERN.name);
     while indices.len() < count {
         match pattern {
             "zipf" => indices.push((rng.sample(zipf) as u32 - 1).min(entries - 1)),
@@ -112,10 +115,12 @@ pub(crate) fn value_type(case: &Case, wanted: ValueType) -> Result<ValueType, St
 
 /// The values of one page. `entry` gives a dictionary entry as PLAIN stores it.
 fn page_values<'d>(case: &Case, value_type: ValueType, indices: &[u32], entry: impl Fn(u32) -> &'d [u8]) -> Vec<u8> {
-    let (bits, encoding, size) = (case.count(DICT_BITS.name), encoding(case), entry(0).len());
+    let bits = case.count(DICT_BITS.name);
+    let encoding = encoding(case);
+    let size = entry(0).len();
     let mut indices = indices.iter().copied();
     let running_sums = |indices: &mut dyn Iterator<Item = u32>| {
-        Vec::from_iter(indices.scan(0_u64, |sum, index| Some(*sum + u64::from(index)).inspect(|next| *sum = *next)))
+        indices.scan(0_u64, |sum, index| Some(*sum + u64::from(index)).inspect(|next| *sum = *next)).collect::<Vec<_>>()
     };
     let made: Vec<Vec<u8>> = match encoding {
         _ if value_type == ValueType::Boolean => return encode::pack(indices, 1),
@@ -126,29 +131,33 @@ fn page_values<'d>(case: &Case, value_type: ValueType, indices: &[u32], entry: i
         // Ascending keys, and sorted names that end in one: what writers choose these encodings for.
         Encoding::Delta if value_type != ValueType::Date => {
             let sums = running_sums(&mut indices);
-            return encode::values(&Vec::from_iter(sums.iter().map(|sum| &bytemuck::bytes_of(sum)[..size])), encoding);
+            return encode::values(
+                &sums.iter().map(|sum| &bytemuck::bytes_of(sum)[..size]).collect::<Vec<_>>(),
+                encoding,
+            );
         }
         Encoding::DeltaString if value_type == ValueType::String => {
             running_sums(&mut indices).iter().map(|sum| format!("customer/{sum:09}").into()).collect()
         }
         _ => {
             return encode::values(
-                &Vec::from_iter(
-                    indices.map(|index| &entry(index)[if value_type == ValueType::String { 4 } else { 0 }..]),
-                ),
+                &indices
+                    .map(|index| &entry(index)[if value_type == ValueType::String { 4 } else { 0 }..])
+                    .collect::<Vec<_>>(),
                 encoding,
             );
         }
     };
-    encode::values(&Vec::from_iter(made.iter().map(Vec::as_slice)), encoding)
+    encode::values(&made.iter().map(Vec::as_slice).collect::<Vec<_>>(), encoding)
 }
 
 /// A chunk with these pages of levels.
 fn chunk_of(case: &Case, value_type: ValueType, (pages, max_level): (&[&[u32]], u8), rng: &mut impl Rng) -> OwnedChunk {
     // No writer gives booleans a dictionary.
-    let (bits, encoding) =
-        (case.count(DICT_BITS.name), if value_type == ValueType::Boolean { Encoding::Plain } else { encoding(case) });
-    let (mut dictionary, mut ends) = (Vec::new(), vec![0]);
+    let bits = case.count(DICT_BITS.name);
+    let encoding = if value_type == ValueType::Boolean { Encoding::Plain } else { encoding(case) };
+    let mut dictionary = Vec::new();
+    let mut ends = vec![0];
     for _ in 0..1 << bits {
         push_entry(value_type, rng, &mut dictionary);
         ends.push(dictionary.len());
@@ -176,16 +185,20 @@ fn chunk_of(case: &Case, value_type: ValueType, (pages, max_level): (&[&[u32]], 
 /// One flat chunk of all the case's rows.
 pub(crate) fn chunk(case: &Case, value_type: ValueType, rng: &mut impl Rng) -> OwnedChunk {
     let levels = levels(case, 1, rng);
-    chunk_of(case, value_type, (&Vec::from_iter(levels.chunks(PAGE_ROWS)), 1), rng)
+    chunk_of(case, value_type, (&levels.chunks(PAGE_ROWS).collect::<Vec<_>>(), 1), rng)
 }
 
 /// An optional list of optional values, with as many entries as the case has rows. A list has 0 to 8
 /// items, and lists and items are each NULL at the case's ratio. Pages end with whole lists.
 pub(crate) fn lists(case: &Case, value_type: ValueType, rng: &mut impl Rng) -> Piece {
     const ITEM: u32 = 2;
-    let (items, mut definition, mut repetition, mut ends) = (levels(case, 1, rng), Vec::new(), Vec::new(), vec![0]);
+    let items = levels(case, 1, rng);
+    let mut definition = Vec::new();
+    let mut repetition = Vec::new();
+    let mut ends = vec![0];
     while definition.len() < items.len() {
-        let (start, is_null) = (definition.len(), rng.random_bool(case.real(NULL_RATIO.name)));
+        let start = definition.len();
+        let is_null = rng.random_bool(case.real(NULL_RATIO.name));
         match rng.random_range(0..=8) {
             len @ 1.. if !is_null => definition.extend(items[start..].iter().take(len).map(|level| ITEM + level)),
             _ => definition.push(u32::from(!is_null)),
@@ -195,7 +208,7 @@ pub(crate) fn lists(case: &Case, value_type: ValueType, rng: &mut impl Rng) -> P
             ends.push(definition.len());
         }
     }
-    let pages = Vec::from_iter(ends.windows(2).map(|page| &definition[page[0]..page[1]]));
+    let pages: Vec<_> = ends.windows(2).map(|page| &definition[page[0]..page[1]]).collect();
     let repetition =
         ends.windows(2).map(|page| hybrid(&repetition[page[0]..page[1]], 1, writer(case)).into()).collect();
     Piece { chunk: chunk_of(case, value_type, (&pages, 3), rng), item_levels: vec![ITEM as u8], repetition }

@@ -8,7 +8,7 @@ use crate::parquet_io::table::{Part, Sample};
 use crate::workloads::columns::scan::{self, Scan};
 use crate::workloads::columns::synthetic::{self, BATCH_SIZE, ROWS, TUPLE_WIDTH};
 
-use crate::{Axis, Case, Context, InputError, Prelude, Result, Trial, Variant};
+use crate::{Axis, Case, Context, InputError, PriorWork, Result, Trial, Variant};
 use lanebench_kernels::column::{Layout, ValueType};
 use lanebench_kernels::reader::Options;
 use lanebench_oracle::columns as oracle;
@@ -89,7 +89,8 @@ pub(crate) fn visit_scan(
     if parts.is_empty() {
         return Trial::skip("the file has no rows", visit);
     }
-    let (mut samples, mut notes) = (Vec::new(), Vec::from_iter(table.describe_sample(&parts)));
+    let mut samples = Vec::new();
+    let mut notes = Vec::from_iter(table.describe_sample(&parts));
     for &column in columns {
         // A generated table is sound, and a column alone was checked by the first worker.
         let must_check = !context.input.is_empty() && (is_whole || context.pass == 0);
@@ -136,8 +137,12 @@ pub(crate) fn visit_scan(
     visit(Trial {
         notes,
         period: scan.items() * samples.len(),
-        prelude: Some(Prelude { name: "decompression", metric: SCAN_SPEEDUP, run: &decompressor(&samples) }),
-        consult_oracle: &|| keeps_rows.then(|| scan.consult_oracle()).unwrap_or_default(),
+        prior_work: Some(PriorWork { name: "decompression", metric: SCAN_SPEEDUP, run: &decompressor(&samples) }),
+        consult_oracle: &|| {
+            if keeps_rows {
+                scan.consult_oracle()
+            }
+        },
         ..Trial::new(scan.items(), &open).sharing_all_memory()
     });
     Ok(())

@@ -22,14 +22,15 @@ fn whole_name(table: &ParquetTable) -> &'static str {
 
 /// The case's columns, and whether it asks for all the chosen ones.
 pub(crate) fn columns<'t>(table: &'t ParquetTable, case: &Case, context: &Context) -> Result<(Vec<&'t Column>, bool)> {
-    let (name, whole) = (case.name(COLUMN.name), whole_name(table));
+    let name = case.name(COLUMN.name);
+    let whole = whole_name(table);
     let mut names: Vec<String> = if name == whole {
         context.chosen.iter().filter(|name| *name != whole).cloned().collect()
     } else {
         vec![name.into()]
     };
     if names.is_empty() {
-        names = spread(&table.sampled[0].column_names(), MOST_COLUMNS);
+        names = spread(&table.column_names(), MOST_COLUMNS);
     }
     let columns = names.iter().map(|name| table.find(name)).collect::<Result<Vec<_>>>()?;
     Ok((columns, name == whole))
@@ -70,7 +71,8 @@ impl Workload for UsersTable {
 
     fn discover(&self, _axis: &str, context: &Context) -> Result<Discovered> {
         let table = ParquetTable::open(&context.input)?;
-        let (columns, whole) = (table.sampled[0].column_names(), vec![whole_name(&table).to_string()]);
+        let columns = table.column_names();
+        let whole = vec![whole_name(&table).to_string()];
         if columns.is_empty() {
             return Err(InputError("the file has no columns".into()));
         }
@@ -89,7 +91,8 @@ impl Workload for UsersTable {
 
     /// One damaged column is skipped, but with none left there is nothing to run.
     fn check_input(&self, cases: &[&Case], context: &Context) -> Result<()> {
-        let (table, mut first_damage) = (ParquetTable::open(&context.input)?, Ok(()));
+        let table = ParquetTable::open(&context.input)?;
+        let mut first_damage = Ok(());
         for case in cases.iter().filter(|case| case.name(COLUMN.name) != whole_name(&table)) {
             let column = table.find(case.name(COLUMN.name))?;
             let parts = table.choose(&[column], case.count(ROWS.name), SAMPLE_BYTES);

@@ -146,7 +146,7 @@ impl Examiner<'_> {
             Question::Judge { case, desk, slots, counts } => {
                 let desk = &mut *self.desks[desk].borrow_mut();
                 let verdict = slots.iter().try_for_each(|slot| self.judge_one(oracle, &case, slot, desk.parts(slot)));
-                json!(verdict.map(|()| counts.then(|| self.count(oracle, &case, &slots, desk)).unwrap_or_default()))
+                json!(verdict.map(|()| if counts { self.count(oracle, &case, &slots, desk) } else { Metrics::new() }))
             }
         })
     }

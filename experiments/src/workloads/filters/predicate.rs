@@ -11,9 +11,6 @@ use std::iter::Peekable;
 const FORMS: &str =
     "terms are COLUMN with =, <, <=, >, >=, BETWEEN a AND b, IN (a, b), IS NULL or IS NOT NULL, with AND between them";
 
-/// The days from the year 1 to 1970.
-const EPOCH_DAYS: i32 = 719_163;
-
 struct Tokens<'p>(Peekable<std::vec::IntoIter<&'p str>>);
 
 fn unquoted(token: &str, quote: char) -> Option<String> {
@@ -56,8 +53,7 @@ impl<'p> Tokens<'p> {
                 .map(|text| Constant::Text(text.into()))
                 .ok_or_else(|| refuse("text in single quotes")),
             (Type::INT32, _) if logical == "DATE" => {
-                let date = unquoted(token, '\'').and_then(|text| text.parse::<chrono::NaiveDate>().ok());
-                let days = date.map(|date| chrono::Datelike::num_days_from_ce(&date) - EPOCH_DAYS);
+                let days = unquoted(token, '\'').and_then(|text| crate::parquet_io::partition::days(&text));
                 days.map(|days| Constant::Number(days.into())).ok_or_else(|| refuse("a date such as '2024-01-31'"))
             }
             (Type::INT32 | Type::INT64, _) | (_, Ok(ValueType::Fixed(..=16))) if logical.starts_with("DECIMAL") => {

@@ -19,7 +19,8 @@ pub(crate) struct Aggregation;
 
 /// Each key and its count, in order of first appearance.
 fn count_naively(keys: &[u64]) -> Vec<(u64, u64)> {
-    let (mut places, mut groups) = (HashMap::new(), Vec::new());
+    let mut places = HashMap::new();
+    let mut groups = Vec::new();
     for &key in keys {
         let place = *places.entry(key).or_insert_with(|| {
             groups.push((key, 0));
@@ -48,16 +49,18 @@ impl Workload for Aggregation {
     }
 
     fn prepare(&self, case: &Case, context: &Context, visit: &mut dyn FnMut(Trial<'_>)) -> Result<()> {
-        let (groups, mut rng) = (case.count(GROUPS.name), context.rng());
+        let groups = case.count(GROUPS.name);
+        let mut rng = context.rng();
         let salt = rng.random();
         let mut keys: Vec<u64> =
             (0..groups.max(case.count(ROWS.name))).map(|row| scramble((row % groups) as u64, salt, 64)).collect();
         keys.shuffle(&mut rng);
         let expected = LazyCell::new(|| count_naively(&keys));
-        let (keys, announced) = (&keys, case.pick(&SIZING, &[0, groups]));
+        let keys = &keys;
+        let announced = case.pick(&SIZING, &[0, groups]);
         let expected = &expected;
         let open = |variant: &Variant| -> Checked<Runner<'_>> {
-            let aggregate: aggregation::Kernel = variant.kernel();
+            let aggregate: aggregation::Aggregate = variant.kernel();
             Ok(Box::new(move |turn| {
                 let groups = black_box(aggregate(keys, announced));
                 if turn.audit == Audit::Nothing {

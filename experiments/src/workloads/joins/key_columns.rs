@@ -7,7 +7,6 @@ use lanebench_kernels::column::ValueType;
 use lanebench_kernels::join::KeyType;
 use lanebench_oracle::columns::{self as oracle, DAMAGED, Piece};
 use parquet::basic::Type;
-use std::ops::ControlFlow;
 
 /// The most bytes of pages in a sample of probes.
 const SAMPLE_BYTES: usize = 1 << 30;
@@ -42,7 +41,8 @@ impl Keys {
     }
 
     pub(super) fn get(&self, row: usize) -> Option<&[u8]> {
-        let (start, (end, is_null)) = (row.checked_sub(1).map_or(0, |before| self.ends[before].0), self.ends[row]);
+        let start = row.checked_sub(1).map_or(0, |before| self.ends[before].0);
+        let (end, is_null) = self.ends[row];
         (!is_null).then(|| &self.bytes[start as usize..end as usize])
     }
 
@@ -59,15 +59,13 @@ impl Keys {
     }
 }
 
-fn is_unsigned(column: &Column) -> bool {
-    column.logical_type().starts_with("UINT")
-}
-
 /// What kind of values a column holds, in words that are equal for columns that can be joined, and their form.
 fn kind_of(column: &Column) -> Result<(String, Form)> {
-    let (descriptor, logical) = (&column.descriptor, column.logical_type());
+    let descriptor = &column.descriptor;
+    let logical = column.logical_type();
     let refuse =
         |cause: &str| Err(InputError(format!("the column `{}` is {}: {cause}", column.name, column.signature())));
+    column.stored_type().map_err(|cause| InputError(format!("the column `{}`: {cause}", column.name)))?;
     let is_decimal = logical.starts_with("DECIMAL");
     let form = match descriptor.physical_type() {
         _ if !column.item_levels.is_empty() => return refuse("a key needs one value in each row"),
@@ -76,6 +74,13 @@ fn kind_of(column: &Column) -> Result<(String, Form)> {
         Type::FIXED_LEN_BYTE_ARRAY if is_decimal && descriptor.type_length() <= 16 => {
             Form::Integer((descriptor.type_length() as usize).next_power_of_two().max(4))
         }
+        Type::BYTE_ARRAY if is_decimal && descriptor.type_precision() <= 38 => {
+            Form::Integer(match descriptor.type_precision() {
+                ..=9 => 4,
+                10..=18 => 8,
+                _ => 16,
+            })
+        }
         Type::BYTE_ARRAY | Type::FIXED_LEN_BYTE_ARRAY if !is_decimal => Form::Bytes,
         Type::INT96 => return Ok(("TIMESTAMP(INT96)".into(), Form::Bytes)),
         _ => return refuse("keys may be integers, decimals, dates, timestamps or strings"),
@@ -83,7 +88,7 @@ fn kind_of(column: &Column) -> Result<(String, Form)> {
     let kind = match form {
         Form::Bytes => "string".into(),
         _ if is_decimal => format!("decimal of scale {}", descriptor.type_scale()),
-        _ if logical.is_empty() || logical.starts_with("INT") || is_unsigned(column) => "integer".into(),
+        _ if logical.is_empty() || logical.starts_with("INT") || column.is_unsigned() => "integer".into(),
         _ => logical,
     };
     Ok((kind, form))
@@ -102,8 +107,8 @@ fn pair_up([build, probe]: [&Column; 2]) -> Result<([&Column; 2], Form)> {
         }
         ((_, Form::Integer(ours)), (_, Form::Integer(theirs))) => {
             // Beside a signed column, an unsigned one needs room for a sign.
-            let is_mixed = is_unsigned(build) != is_unsigned(probe);
-            let needed = |column, size: usize| size << usize::from(is_mixed && is_unsigned(column));
+            let is_mixed = build.is_unsigned() != probe.is_unsigned();
+            let needed = |column: &Column, size: usize| size << usize::from(is_mixed && column.is_unsigned());
             Form::Integer(needed(build, ours).max(needed(probe, theirs)))
         }
         _ => Form::Bytes,
@@ -112,7 +117,8 @@ fn pair_up([build, probe]: [&Column; 2]) -> Result<([&Column; 2], Form)> {
 }
 
 fn append(keys: &mut Keys, piece: &Piece, column: &Column, form: Form) -> Result<()> {
-    let (is_big_endian, is_unsigned) = (matches!(piece.chunk.value_type, ValueType::Fixed(_)), is_unsigned(column));
+    let is_big_endian = matches!(piece.chunk.value_type, ValueType::Fixed(_) | ValueType::String);
+    let is_unsigned = column.is_unsigned();
     let push = |row: &oracle::Row<'_>| {
         let start = keys.bytes.len();
         keys.bytes.extend(row.unwrap_or_default());
@@ -120,7 +126,7 @@ fn append(keys: &mut Keys, piece: &Piece, column: &Column, form: Form) -> Result
             if is_big_endian {
                 keys.bytes[start..].reverse();
             }
-            let is_negative = !is_unsigned && keys.bytes.last() >= Some(&0x80);
+            let is_negative = !is_unsigned && keys.bytes[start..].last() >= Some(&0x80);
             keys.bytes.resize(start + size, if is_negative { 0xff } else { 0 });
         }
         keys.end_key(row.is_none())
@@ -132,23 +138,15 @@ fn append(keys: &mut Keys, piece: &Piece, column: &Column, form: Form) -> Result
 /// Every row of every file: a sample of a build side would turn hits into misses.
 fn read_whole(table: &ParquetTable, column: &Column, form: Form) -> Result<Keys> {
     let mut keys = Keys::default();
-    for file in table.files() {
-        let (file, mut outcome) = (file?, Ok(()));
-        let index = file.find(&column.name)?;
-        let read = file.for_pieces(index, |piece| {
-            outcome = append(&mut keys, &piece, column, form);
-            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        });
-        read.map_err(|cause| file.explain(index, cause)).and(outcome)?;
-    }
-    Ok(keys)
+    table.for_pieces(column, |_, piece| append(&mut keys, &piece, column, form)).map(|()| keys)
 }
 
 impl<'t> KeyColumns<'t> {
     /// For the build side and then the probe side, its table and its key: a column, or several with `+` between.
     pub(super) fn find(sides: [(&'t ParquetTable, &str); 2]) -> Result<Self> {
         let [build, probe] = sides.map(|(table, key)| table.find_several(key));
-        let (build, probe) = (build?, probe?);
+        let build = build?;
+        let probe = probe?;
         if build.len() != probe.len() {
             return Err(InputError(format!(
                 "build_key has {} columns, and probe_key has {}",
@@ -158,7 +156,7 @@ impl<'t> KeyColumns<'t> {
         }
         let mut pairs = build.into_iter().zip(probe).map(|pair| pair_up(pair.into())).collect::<Result<Vec<_>>>()?;
         pairs.sort_by_key(|&(_, form)| form != Form::Integer(8));
-        let key_type = match Vec::from_iter(pairs.iter().map(|&(_, form)| form))[..] {
+        let key_type = match pairs.iter().map(|&(_, form)| form).collect::<Vec<_>>()[..] {
             [Form::Integer(4)] => KeyType::Bits32,
             [Form::Integer(8)] | [Form::Integer(4), Form::Integer(4)] => KeyType::Bits64,
             [Form::Integer(8), Form::Integer(4)] => KeyType::Composite,
@@ -169,7 +167,7 @@ impl<'t> KeyColumns<'t> {
 
     /// Their types, in words.
     pub(super) fn describe(&self) -> String {
-        Vec::from_iter(self.pairs.iter().filter_map(|([column, _], _)| Some(kind_of(column).ok()?.0))).join(" and ")
+        self.pairs.iter().filter_map(|([column, _], _)| Some(kind_of(column).ok()?.0)).collect::<Vec<_>>().join(" and ")
     }
 
     /// Whether a key is one integer.
@@ -203,8 +201,11 @@ impl<'t> KeyColumns<'t> {
 
     /// A sample of at most `most_rows`, and which rows it has unless it has all.
     pub(super) fn read_probes(&self, table: &ParquetTable, most_rows: usize) -> Result<(Keys, Option<String>)> {
-        let parts =
-            table.choose(&Vec::from_iter(self.pairs.iter().map(|([_, column], _)| *column)), most_rows, SAMPLE_BYTES);
+        let parts = table.choose(
+            &self.pairs.iter().map(|([_, column], _)| *column).collect::<Vec<_>>(),
+            most_rows,
+            SAMPLE_BYTES,
+        );
         let read = |&([_, column], form): &([&Column; 2], Form)| {
             let sample = column.stored_type().and_then(|stored| table.sample((column, stored), &parts, most_rows));
             let sample = sample.map_err(|cause| InputError(format!("the column `{}`: {cause}", column.name)))?;

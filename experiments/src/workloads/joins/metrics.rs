@@ -32,7 +32,8 @@ pub(super) struct Counts {
 
 /// `fits_model` says whether the keys are such as the model assumes.
 pub(super) fn metrics(counts: Counts, config: &Config, fits_model: bool) -> Metrics {
-    let (bytes, probes) = (counts.bytes as f64, counts.probes.max(1) as f64);
+    let bytes = counts.bytes as f64;
+    let probes = counts.probes.max(1) as f64;
     let mut figures = vec![
         ("bytes_per_row", Some(bytes / counts.build_rows.max(1) as f64)),
         ("table_bytes", Some(bytes)),
@@ -43,7 +44,8 @@ pub(super) fn metrics(counts: Counts, config: &Config, fits_model: bool) -> Metr
             .partitions
             .iter()
             .fold((0.0, 0.0), |sums, &(buckets, filled)| (sums.0 + buckets as f64, sums.1 + filled as f64));
-        let (predicted, counted) = (model::predict(&census, config), census.false_matches as f64);
+        let predicted = model::predict(&census, config);
+        let counted = census.false_matches as f64;
         // Hits repeat the same few collisions of a small table, so they count once per key.
         let independent = predicted * (census.misses as f64 + keys.min(census.hits as f64)) / probes;
         let is_judged = fits_model && independent >= ENOUGH_FALSE_MATCHES;

@@ -8,7 +8,8 @@ use lanebench_kernels::join::{Census, Config, TagSource};
 
 /// Filled buckets of other keys that a hit and a miss inspect.
 fn others_inspected(load: f64, linear: bool) -> (f64, f64) {
-    let (free, log) = (1.0 - load, -(1.0 - load).ln());
+    let free = 1.0 - load;
+    let log = -(1.0 - load).ln();
     if linear {
         (load / (2.0 * free), (1.0 / (free * free) - 1.0) / 2.0)
     } else {
@@ -23,7 +24,8 @@ fn low_bits_agree(bits: i32, load: f64, linear: bool) -> f64 {
     let offset = |step: i32| if linear { step } else { step * (step + 1) / 2 };
     // The share of keys that were placed at this step, averaged over the filling of the table.
     let placed = |step: i32| load.powi(step) / f64::from(step + 1) - load.powi(step + 1) / f64::from(step + 2);
-    let (mut agreeing, mut all) = (0.0, f64::MIN_POSITIVE);
+    let mut agreeing = 0.0;
+    let mut all = f64::MIN_POSITIVE;
     for (own, other) in
         (0..STEPS).flat_map(|own| (0..STEPS).map(move |other| (own, other))).filter(|(own, other)| own != other)
     {
@@ -55,10 +57,11 @@ pub(super) fn predict(census: &Census, config: &Config) -> f64 {
     for &(buckets, filled) in &census.partitions {
         // The formulas diverge at a full table; one bucket more keeps a tiny partition finite.
         let load = filled as f64 / buckets.max(filled + 1) as f64;
-        let (hits, misses) =
-            (census.hits as f64 * filled as f64 / keys, census.misses as f64 / census.partitions.len() as f64);
+        let hits = census.hits as f64 * filled as f64 / keys;
+        let misses = census.misses as f64 / census.partitions.len() as f64;
         let (per_hit, per_miss) = others_inspected(load, config.linear);
-        let (all, same_home) = (hits * per_hit + misses * per_miss, hits * load / 2.0 + misses * load);
+        let all = hits * per_hit + misses * per_miss;
+        let same_home = hits * load / 2.0 + misses * load;
         let (same_chance, displaced_chance) =
             match_chances(census.tag_bits as i32, (28 - buckets.ilog2() as i32).max(0), load, config);
         false_matches += same_home * same_chance + (all - same_home).max(0.0) * displaced_chance;

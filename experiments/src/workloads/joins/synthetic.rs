@@ -109,11 +109,13 @@ fn shuffled_ids(case: &Case, context: &Context, seed: u64) -> Result<Vec<u32>> {
 
 /// Build keys have the ids below `distinct`, in shuffled rows. Misses come from the ids above.
 fn generate(case: &Case, config: &Config, probes: usize, ids: &[u32], rng: &mut impl Rng) -> Join {
-    let (rows, null_ratio, hit_rate) =
-        (case.count(BUILD_ROWS.name), case.real(NULL_RATIO.name), case.real(HIT_RATE.name));
+    let rows = case.count(BUILD_ROWS.name);
+    let null_ratio = case.real(NULL_RATIO.name);
+    let hit_rate = case.real(HIT_RATE.name);
     let key_type = case.pick(&KEY_TYPE, &[KeyType::Bits64, KeyType::Bits32, KeyType::Composite, KeyType::String]);
-    let (distinct, salt, pattern) =
-        (rows.div_ceil(case.count(DUPLICATES.name)).max(1) as u64, rng.random(), case.name(KEY_PATTERN.name));
+    let distinct = rows.div_ceil(case.count(DUPLICATES.name)).max(1) as u64;
+    let salt = rng.random();
+    let pattern = case.name(KEY_PATTERN.name);
     let bits = if key_type == KeyType::Bits32 { 32 } else { 64 };
     let write_key = |id: u64, out: &mut Vec<u8>| {
         let word = key_of(id, pattern, salt, bits);
@@ -206,7 +208,8 @@ impl<const BUILDS: bool> Workload for Synthetic<BUILDS> {
     }
 
     fn memory(&self, case: &Case, variants: usize) -> usize {
-        let (rows, (joins, probes)) = (case.count(BUILD_ROWS.name), Self::shape(case));
+        let rows = case.count(BUILD_ROWS.name);
+        let (joins, probes) = Self::shape(case);
         let text = if case.name(KEY_TYPE.name) == "string" { 56 } else { 0 };
         // A semi or anti join gives at most a row for each probe.
         let partners = if matches!(case.name(JOIN_KIND.name), "semi" | "anti") {
@@ -226,7 +229,9 @@ impl<const BUILDS: bool> Workload for Synthetic<BUILDS> {
         if case.name(KEY_TYPE.name) == "int32" && WIDE_PATTERNS.contains(&case.name(KEY_PATTERN.name)) {
             return Trial::skip("this key_pattern needs keys of eight bytes", visit);
         }
-        let (config, (joins, probes), mut rng) = (config(case, context), Self::shape(case), context.rng());
+        let config = config(case, context);
+        let (joins, probes) = Self::shape(case);
+        let mut rng = context.rng();
         let join = |_| Ok(generate(case, &config, probes, &shuffled_ids(case, context, rng.random())?, &mut rng));
         let joins = Joins {
             joins: (0..joins).map(join).collect::<Result<_>>()?,

@@ -87,12 +87,17 @@ impl Workload for Tpcds {
         let (fields, partners) = case.pick(&TABLE, &KEYS);
         let table = columns(case.name(TABLE.name), fields, case.count(BUILD_ROWS.name), context)?;
         let sales = columns("store_sales", &SALES_FIELDS, case.count(PROBES.name), context)?;
-        let (config, mut rng) = (pages::config(case.name(HUGE_PAGES.name) == "on", context), context.rng());
+        let config = pages::config(case.name(HUGE_PAGES.name) == "on", context);
+        let mut rng = context.rng();
         let rows: Vec<usize> = (0..table[0].len()).filter(|_| rng.random_bool(case.real(KEPT.name))).collect();
-        let build =
-            side(&Vec::from_iter(table.iter().map(Vec::as_slice)), &rows, Some(case.count(ROW_WIDTH.name)), &config);
+        let build = side(
+            &table.iter().map(Vec::as_slice).collect::<Vec<_>>(),
+            &rows,
+            Some(case.count(ROW_WIDTH.name)),
+            &config,
+        );
         let probes = side(
-            &Vec::from_iter(partners.iter().map(|&partner| &sales[partner][..])),
+            &partners.iter().map(|&partner| &sales[partner][..]).collect::<Vec<_>>(),
             &Vec::from_iter(0..sales[0].len()),
             None,
             &config,

@@ -94,8 +94,8 @@ impl Joins<'_> {
         let threads = self.threads;
         let share = |thread: usize| {
             cores::confine(&self.context.cores[thread..=thread]);
-            let (part, mut rows) =
-                (probes.count() * thread / threads..probes.count() * (thread + 1) / threads, Vec::new());
+            let part = probes.count() * thread / threads..probes.count() * (thread + 1) / threads;
+            let mut rows = Vec::new();
             table.join_shared(probes.part(part.clone()), &mut |batch| sink(&mut rows, batch))?;
             rows.iter_mut().for_each(|row| row.probe += part.start as u32);
             Ok(rows)
@@ -177,7 +177,8 @@ impl Joins<'_> {
             if self.phase == Phase::Both {
                 self.run_probes(turn, join, &mut table, salt)?;
             } else if audited.contains(&index) {
-                let (number, audit) = (turn.number, turn.audit);
+                let number = turn.number;
+                let audit = turn.audit;
                 turn.verify(|| self.run_probes(&mut Turn::new(0, number, audit, &mut ()), join, &mut table, salt))?;
             }
         }

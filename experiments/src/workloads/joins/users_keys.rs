@@ -28,7 +28,7 @@ fn open(context: &Context) -> Result<[ParquetTable; 2]> {
             "a join needs --build with its smaller table, and --input with the one that probes it".into(),
         ));
     }
-    Ok([ParquetTable::open(&context.build)?, ParquetTable::open(&context.input)?])
+    Ok([ParquetTable::open_whole(&context.build)?, ParquetTable::open(&context.input)?])
 }
 
 /// The keys of a case.
@@ -54,7 +54,9 @@ impl Sides {
         if probes.len() == 0 {
             return Err(InputError("--input has no rows".into()));
         }
-        let (key_type, kind, is_integer) = (columns.key_type, columns.describe(), columns.is_integer());
+        let key_type = columns.key_type;
+        let kind = columns.describe();
+        let is_integer = columns.is_integer();
         Ok(Self { build: columns.read_build(build)?, probes, key_type, kind, is_integer, sample })
     }
 
@@ -67,7 +69,9 @@ impl Sides {
 
     /// What the keys look like.
     fn describe(&self) -> String {
-        let (counts, rows, probes) = (self.counts(), self.build.len(), self.probes.len());
+        let counts = self.counts();
+        let rows = self.build.len();
+        let probes = self.probes.len();
         let share =
             |part: usize, whole: f64| format!("{:.1}%", 100.0 * part as f64 / whole.max(1.0)).replace(".0%", "%");
         let nulls = |keys: &Keys| share(keys.iter().filter(Option::is_none).count(), keys.len() as f64);
@@ -139,7 +143,10 @@ impl Workload for UsersKeys {
 
     fn discover(&self, axis: &str, context: &Context) -> Result<Discovered> {
         let table = &open(context)?[usize::from(axis == PROBE_KEY.name)];
-        Ok(Discovered { names: table.sampled[0].column_names(), ..Discovered::default() })
+        Ok(Discovered {
+            names: table.all_columns().map(|column| column.name.clone()).collect(),
+            ..Discovered::default()
+        })
     }
 
     fn check_input(&self, cases: &[&Case], context: &Context) -> Result<()> {
@@ -170,8 +177,8 @@ impl Workload for UsersKeys {
     }
 
     fn prepare(&self, case: &Case, context: &Context, visit: &mut dyn FnMut(Trial<'_>)) -> Result<()> {
-        let (sides, mut config) =
-            (Sides::read(case, context)?, pages::config(case.name(HUGE_PAGES.name) == "on", context));
+        let sides = Sides::read(case, context)?;
+        let mut config = pages::config(case.name(HUGE_PAGES.name) == "on", context);
         config.kind = join_kind(case);
         let side = |keys: &Keys, width| {
             let is_nullable = keys.iter().any(|key| key.is_none());
@@ -180,7 +187,7 @@ impl Workload for UsersKeys {
             })
         };
         let joins = vec![Join::new(side(&sides.build, Some(case.count(ROW_WIDTH.name))), side(&sides.probes, None))];
-        let notes = Vec::from_iter((context.pass == 0).then(|| sides.describe()).into_iter().chain(sides.sample));
+        let notes: Vec<_> = (context.pass == 0).then(|| sides.describe()).into_iter().chain(sides.sample).collect();
         Joins { joins, config, phase: Phase::Both, threads: 1, fits_model: false, context }.visit(notes, visit);
         Ok(())
     }

@@ -28,7 +28,8 @@ fn add(left: [u32; 4], right: [u32; 4]) -> [u32; 4] {
 pub unsafe extern "C" fn lanebench_run(call: &lanebench::Call) {
     // SAFETY: both buffers hold `u32`s.
     let (input, output) = unsafe { call.buffers::<u32, u32>() };
-    let ((blocks, tail), (out_blocks, out_tail)) = (input.as_chunks(), output.as_chunks_mut());
+    let (blocks, tail) = input.as_chunks();
+    let (out_blocks, out_tail) = output.as_chunks_mut();
     let mut before = [0; 4];
     for (&block, out) in blocks.iter().zip(out_blocks) {
         let sums = running_sums(block);

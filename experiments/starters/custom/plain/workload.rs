@@ -6,7 +6,8 @@ use lanebench::{Call, Case, Shape};
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lanebench_generate(of: &Case, input: *mut u32) -> Shape {
-    let (count, mut state) = (of.number(c"count") as usize, of.seed);
+    let count = of.number(c"count") as usize;
+    let mut state = of.seed;
     if !input.is_null() {
         // SAFETY: the buffer has the length that the first call asked for.
         unsafe { std::slice::from_raw_parts_mut(input, count) }.fill_with(|| {

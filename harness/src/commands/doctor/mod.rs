@@ -40,7 +40,8 @@ fn step_of(clock: impl Fn() -> f64) -> f64 {
 }
 
 pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
-    let (machine, build) = (Machine::detect(), Build::current()?);
+    let machine = Machine::detect();
+    let build = Build::current()?;
     let lacking: Vec<&str> = Isa::ALL.iter().filter(|isa| !isa.is_supported()).map(|isa| isa.name()).collect();
     let address = std::ptr::from_ref(&*Box::new(0_u8)).addr();
     let started = Instant::now();

@@ -66,7 +66,7 @@ pub(super) struct Table<'t, 'a> {
     trial: &'t Trial<'a>,
     job: &'t Job,
     channel: &'t Channel,
-    /// The job's variants, then the prelude if there is one.
+    /// The job's variants, then the prior work if there is one.
     entries: Vec<Entry<'a>>,
     core: Option<usize>,
     hung: Vec<usize>,
@@ -151,7 +151,8 @@ impl<'t, 'a> Table<'t, 'a> {
     }
 
     fn instructions(&self, place: usize, round: usize) -> Instructions {
-        let (trial, entry) = (self.trial, &self.entries[place]);
+        let trial = self.trial;
+        let entry = &self.entries[place];
         let length = |entry: &Entry<'_>| entry.times.last().copied();
         let longest =
             self.entries.iter().filter_map(length).fold(0.0, f64::max).clamp(SAMPLE_LENGTH.0, SAMPLE_LENGTH.1);
@@ -195,19 +196,19 @@ impl<'t, 'a> Table<'t, 'a> {
     }
 
     pub(super) fn time(mut self, rounds: Rounds) -> Result<Answer> {
-        let prelude = self.trial.prelude.filter(|_| self.entries[BASELINE].seat.is_ok());
-        if let Some(prelude) = prelude {
+        let prior_work = self.trial.prior_work.filter(|_| self.entries[BASELINE].seat.is_ok());
+        if let Some(prior_work) = prior_work {
             let runner = Box::new(move |_: &mut lanebench_experiments::Turn<'_>| {
-                (prelude.run)();
+                (prior_work.run)();
                 Ok(())
             });
             self.entries.push(Entry::new(Ok(Seat::Here(Player::new(runner, 0))), false, false));
         }
         let (rounds, taken) = self.run_rounds(rounds)?;
-        let prelude_times = prelude.and_then(|_| self.entries.pop()).map(|entry| entry.times);
+        let prior_times = prior_work.and_then(|_| self.entries.pop()).map(|entry| entry.times);
         let baseline_times = Some(&self.entries[BASELINE].times).filter(|times| !times.is_empty());
-        let prelude_share =
-            prelude_times.zip(baseline_times).map(|(own, baseline)| (median_ratio(&own, baseline) * 1e4).round() / 1e4);
+        let prior_share =
+            prior_times.zip(baseline_times).map(|(own, baseline)| (median_ratio(&own, baseline) * 1e4).round() / 1e4);
         let mut results: Vec<Measured> = self.entries.into_iter().map(Entry::result).collect();
         // The two are one code.
         if let Some(wrong) = results[..=CONTROL].iter().find(|result| result.is_wrong()).cloned() {
@@ -221,13 +222,13 @@ impl<'t, 'a> Table<'t, 'a> {
             bytes: self.trial.bytes,
             is_learnable: rounds > 0 && self.trial.period < SHORTEST_PERIOD,
             notes: self.trial.notes.clone(),
-            prelude: self.trial.prelude.map(|prelude| [prelude.name.into(), prelude.metric.into()]),
+            prior_work: self.trial.prior_work.map(|prior_work| [prior_work.name.into(), prior_work.metric.into()]),
             workers: vec![WorkerRecord {
                 pass: self.job.context.pass,
                 rounds,
                 off_cpu,
                 core: self.core,
-                prelude_share,
+                prior_share,
                 ..WorkerRecord::default()
             }],
             results,

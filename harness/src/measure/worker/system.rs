@@ -44,7 +44,8 @@ pub(super) fn spawn_bare(body: Body) -> Result<()> {
     // SAFETY: the attributes are initialised before use. The two calling conventions differ only in
     // whether the function aborts by itself when something unwinds through it.
     let error = unsafe {
-        let (mut thread, mut attributes) = (std::mem::zeroed(), std::mem::zeroed());
+        let mut thread = std::mem::zeroed();
+        let mut attributes = std::mem::zeroed();
         libc::pthread_attr_init(&mut attributes);
         libc::pthread_attr_setstacksize(&mut attributes, STACK_BYTES);
         let start = std::mem::transmute::<

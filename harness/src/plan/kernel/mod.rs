@@ -123,7 +123,8 @@ fn compile_and_link(
     let paddings =
         &PADDINGS[..if recipe.role == Role::Peer && !recipe.dependencies.is_empty() { 2 } else { PADDINGS.len() }];
     let links = std::thread::scope(|scope| {
-        let (toolchain, objects) = (&toolchain, &objects);
+        let toolchain = &toolchain;
+        let objects = &objects;
         let links: Vec<_> =
             paddings.iter().map(|&padding| scope.spawn(move || toolchain.link(objects, padding))).collect();
         links.into_iter().map(|link| link.join().expect("linking does not panic")).collect::<Result<Vec<_>>>()

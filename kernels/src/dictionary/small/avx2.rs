@@ -33,7 +33,8 @@ impl Shuffles for Avx2 {
                     return Ok(true);
                 }
                 // In one pass with the lookup, a step is too long a chain for the CPU to overlap many.
-                let (mut expanded, mut next) = ([[0; STEP]; WINDOW / STEP], 0);
+                let mut expanded = [[0; STEP]; WINDOW / STEP];
+                let mut next = 0;
                 for (expanded, &mask) in expanded.iter_mut().zip(bytemuck::cast_slice(present.words())) {
                     *expanded = expand(self, mask, indices[next..].first_chunk().expect("indices have slack"));
                     next += mask.count_ones() as usize;
@@ -70,9 +71,11 @@ pub(super) fn checked_indices<'b>(
 
 /// By width, for each pair of values: the two bytes that it lies in, and the factor that moves it to the upper one.
 static PAIRS: [[[u16; 16]; 2]; WIDEST + 1] = {
-    let (mut table, mut entry) = ([[[0; 16]; 2]; _], 0);
+    let mut table = [[[0; 16]; 2]; _];
+    let mut entry = 0;
     while entry < (WIDEST + 1) * 16 {
-        let (width, pair) = (entry / 16, entry % 16);
+        let width = entry / 16;
+        let pair = entry % 16;
         let bit = (2 * pair * width) as u16;
         table[width][0][pair] = bit / 8 * 0x0101 + 0x0100;
         table[width][1][pair] = 1 << (8 - bit % 8);
@@ -146,7 +149,8 @@ fn expand(_tier: Avx2, present: u32, dense: &[u8; STEP]) -> [u8; STEP] {
 #[inline(always)]
 fn look_up_all(tier: Avx2, dictionary: &SmallDictionary, indices: &[u8], out: &mut [u32]) {
     let [a, b, c, d] = dictionary.planes;
-    let (planes, indices) = (cast([a, a, b, b, c, c, d, d]), indices.as_chunks::<STEP>().0);
+    let planes = cast([a, a, b, b, c, c, d, d]);
+    let indices = indices.as_chunks::<STEP>().0;
     let (steps, tail) = out.as_chunks_mut();
     for (out, &indices) in steps.iter_mut().zip(indices) {
         *out = look_up(tier, planes, cast(indices));
@@ -163,10 +167,14 @@ fn look_up(_tier: Avx2, [a, b, c, d]: [__m256i; 4], indices: __m256i) -> [u32; S
     cast(unsafe {
         // An output vector gets four rows from each half, so groups of four are dealt to the halves in turn.
         let dealt = _mm256_permutevar8x32_epi32(indices, _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7));
-        let (a, b) = (_mm256_shuffle_epi8(a, dealt), _mm256_shuffle_epi8(b, dealt));
-        let (c, d) = (_mm256_shuffle_epi8(c, dealt), _mm256_shuffle_epi8(d, dealt));
-        let (first_ab, first_cd) = (_mm256_unpacklo_epi8(a, b), _mm256_unpacklo_epi8(c, d));
-        let (last_ab, last_cd) = (_mm256_unpackhi_epi8(a, b), _mm256_unpackhi_epi8(c, d));
+        let a = _mm256_shuffle_epi8(a, dealt);
+        let b = _mm256_shuffle_epi8(b, dealt);
+        let c = _mm256_shuffle_epi8(c, dealt);
+        let d = _mm256_shuffle_epi8(d, dealt);
+        let first_ab = _mm256_unpacklo_epi8(a, b);
+        let first_cd = _mm256_unpacklo_epi8(c, d);
+        let last_ab = _mm256_unpackhi_epi8(a, b);
+        let last_cd = _mm256_unpackhi_epi8(c, d);
         [
             _mm256_unpacklo_epi16(first_ab, first_cd),
             _mm256_unpackhi_epi16(first_ab, first_cd),

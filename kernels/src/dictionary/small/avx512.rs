@@ -31,7 +31,8 @@ impl Shuffles for Avx512 {
             #[inline(always)]
             || {
                 let mut indices = checked_indices(self.avx2(), dictionary, (buffer, stream), count)?;
-                let (entries, (steps, tail)) = (cast(dictionary.words), out.as_chunks_mut());
+                let entries = cast(dictionary.words);
+                let (steps, tail) = out.as_chunks_mut();
                 for (out, &bits) in steps.iter_mut().zip(present.words()) {
                     *out = look_up(self, entries, bits, indices);
                     indices = &indices[bits.count_ones() as usize..];

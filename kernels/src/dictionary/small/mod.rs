@@ -27,7 +27,8 @@ pub(crate) struct SmallDictionary {
 impl SmallDictionary {
     /// `None` if the entries are too many, or of another size.
     pub(crate) fn new<S: bytemuck::Pod>(entries: impl ExactSizeIterator<Item = S>) -> Option<Self> {
-        let (mut words, len) = ([0_u32; MOST_ENTRIES], entries.len());
+        let mut words = [0_u32; MOST_ENTRIES];
+        let len = entries.len();
         if len > MOST_ENTRIES {
             return None;
         }

@@ -18,14 +18,14 @@ use super::engine::{AHEAD, BATCH, Batch, BuildRows, Design, Duplicates, Key, Not
 use super::steps::{CACHED_ROWS, Line, STATE, STEP, Steps};
 use super::{Config, HashFunction};
 use crate::hash::hash_all;
+use crate::key::Sought;
 use crate::memory::{Array, prefetch_outer};
 use shape::{PARTITIONS, Shape, partition_of};
 use std::marker::PhantomData;
 
 pub(super) struct Compact<T>(PhantomData<T>);
 
-// SAFETY: its table keeps no key.
-unsafe impl<T: Steps> Design for Compact<T> {
+impl<T: Steps> Design for Compact<T> {
     type Table<'a, K: Key<'a>> = CompactTable<'a, K, T>;
 }
 
@@ -125,14 +125,14 @@ impl<'a, K: Key<'a>, T: Steps> CompactTable<'a, K, T> {
 
     /// The key's entry, if a line from `home` on has it.
     #[inline(always)]
-    fn find(&self, mut home: u32, tag: u32, key: K) -> Option<u32> {
+    fn find<'p>(&self, mut home: u32, tag: u32, key: impl Sought<'p, K>) -> Option<u32> {
         loop {
             let line = &self.lines[home as usize];
             let offers = self.tier.offers(line, tag, self.shape.limit);
             let mut slots = offers & !(1 << STATE);
             while slots != 0 {
                 let entry = line[slots.trailing_zeros() as usize % line.len()] ^ tag;
-                if self.rows.key(self.rows.row(self.duplicates.first_row(entry))) == key {
+                if key.is(self.rows.key(self.rows.row(self.duplicates.first_row(entry)))) {
                     return Some(entry);
                 }
                 slots &= slots - 1;
@@ -147,12 +147,15 @@ impl<'a, K: Key<'a>, T: Steps> CompactTable<'a, K, T> {
     /// Takes at most a batch of hashes and their row numbers.
     #[inline(never)]
     fn insert(&mut self, (hashes, numbers): (&[u32], &[u32]), noted: &mut Noted) {
-        let (tier, limit, mut located) = (self.tier, self.shape.limit, Located { homes: [0; _], tags: [0; _] });
+        let tier = self.tier;
+        let limit = self.shape.limit;
+        let mut located = Located { homes: [0; _], tags: [0; _] };
         tier.enter(
             #[inline(always)]
             || {
                 self.shape.locate(hashes, &mut located.homes, &mut located.tags);
-                let (start, should_prefetch) = (self.lines.as_ptr(), self.prefetch);
+                let start = self.lines.as_ptr();
+                let should_prefetch = self.prefetch;
                 let prefetch_line = |home: u32| {
                     if should_prefetch {
                         prefetch_outer(start.wrapping_add(home as usize))
@@ -161,7 +164,8 @@ impl<'a, K: Key<'a>, T: Steps> CompactTable<'a, K, T> {
                 located.homes[..AHEAD].iter().for_each(|&home| prefetch_line(home));
                 for (place, &number) in numbers[..hashes.len().min(BATCH)].iter().enumerate() {
                     prefetch_line(located.homes[place + AHEAD]);
-                    let (mut home, tag) = (located.homes[place], located.tags[place]);
+                    let mut home = located.homes[place];
+                    let tag = located.tags[place];
                     if tier.offers(&self.lines[home as usize], tag, limit) != 0
                         && let Some(first) = self.find(home, tag, self.rows.key(self.rows.row(number)))
                     {
@@ -185,8 +189,10 @@ impl<'a, K: Key<'a>, T: Steps> CompactTable<'a, K, T> {
     }
 
     #[inline(always)]
-    fn collect<const PREFETCH: bool>(&self, located: &Located, batch: &mut Batch<K>) {
-        let (tier, lines, limit) = (self.tier, &self.lines[..], self.shape.limit);
+    fn collect<'p, const PREFETCH: bool>(&self, located: &Located, batch: &mut Batch<impl Sought<'p, K>>) {
+        let tier = self.tier;
+        let lines = &self.lines[..];
+        let limit = self.shape.limit;
         let prefetch_lines = |homes: &[u32]| {
             homes
                 .iter()
@@ -217,7 +223,7 @@ impl<'a, K: Key<'a>, T: Steps> Table<'a, K> for CompactTable<'a, K, T> {
         Self::new(rows, config, Scheme::Own)
     }
 
-    fn probe(&self, batch: &mut Batch<K>, out: &mut Output<'_>) {
+    fn probe<'p>(&self, batch: &mut Batch<impl Sought<'p, K>>, out: &mut Output<'_>) {
         let mut located = Located { homes: [0; _], tags: [0; _] };
         self.tier.enter(
             #[inline(always)]

@@ -39,13 +39,15 @@ impl Shape {
     /// The home of each hash, from its top bits, and the tag, from its low ones. No tag is zero.
     #[inline(always)]
     pub(super) fn locate(&self, hashes: &[u32], homes: &mut [u32], tags: &mut [u32]) {
-        let (limit, lines) = (self.limit, self.lines);
+        let limit = self.limit;
+        let lines = self.lines;
         tags.iter_mut().zip(hashes).for_each(|(tag, &hash)| *tag = (hash << limit.trailing_zeros()).max(limit));
         let pairs = homes.iter_mut().zip(hashes);
         match &self.starts {
             None => pairs.for_each(|(home, &hash)| *home = scale(hash, lines)),
             Some(starts) => pairs.for_each(|(home, &hash)| {
-                let (start, end) = (starts[partition_of(hash)], starts[partition_of(hash) + 1]);
+                let start = starts[partition_of(hash)];
+                let end = starts[partition_of(hash) + 1];
                 *home = start + scale(hash << 4, end - start);
             }),
         }

@@ -1,13 +1,10 @@
 //! Keys as a table gets them: evaluated a batch at a time, without the NULLs.
 
-use super::candidates::{AHEAD, Candidates};
+use super::found::{AHEAD, BATCH, Candidates};
 use super::row::BuildRows;
 use crate::hash::{multiply, multiply_short};
 use crate::join::{Config, Relation};
 use crate::key::Key;
-
-/// Keys per batch: Impala's prefetch group.
-pub const BATCH: usize = 1024;
 
 /// Up to [`BATCH`] keys that are not NULL, with room for a table's passes over them.
 #[repr(C, align(64))]

@@ -1,43 +1,12 @@
 //! From the entries that a table of row numbers found to matches, in passes that each prefetch for themselves.
 
-use super::batch::BATCH;
 use super::duplicates::Duplicates;
+use super::found::{AHEAD, BATCH, Candidates};
 use super::output::{Output, out_of_line};
 use super::row::BuildRows;
 use crate::join::Match;
 use crate::key::Key;
-
-/// How many steps ahead a pass prefetches.
-pub const AHEAD: usize = 64;
-
-/// Probes, by their place in the batch, each with an entry as [`Duplicates`] defines it.
-#[repr(C, align(64))]
-pub struct Candidates {
-    pub(crate) probes: [u32; BATCH + AHEAD],
-    pub(crate) entries: [u32; BATCH + AHEAD],
-    /// Every probe's entry, before those that are none are dropped.
-    pub(crate) unsifted: [[u32; 8]; BATCH / 8],
-    /// How many; at most [`BATCH`].
-    pub len: usize,
-}
-
-impl Candidates {
-    pub(super) fn new() -> Self {
-        Self { probes: [0; _], entries: [0; _], unsifted: [[0; _]; _], len: 0 }
-    }
-
-    /// Sets candidate number `index`.
-    #[inline(always)]
-    pub fn set(&mut self, index: usize, probe: u32, entry: u32) {
-        (self.probes[index % BATCH], self.entries[index % BATCH]) = (probe, entry);
-    }
-
-    /// The probe and the entry of candidate number `index`.
-    #[inline(always)]
-    pub fn get(&self, index: usize) -> (u32, u32) {
-        (self.probes[index % BATCH], self.entries[index % BATCH])
-    }
-}
+use crate::key::Sought;
 
 /// Calls `visit` with each index below `len`, while the row whose number stands [`AHEAD`] later is fetched.
 #[inline(always)]
@@ -95,7 +64,8 @@ impl Output<'_> {
         if duplicates.is_empty() {
             return self.push_rows(*rows, found, prefetch);
         }
-        let (mut members, mut len) = (Candidates::new(), 0);
+        let mut members = Candidates::new();
+        let mut len = 0;
         for (index, (&probe, &entry)) in found.probes.iter().zip(&found.entries[..found.len]).enumerate() {
             duplicates.prefetch(found.entries[index + AHEAD]);
             for place in entry.. {
@@ -118,14 +88,16 @@ impl Output<'_> {
     /// Compares each candidate's key, and emits its rows. Where the keys differ, or there is no such
     /// entry, `search` looks the probe up in full.
     #[inline(always)]
-    pub fn confirm_entries<'a, K: Key<'a>>(
+    pub fn confirm_entries<'p, 'a, K: Key<'a>>(
         &mut self,
         (rows, duplicates): (&BuildRows<'a, K>, &Duplicates),
-        (keys, found): (&[K; BATCH], &mut Candidates),
+        (keys, found): (&[impl Sought<'p, K>; BATCH], &mut Candidates),
         prefetch: bool,
         search: impl Fn(usize) -> Option<u32>,
     ) {
-        let (rows, mut len, mut doubts) = (*rows, 0, 0);
+        let rows = *rows;
+        let mut len = 0;
+        let mut doubts = 0;
         // The probes to search for wait until the end, since a call in the loop would take its registers.
         let mut doubtful = [0_u16; BATCH];
         if duplicates.is_empty() && self.matched.is_empty() && self.len == 0 {
@@ -139,7 +111,7 @@ impl Output<'_> {
                 |index| {
                     let probe = found.probes[index];
                     if let Some(row) = rows.get(found.entries[index])
-                        && rows.key(row) == keys[probe as usize % BATCH]
+                        && keys[probe as usize % BATCH].is(rows.key(row))
                     {
                         buffer[len % BATCH] = Match { probe, payload: row.payload() };
                         len += 1;
@@ -171,7 +143,7 @@ impl Output<'_> {
             |index| {
                 let (probe, entry) = found.get(index);
                 if let Some(row) = rows.get(firsts[index])
-                    && rows.key(row) == keys[probe as usize % BATCH]
+                    && keys[probe as usize % BATCH].is(rows.key(row))
                 {
                     found.set(len, probe, entry);
                     len += 1;

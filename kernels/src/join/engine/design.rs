@@ -5,13 +5,13 @@ use super::output::Output;
 use super::row::{BuildRows, Row};
 use crate::join::{Census, Config};
 use crate::key::Key;
+use crate::key::Sought;
 
 /// A table design, for any type of key.
-///
-/// # Safety
-/// A table must not keep a probe's key beyond the call that got it: a string key may point into a
-/// buffer that the caller refills, whatever its lifetime says.
-pub unsafe trait Design: 'static {
+pub trait Design: 'static {
+    /// How many low bits of a row's address its table keeps. Rows that lie higher are refused.
+    const ADDRESS_BITS: u32 = usize::BITS;
+
     /// The table for keys of type `K`.
     type Table<'a, K: Key<'a>>: Table<'a, K>;
 }
@@ -25,13 +25,13 @@ pub trait Table<'a, K: Key<'a>>: Sync + 'a {
     fn build(rows: BuildRows<'a, K>, config: &Config) -> Self;
 
     /// Emits the matches of each key.
-    fn probe(&self, batch: &mut Batch<K>, out: &mut Output<'_>);
+    fn probe<'p>(&self, batch: &mut Batch<impl Sought<'p, K>>, out: &mut Output<'_>);
 
     /// Bytes allocated.
     fn bytes(&self) -> usize;
 
     /// [`Self::probe`], setting the matched flags.
-    fn probe_and_flag(&mut self, batch: &mut Batch<K>, out: &mut Output<'_>) {
+    fn probe_and_flag<'p>(&mut self, batch: &mut Batch<impl Sought<'p, K>>, out: &mut Output<'_>) {
         self.probe(batch, out);
     }
 
@@ -49,5 +49,5 @@ pub trait Table<'a, K: Key<'a>>: Sync + 'a {
     }
 
     /// Adds the work of probing `batch`.
-    fn count(&self, _batch: &mut Batch<K>, _census: &mut Census) {}
+    fn count<'p>(&self, _batch: &mut Batch<impl Sought<'p, K>>, _census: &mut Census) {}
 }

@@ -50,7 +50,8 @@ impl Noted {
 
     /// Makes the runs. If there are any, `renumber` gets the entry of each first row, by its number.
     pub fn finish(mut self, renumber: impl FnOnce(&[u32])) -> Duplicates {
-        let (links, mut end) = (&mut self.links[..], 0);
+        let links = &mut self.links[..];
+        let mut end = 0;
         let mut runs = Array::<u32>::new(links.len(), self.allocate);
         // A first row reserves its run. Its link then counts down from the run's end as the others
         // fill it, and so ends at the start.

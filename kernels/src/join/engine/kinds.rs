@@ -1,11 +1,17 @@
 //! Makes a whole join of a table: inner, semi, anti or outer, with the NULL keys kept beside it.
 
-use super::batch::{BATCH, Batch, for_batches};
+use super::batch::{Batch, for_batches};
 use super::design::{Design, Table};
+use super::found::BATCH;
 use super::output::Output;
 use super::row::{BuildRows, Row};
 use crate::join::{Census, Config, JoinError, JoinKind, JoinTable, KeyType, Match, Relation};
 use crate::key::Key;
+
+/// Whether the design's table can hold addresses up to this one.
+pub(crate) fn has_room<D: Design>(address: usize) -> bool {
+    address.unbounded_shr(D::ADDRESS_BITS) == 0
+}
 
 /// A [`Build`](crate::join::Build) for the design.
 pub fn build<'a, D: Design>(relation: Relation<'a>, config: &Config) -> Result<Box<dyn JoinTable<'a> + 'a>, JoinError> {
@@ -24,6 +30,9 @@ pub fn build<'a, D: Design>(relation: Relation<'a>, config: &Config) -> Result<B
     }
     if !(0.05..=1.0).contains(&config.max_load) {
         return Err(JoinError::BadConfig);
+    }
+    if !has_room::<D>(relation.bytes.as_ptr_range().end.addr()) {
+        return Err(JoinError::BadRows);
     }
     relation.check_strings()?;
     match relation.key_type {
@@ -45,26 +54,31 @@ type Probe<'p, K> = &'p mut dyn FnMut(&mut Batch<K>, &mut Output<'_>);
 
 impl<'a, K: Key<'a>> BuildSide<'a, K> {
     /// Returns whether a NULL probe matched the NULL build rows.
-    fn run(
+    fn run<'p>(
         &self,
-        probes: Relation<'_>,
+        probes: Relation<'p>,
         matched: &mut [bool],
         sink: &mut dyn FnMut(&[Match]),
-        probe: Probe<'_, K>,
-    ) -> Result<bool, JoinError> {
+        probe: Probe<'_, K::Probe<'p>>,
+    ) -> Result<bool, JoinError>
+    where
+        'a: 'p,
+    {
         if probes.key_type != self.rows.relation.key_type {
             return Err(JoinError::KeyMismatch);
         }
         probes.check_strings()?;
-        // SAFETY: the rows outlast this call, and by the contract of `Design` no key made from them does.
-        let probes = unsafe { std::mem::transmute::<Relation<'_>, Relation<'a>>(probes) };
+
         let kind = self.config.kind;
-        let (first_only, wants_misses) = (kind.needs_one_match(), matches!(kind, JoinKind::Anti | JoinKind::Outer));
+        let first_only = kind.needs_one_match();
+        let wants_misses = matches!(kind, JoinKind::Anti | JoinKind::Outer);
         let null_partners = if self.config.nulls_equal { &self.null_rows[..] } else { &[] };
         let null_partners = &null_partners[..if first_only { null_partners.len().min(1) } else { null_partners.len() }];
-        let (mut buffer, mut nulls_matched) = ([Match::default(); BATCH], false);
-        let (mut numbers, mut seen) = ([0; BATCH], [false; BATCH]);
-        for_batches(&probes, |batch: &mut Batch<K>, bytes, first| {
+        let mut buffer = [Match::default(); BATCH];
+        let mut nulls_matched = false;
+        let mut numbers = [0; BATCH];
+        let mut seen = [false; BATCH];
+        for_batches(&probes, |batch: &mut Batch<K::Probe<'p>>, bytes, first| {
             let mut deliver = |matches: &mut [Match]| {
                 if wants_misses {
                     matches.iter().for_each(|found| seen[found.probe as usize % BATCH] = true);
@@ -133,7 +147,8 @@ impl<'a, K: Key<'a>, T: Table<'a, K>> JoinTable<'a> for Join<'a, K, T> {
         }
         self.nulls_matched |=
             self.side.run(probes, &mut self.matched, sink, &mut |batch, out| self.table.probe_and_flag(batch, out))?;
-        let (rows, mut buffer) = (self.side.rows, [Match::default(); BATCH]);
+        let rows = self.side.rows;
+        let mut buffer = [Match::default(); BATCH];
         let mut out = Output {
             buffer: &mut buffer,
             len: 0,

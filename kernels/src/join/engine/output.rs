@@ -1,7 +1,8 @@
 //! The buffer of matches that every table writes to, and how a table of pointers fills it.
 
-use super::batch::BATCH;
-use super::candidates::AHEAD;
+use super::found::{AHEAD, BATCH};
+use crate::key::Sought;
+
 use super::chains::Chains;
 use super::row::{BuildRows, Row};
 use crate::join::Match;
@@ -60,18 +61,20 @@ impl Output<'_> {
     /// Compares each candidate's key and emits it. `resolve` gives a candidate's probe and row.
     /// Where the keys differ, `search` looks the probe up in full.
     #[inline(always)]
-    pub fn confirm<'a, K: Key<'a>, C: Copy>(
+    pub fn confirm<'p, 'a, K: Key<'a>, C: Copy>(
         &mut self,
         (rows, chains): (&BuildRows<'a, K>, &Chains),
-        (keys, candidates): (&[K; BATCH], &[C]),
+        (keys, candidates): (&[impl Sought<'p, K>; BATCH], &[C]),
         prefetch: bool,
         resolve: impl Fn(C) -> (usize, Row<'a, K>),
         search: impl Fn(usize) -> Option<Row<'a, K>>,
     ) {
-        let (rows, is_single) = (*rows, self.matched.is_empty() && (self.first_only || chains.is_empty()));
+        let rows = *rows;
+        let is_single = self.matched.is_empty() && (self.first_only || chains.is_empty());
         if is_single && self.len == 0 {
             // At most one match per probe fits the buffer, so this loop needs no test for room.
-            let (buffer, mut len) = (&mut *self.buffer, 0);
+            let buffer = &mut *self.buffer;
+            let mut len = 0;
             for_confirmed(
                 &rows,
                 (keys, candidates),
@@ -94,9 +97,9 @@ impl Output<'_> {
 }
 
 #[inline(always)]
-fn for_confirmed<'a, K: Key<'a>, C: Copy>(
+fn for_confirmed<'p, 'a, K: Key<'a>, C: Copy>(
     rows: &BuildRows<'a, K>,
-    (keys, candidates): (&[K; BATCH], &[C]),
+    (keys, candidates): (&[impl Sought<'p, K>; BATCH], &[C]),
     prefetch: bool,
     resolve: impl Fn(C) -> (usize, Row<'a, K>),
     search: impl Fn(usize) -> Option<Row<'a, K>>,
@@ -111,7 +114,7 @@ fn for_confirmed<'a, K: Key<'a>, C: Copy>(
             resolve(later).1.prefetch();
         }
         let (probe, row) = resolve(candidate);
-        if rows.key(row) == keys[probe % BATCH] {
+        if keys[probe % BATCH].is(rows.key(row)) {
             emit(probe, row);
         } else if let Some(row) = out_of_line(&search, probe) {
             emit(probe, row);

@@ -5,6 +5,7 @@ use super::directory::Directory;
 use crate::bucket::{Bucket, Format};
 use crate::join::Config;
 use crate::join::engine::{BuildRows, Key, Output, Row};
+use crate::key::Sought;
 use crate::memory::{Array, prefetch_outer};
 use bytemuck::{Pod, Zeroable};
 
@@ -50,7 +51,8 @@ impl<'a, K: Key<'a>, const WIDE_ADDRESS: bool> Index<'a, K, WIDE_ADDRESS> {
     /// The hash with its tag above its 32 bits, where a bucket would have it if there is no side array.
     #[inline(always)]
     fn with_tag<S: ArrayTag>(&self, hash: u64) -> u64 {
-        let (low, tag) = (hash & u64::from(u32::MAX), self.directory.tag(hash));
+        let low = hash & u64::from(u32::MAX);
+        let tag = self.directory.tag(hash);
         match S::BITS {
             0 => low | Self::FORMAT.place_tag(tag),
             32 => hash,
@@ -104,15 +106,18 @@ impl<'a, K: Key<'a>, const WIDE_ADDRESS: bool> Index<'a, K, WIDE_ADDRESS> {
     /// # Safety
     /// The arrays must have the directory's size, unless `S` has none, and each bucket must be empty or its own.
     #[inline(always)]
-    pub(super) unsafe fn find<S: ArrayTag>(
+    pub(super) unsafe fn find<'p, P: Sought<'p, K>, S: ArrayTag>(
         &self,
         (buckets, side): Arrays<'_, S>,
         hash: u64,
-        key: impl Fn() -> K,
+        key: impl Fn() -> P,
         mut observe: impl FnMut(bool),
     ) -> Found {
-        let (partition, tag) = (self.directory.partition(hash), self.tag::<S>(hash));
-        let (mut offset, mut stride, mut step) = (0_u32, 1, 0);
+        let partition = self.directory.partition(hash);
+        let tag = self.tag::<S>(hash);
+        let mut offset = 0_u32;
+        let mut stride = 1;
+        let mut step = 0;
         loop {
             let at = partition.bucket(hash, offset);
             // SAFETY: the caller's promise, and a partition's buckets lie within the directory's size.
@@ -127,7 +132,7 @@ impl<'a, K: Key<'a>, const WIDE_ADDRESS: bool> Index<'a, K, WIDE_ADDRESS> {
                 _ => S::from_tag(tag) == unsafe { *side.get_unchecked(at) },
             };
             // SAFETY: the caller's promise, for a bucket that is not empty.
-            if tags_match && self.rows.key(unsafe { self.first_row(bucket) }) == key() {
+            if tags_match && key().is(self.rows.key(unsafe { self.first_row(bucket) })) {
                 observe(false);
                 return Found::Key(at);
             }

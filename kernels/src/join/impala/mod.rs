@@ -8,9 +8,9 @@ mod table;
 
 pub(super) use staged::Staged;
 
-use super::engine::{Design, Key, build};
+use super::engine::{Design, Key, build, has_room};
 use super::{Config, JoinError, JoinTable, Relation};
-use crate::bucket::Format;
+
 use bytemuck::Pod;
 use std::marker::PhantomData;
 
@@ -20,8 +20,12 @@ pub(super) struct Buckets<S, const WIDE_ADDRESS: bool>(PhantomData<S>);
 pub(super) type Split = Buckets<u32, true>;
 pub(super) type Tagged = Buckets<(), false>;
 
-// SAFETY: its table keeps no key.
-unsafe impl<S: ArrayTag, const WIDE_ADDRESS: bool> Design for Buckets<S, WIDE_ADDRESS> {
+impl<S: ArrayTag, const WIDE_ADDRESS: bool> Design for Buckets<S, WIDE_ADDRESS> {
+    const ADDRESS_BITS: u32 = match (S::BITS, WIDE_ADDRESS) {
+        (0, true) => 57,
+        (0, false) => 48,
+        _ => usize::BITS,
+    };
     type Table<'a, K: Key<'a>> = table::Partitioned<'a, K, S, WIDE_ADDRESS>;
 }
 
@@ -37,25 +41,16 @@ pub(super) trait ArrayTag: Pod + Eq + Send + Sync {
 
 impl<S: Pod + Eq + Send + Sync> ArrayTag for S {}
 
-/// A design that keeps hash bits where high address bits would be.
-pub(super) trait UsesHighBits: Design {
-    const FORMAT: Format = Format::NARROW;
-}
-
-impl<const WIDE_ADDRESS: bool> UsesHighBits for Buckets<(), WIDE_ADDRESS> {
-    const FORMAT: Format = if WIDE_ADDRESS { Format::WIDE } else { Format::NARROW };
-}
-
 /// Builds the design if the rows' addresses leave it room, and `split` if not.
-pub(super) fn or_split<'a, D: UsesHighBits>(
+pub(super) fn or_split<'a, D: Design>(
     relation: Relation<'a>,
     config: &Config,
 ) -> Result<Box<dyn JoinTable<'a> + 'a>, JoinError> {
     builder_for::<D>(relation.bytes.as_ptr_range().end.addr())(relation, config)
 }
 
-fn builder_for<D: UsesHighBits>(last_address: usize) -> super::Build {
-    if D::FORMAT.holds(last_address) { build::<D> } else { build::<Split> }
+fn builder_for<D: Design>(last_address: usize) -> super::Build {
+    if has_room::<D>(last_address) { build::<D> } else { build::<Split> }
 }
 
 #[cfg(test)]

@@ -1,21 +1,19 @@
 //! The ticket's table with another probe loop. Each pass takes one step for every open probe and
 //! sorts them without a branch; keys are compared last, with their rows prefetched.
 
-use super::UsesHighBits;
 use super::index::Found;
 use super::table::Partitioned;
 use crate::bucket::Format;
 use crate::join::engine::{BATCH, Batch, BuildRows, Design, Key, Output, Row, Table};
 use crate::join::{Census, Config};
+use crate::key::Sought;
 
 pub(in crate::join) struct Staged;
 
-// SAFETY: its table keeps no key.
-unsafe impl Design for Staged {
+impl Design for Staged {
+    const ADDRESS_BITS: u32 = 48;
     type Table<'a, K: Key<'a>> = StagedTable<'a, K>;
 }
-
-impl UsesHighBits for Staged {}
 
 pub(in crate::join) struct StagedTable<'a, K>(Partitioned<'a, K, (), false>);
 
@@ -26,10 +24,13 @@ impl<'a, K: Key<'a>> Table<'a, K> for StagedTable<'a, K> {
         Self(Partitioned::build(rows, config))
     }
 
-    fn probe(&self, batch: &mut Batch<K>, out: &mut Output<'_>) {
-        let (index, arrays @ (buckets, _)) = (&self.0.index, self.0.hash_and_prefetch(batch));
+    fn probe<'p>(&self, batch: &mut Batch<impl Sought<'p, K>>, out: &mut Output<'_>) {
+        let index = &self.0.index;
+        let arrays @ (buckets, _) = self.0.hash_and_prefetch(batch);
         let mut open: [u16; BATCH] = std::array::from_fn(|probe| probe as u16);
-        let (mut open_len, mut found, mut offset) = (batch.len, 0, 0_u32);
+        let mut open_len = batch.len;
+        let mut found = 0;
+        let mut offset = 0_u32;
         let longest = index.directory.partitions.iter().map(|partition| partition.mask).max().unwrap_or(0);
         for step in 1..=longest + 1 {
             let mut still_open = 0;
@@ -37,8 +38,8 @@ impl<'a, K: Key<'a>> Table<'a, K> for StagedTable<'a, K> {
                 let probe = open[place % BATCH];
                 let hash = batch.hashes[usize::from(probe) % BATCH];
                 let at = index.directory.partition(hash).bucket(hash, offset);
-                let (filled, tags_match) =
-                    (!buckets[at].is_empty(), buckets[at].tag(Format::NARROW) == index.tag::<()>(hash));
+                let filled = !buckets[at].is_empty();
+                let tags_match = buckets[at].tag(Format::NARROW) == index.tag::<()>(hash);
                 batch.candidates[found % BATCH] = (probe.into(), at as u32);
                 found += usize::from(filled & tags_match);
                 open[still_open % BATCH] = probe;
@@ -62,7 +63,7 @@ impl<'a, K: Key<'a>> Table<'a, K> for StagedTable<'a, K> {
             let key = batch.keys[probe];
             // SAFETY: the table's invariant; neither bucket is empty.
             unsafe {
-                if !bucket.is_empty() && index.rows.key(index.first_row(bucket)) == key {
+                if !bucket.is_empty() && key.is(index.rows.key(index.first_row(bucket))) {
                     index.emit(probe, bucket, out);
                 } else if let Found::Key(at) = index.find(arrays, batch.hashes[probe], || key, |_| {}) {
                     index.emit(probe, buckets[at], out);
@@ -71,7 +72,7 @@ impl<'a, K: Key<'a>> Table<'a, K> for StagedTable<'a, K> {
         }
     }
 
-    fn probe_and_flag(&mut self, batch: &mut Batch<K>, out: &mut Output<'_>) {
+    fn probe_and_flag<'p>(&mut self, batch: &mut Batch<impl Sought<'p, K>>, out: &mut Output<'_>) {
         self.0.probe_and_flag(batch, out);
     }
 
@@ -87,7 +88,7 @@ impl<'a, K: Key<'a>> Table<'a, K> for StagedTable<'a, K> {
         self.0.census()
     }
 
-    fn count(&self, batch: &mut Batch<K>, census: &mut Census) {
+    fn count<'p>(&self, batch: &mut Batch<impl Sought<'p, K>>, census: &mut Census) {
         self.0.count(batch, census);
     }
 }

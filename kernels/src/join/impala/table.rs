@@ -7,6 +7,7 @@ use crate::bucket::Bucket;
 use crate::hash::hash_all;
 use crate::join::engine::{BATCH, Batch, BuildRows, Key, Output, Row, Table};
 use crate::join::{Census, Config, TagSource};
+use crate::key::Sought;
 use crate::memory::Array;
 
 /// Invariant: the arrays are as [`Index::find`] needs them.
@@ -19,9 +20,9 @@ pub(in crate::join) struct Partitioned<'a, K, S, const WIDE_ADDRESS: bool> {
 impl<'a, K: Key<'a>, S: ArrayTag, const WIDE_ADDRESS: bool> Partitioned<'a, K, S, WIDE_ADDRESS> {
     /// Impala's first pass over a group of probes.
     #[inline(always)]
-    pub(super) fn hash_and_prefetch(&self, batch: &mut Batch<K>) -> Arrays<'_, S> {
+    pub(super) fn hash_and_prefetch<'p>(&self, batch: &mut Batch<impl Sought<'p, K>>) -> Arrays<'_, S> {
         let arrays = (&self.buckets[..], &self.side[..]);
-        hash_batch::<K, S>(&self.index.config, batch);
+        hash_batch::<_, S>(&self.index.config, batch);
         self.index.prepare(arrays, &mut batch.hashes[..batch.len]);
         arrays
     }
@@ -70,7 +71,9 @@ impl<'a, K: Key<'a>, S: ArrayTag, const WIDE_ADDRESS: bool> Table<'a, K> for Par
             buckets: Array::new(directory.buckets, config.allocate),
             side: Array::new(if S::BITS > 0 { directory.buckets } else { 0 }, config.allocate),
         };
-        let (index, buckets, side) = (&mut table.index, &mut table.buckets[..], &mut table.side[..]);
+        let index = &mut table.index;
+        let buckets = &mut table.buckets[..];
+        let side = &mut table.side[..];
         let mut hashes = [0; BATCH];
         for group in lists.iter().flat_map(|list| list.chunks(BATCH)) {
             let row_of = |entry: u64| rows.row((entry >> 32) as u32);
@@ -98,8 +101,9 @@ impl<'a, K: Key<'a>, S: ArrayTag, const WIDE_ADDRESS: bool> Table<'a, K> for Par
         table
     }
 
-    fn probe(&self, batch: &mut Batch<K>, out: &mut Output<'_>) {
-        let (index, arrays) = (&self.index, self.hash_and_prefetch(batch));
+    fn probe<'p>(&self, batch: &mut Batch<impl Sought<'p, K>>, out: &mut Output<'_>) {
+        let index = &self.index;
+        let arrays = self.hash_and_prefetch(batch);
         for (probe, (&hash, &key)) in batch.hashes[..batch.len].iter().zip(&batch.keys).enumerate() {
             // SAFETY: the invariant, and a bucket with the key is not empty.
             unsafe {
@@ -110,9 +114,11 @@ impl<'a, K: Key<'a>, S: ArrayTag, const WIDE_ADDRESS: bool> Table<'a, K> for Par
         }
     }
 
-    fn probe_and_flag(&mut self, batch: &mut Batch<K>, out: &mut Output<'_>) {
+    fn probe_and_flag<'p>(&mut self, batch: &mut Batch<impl Sought<'p, K>>, out: &mut Output<'_>) {
         self.hash_and_prefetch(batch);
-        let (index, buckets, side) = (&mut self.index, &mut self.buckets[..], &self.side[..]);
+        let index = &mut self.index;
+        let buckets = &mut self.buckets[..];
+        let side = &self.side[..];
         for probe in 0..batch.len {
             // SAFETY: as in `probe`.
             unsafe {
@@ -153,7 +159,7 @@ impl<'a, K: Key<'a>, S: ArrayTag, const WIDE_ADDRESS: bool> Table<'a, K> for Par
         })
     }
 
-    fn count(&self, batch: &mut Batch<K>, census: &mut Census) {
+    fn count<'p>(&self, batch: &mut Batch<impl Sought<'p, K>>, census: &mut Census) {
         let arrays = self.hash_and_prefetch(batch);
         for (&hash, &key) in batch.hashes[..batch.len].iter().zip(&batch.keys) {
             let observe = |false_match| {

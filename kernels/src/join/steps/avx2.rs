@@ -7,9 +7,11 @@ use std::arch::x86_64::*;
 
 /// For each byte, the numbers of its set bits: the permute that moves those lanes to the front.
 static SET_LANES: [[u8; 8]; 256] = {
-    let (mut lanes, mut entry) = ([[0; 8]; 256], 0_usize);
+    let mut lanes = [[0; 8]; 256];
+    let mut entry = 0_usize;
     while entry < 256 * 8 {
-        let (byte, bit) = (entry / 8, entry % 8);
+        let byte = entry / 8;
+        let bit = entry % 8;
         if byte >> bit & 1 == 1 {
             lanes[byte][(byte & ((1 << bit) - 1)).count_ones() as usize] = bit as u8;
         }
@@ -45,7 +47,9 @@ fn below(_tier: Avx2, lanes: __m256i, limit: u32) -> u32 {
 impl Steps for Avx2 {
     #[inline(always)]
     fn equal(self, line: &[u64; 8], masks: &[u64; 8], tag: u64) -> u32 {
-        let (slots, masks, mut places): ([__m256i; 2], [__m256i; 2], _) = (cast(*line), cast(*masks), 0);
+        let slots: [__m256i; 2] = cast(*line);
+        let masks: [__m256i; 2] = cast(*masks);
+        let mut places = 0;
         for half in 0..2 {
             // SAFETY: `self` proves AVX2, and these intrinsics touch no memory.
             places |= unsafe {
@@ -81,11 +85,13 @@ impl Steps for Avx2 {
                 least[lane] = _mm256_min_epu32(low, high);
             }
             for pair in 0..4 {
-                let (a, b) = (least[2 * pair], least[2 * pair + 1]);
+                let a = least[2 * pair];
+                let b = least[2 * pair + 1];
                 least[pair] = _mm256_min_epu32(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
             }
             for pair in 0..2 {
-                let (a, b) = (least[2 * pair], least[2 * pair + 1]);
+                let a = least[2 * pair];
+                let b = least[2 * pair + 1];
                 least[pair] = _mm256_min_epu32(_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b));
             }
             let [a, b, ..] = least;

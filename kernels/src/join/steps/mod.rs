@@ -71,7 +71,8 @@ pub(super) trait Steps: Tier {
     #[inline(always)]
     fn collect(self, len: usize, limit: u32, found: &mut Candidates, mut entries: impl FnMut(usize) -> [u32; STEP]) {
         // Two passes: where a kept entry goes depends on those before it, and the table's loads would wait for that.
-        let (steps, mut kept) = (len.min(BATCH).div_ceil(STEP), 0);
+        let steps = len.min(BATCH).div_ceil(STEP);
+        let mut kept = 0;
         for (step, out) in found.unsifted[..steps].iter_mut().enumerate() {
             *out = entries(step * STEP);
         }

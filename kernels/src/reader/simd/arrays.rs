@@ -92,14 +92,16 @@ impl<T: SimdTier> DenseReader for Bits<'_, T> {
     fn read(&mut self, values: &mut [u8], validity: &mut [u64]) -> Result<usize> {
         let words: &mut [u64] = bytemuck::try_cast_slice_mut(values).map_err(|_| DecodeError::BadRequest)?;
         words.fill(0);
-        let (mut dense, mut spread) = (Bitmap::default(), [0; WINDOW / 64]);
+        let mut dense = Bitmap::default();
+        let mut spread = [0; WINDOW / 64];
         self.0.fill_array(
             64 * words.len(),
             validity,
             #[inline(always)]
             |decoder, rows| {
                 let Source::Indices(stream) = &mut decoder.source else { return Err(DecodeError::BadEncoding) };
-                let (present, mut next) = (decoder.present.words(), 0);
+                let present = decoder.present.words();
+                let mut next = 0;
                 bitmap::decode(decoder.tier, stream, 1, decoder.present.count(), &mut dense)?;
                 for (out, &mask) in spread.iter_mut().zip(present) {
                     *out = decoder.tier.deposit(dense.bits_from(next), mask);

@@ -42,7 +42,8 @@ impl<'a, T: SimdTier, V: Value> SimdReader<'a, T, V> {
 
 impl<T: SimdTier, V: Value> Reader for SimdReader<'_, T, V> {
     fn read(&mut self, tuples: &mut Tuples<'_>) -> Result<usize> {
-        let (tier, mut batch) = (self.decoder.tier, Rows::new(tuples)?);
+        let tier = self.decoder.tier;
+        let mut batch = Rows::new(tuples)?;
         self.decoder.encoded.start_batch();
         tier.enter(
             #[inline(always)]

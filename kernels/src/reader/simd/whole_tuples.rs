@@ -71,7 +71,8 @@ struct WholeTuples<'a, T> {
 /// Covers each run of neighbouring fields of one size. Its last store reaches back over the one before,
 /// which is cheaper than narrower stores for the rest.
 fn plan_stores<T: Transpose>(fields: &[Field]) -> Vec<(Store, Range<usize>)> {
-    let (mut stores, mut start) = (Vec::new(), 0);
+    let mut stores = Vec::new();
+    let mut start = 0;
     for run in fields.chunk_by(|a, b| a.size == b.size && a.offset + a.size == b.offset) {
         let (store, taken) = widest::<T>(run[0].size, run.len());
         let firsts = (0..run.len()).step_by(taken).map(|first| start + first.min(run.len() - taken));
@@ -84,7 +85,8 @@ fn plan_stores<T: Transpose>(fields: &[Field]) -> Vec<(Store, Range<usize>)> {
 impl<T: Widen> WholeTuples<'_, T> {
     /// Decodes the next block, and returns its rows.
     fn decode_block(&mut self) -> Result<usize> {
-        let (mut rows, (slots, null_bytes)) = (None, self.fields.split_at_mut(self.columns.len()));
+        let mut rows = None;
+        let (slots, null_bytes) = self.fields.split_at_mut(self.columns.len());
         for (column, field) in self.columns.iter_mut().zip(slots) {
             let array = &mut bytemuck::cast_slice_mut(&mut field.array)[..self.block_rows * field.size];
             let read = column.reader.read(array, &mut column.validity)?;
@@ -97,10 +99,11 @@ impl<T: Widen> WholeTuples<'_, T> {
             #[inline(always)]
             || {
                 for Column { validity, null_bit: (field, bit), .. } in &self.columns {
-                    let (bytes, mask): (&mut [[u8; 64]], u8) =
-                        (bytemuck::cast_slice_mut(&mut self.fields[*field].array), 1 << bit);
+                    let bytes: &mut [[u8; 64]] = bytemuck::cast_slice_mut(&mut self.fields[*field].array);
+                    let mask: u8 = 1 << bit;
                     for (bytes, &valid) in bytes.iter_mut().zip(validity) {
-                        let (nulls, before): ([u8; 64], _) = (bytemuck::cast(self.tier.widen(!valid)), *bytes);
+                        let nulls: [u8; 64] = bytemuck::cast(self.tier.widen(!valid));
+                        let before = *bytes;
                         *bytes = std::array::from_fn(|row| before[row] | nulls[row].wrapping_neg() & mask);
                     }
                 }
@@ -119,8 +122,8 @@ impl<T: Widen> TupleReader for WholeTuples<'_, T> {
         if self.unread.is_empty() {
             self.unread = 0..self.decode_block().inspect_err(|&error| self.failure = Err(error))?;
         }
-        let (rows, tile_rows) =
-            (self.unread.len().min(self.batch_rows), (TILE_BYTES / self.width).max(1).next_multiple_of(16));
+        let rows = self.unread.len().min(self.batch_rows);
+        let tile_rows = (TILE_BYTES / self.width).max(1).next_multiple_of(16);
         let mut arrays = [&[][..]; MOST_COLUMNS];
         for tile in tuples[..rows * self.width].chunks_mut(tile_rows.saturating_mul(self.width)) {
             for (store, fields) in &self.stores {
@@ -160,17 +163,18 @@ fn open<'a, T: SimdTier + Widen + Transpose>(
     };
     let mut columns = columns.to_vec();
     columns.sort_by_key(|(_, layout)| layout.slot().start);
-    let mut null_bytes = Vec::from_iter(columns.iter().map(|(_, layout)| layout.null_flag().0));
+    let mut null_bytes: Vec<_> = columns.iter().map(|(_, layout)| layout.null_flag().0).collect();
     null_bytes.sort_unstable();
     null_bytes.dedup();
     let slots = columns.iter().map(|(_, layout)| field(layout.slot().start, layout.slot().len()));
-    let fields = Vec::from_iter(slots.chain(null_bytes.iter().map(|&offset| field(offset, 1))));
+    let fields: Vec<_> = slots.chain(null_bytes.iter().map(|&offset| field(offset, 1))).collect();
     let column = |&(chunk, layout): &(&'a Chunk<'a>, Layout)| {
         let (byte, mask) = layout.null_flag();
         let null_bit = (columns.len() + null_bytes.partition_point(|&offset| offset < byte), mask.trailing_zeros());
         Ok(Column { reader: open_slots::<T>(chunk)?, validity: vec![0; block_rows.div_ceil(64)], null_bit })
     };
-    let (columns, stores) = (columns.iter().map(column).collect::<Result<_>>()?, plan_stores::<T>(&fields));
+    let columns = columns.iter().map(column).collect::<Result<_>>()?;
+    let stores = plan_stores::<T>(&fields);
     Ok(Box::new(WholeTuples {
         tier: T::get(),
         columns,

@@ -33,7 +33,8 @@ impl<'a, T: SimdTier, V: Value> Decoder<'a, T, V> {
         self.tier.enter(
             #[inline(always)]
             move || {
-                let (count, slots) = (self.present.count(), &mut slots);
+                let count = self.present.count();
+                let slots = &mut slots;
                 let filled = match self.source {
                     _ if count == 0 => Some(0),
                     Source::Indices(mut stream) => {
@@ -66,7 +67,9 @@ impl<'a, T: SimdTier, V: Value> Decoder<'a, T, V> {
         count: usize,
         slots: &mut Strided<'_, V::Slot>,
     ) -> Result<Option<usize>> {
-        let (tier, value, dictionary) = (self.tier, self.value, &self.dictionary[..]);
+        let tier = self.tier;
+        let value = self.value;
+        let dictionary = &self.dictionary[..];
         if size_of::<V::Slot>() == 4
             && let Some(small) = &self.small
             && let Some(out) = slots.as_words()
@@ -149,7 +152,8 @@ impl<'a, T: SimdTier, V: Value> Decoder<'a, T, V> {
             return Ok(None);
         }
         // Each value needs work of its own, so one pass does it all.
-        let (rows, mut valid) = (self.scratch.list::<false>(self.tier, &self.present), count);
+        let rows = self.scratch.list::<false>(self.tier, &self.present);
+        let mut valid = count;
         for &row in &rows[value.take_listed(bytes, rows, slots)?..] {
             prefetch(bytes.as_ptr().wrapping_add(BYTES_AHEAD));
             let stored = value.take(bytes)?;
@@ -166,7 +170,10 @@ impl<'a, T: SimdTier, V: Value> Decoder<'a, T, V> {
     /// Gives the present rows the first `count` of `dense`, and returns how many of those are valid.
     #[inline(always)]
     fn place_dense(&mut self, count: usize, slots: &mut Strided<'_, V::Slot>) -> usize {
-        let (tier, value, size, dense) = (self.tier, self.value, size_of::<V::Stored>(), &self.dense[..count]);
+        let tier = self.tier;
+        let value = self.value;
+        let size = size_of::<V::Stored>();
+        let dense = &self.dense[..count];
         match slots.as_words().filter(|_| size == size_of::<V::Slot>()) {
             Some(out) if count == self.present.rows() => {
                 bytemuck::cast_slice_mut::<_, u8>(out).copy_from_slice(bytemuck::cast_slice(dense))

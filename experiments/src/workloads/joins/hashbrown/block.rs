@@ -38,7 +38,8 @@ pub(super) struct Addresses {
 pub(super) fn table<S>(rows: usize, config: &Config) -> (HashTable<S, OneBlock>, Addresses) {
     let table = HashTable::with_capacity_in(rows, OneBlock { config: *config, block: Mutex::default() });
     let start = table.allocator().block.lock().ok().and_then(|block| block.as_ref().map(|(_, start)| *start));
-    let (buckets, slot_size) = (table.num_buckets(), size_of::<S>());
+    let buckets = table.num_buckets();
+    let slot_size = size_of::<S>();
     (table, Addresses { control: start.unwrap_or(0) + buckets * slot_size, bucket_mask: buckets - 1, slot_size })
 }
 

@@ -5,6 +5,7 @@ use super::block::{self, Addresses, OneBlock};
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use lanebench_kernels::join::Config;
+use lanebench_kernels::join::engine::Sought;
 use lanebench_kernels::join::engine::{AHEAD, Batch, BuildRows, Design, Duplicates, Key, Noted, Output, Table};
 
 /// Up to this many rows, prefetching costs more than it saves.
@@ -12,8 +13,7 @@ const CACHED_ROWS: usize = 65_536;
 
 pub(super) struct Rolling;
 
-// SAFETY: its table keeps no key.
-unsafe impl Design for Rolling {
+impl Design for Rolling {
     type Table<'a, K: Key<'a>> = Entries<'a, K>;
 }
 
@@ -35,9 +35,12 @@ fn widen(short: u32) -> u64 {
 impl<'a, K: Key<'a>> Entries<'a, K> {
     /// Makes each probe whose tag is in the table a candidate, with the bucket's entry.
     #[inline(always)]
-    fn collect<const PREFETCH: bool>(&self, batch: &mut Batch<K>) {
-        let (hashes, found, addresses) = (&batch.short_hashes, &mut batch.found, self.addresses);
-        let (mut len, entry) = (0, |bucket: usize| self.table.get_bucket(bucket).copied().unwrap_or(u32::MAX));
+    fn collect<'p, const PREFETCH: bool>(&self, batch: &mut Batch<impl Sought<'p, K>>) {
+        let hashes = &batch.short_hashes;
+        let found = &mut batch.found;
+        let addresses = self.addresses;
+        let mut len = 0;
+        let entry = |bucket: usize| self.table.get_bucket(bucket).copied().unwrap_or(u32::MAX);
         hashes[..AHEAD].iter().filter(|_| PREFETCH).for_each(|&hash| addresses.prefetch_control(widen(hash)));
         for (probe, (&hash, &later)) in hashes[..batch.len].iter().zip(&hashes[AHEAD..]).enumerate() {
             if PREFETCH {
@@ -62,8 +65,8 @@ impl<'a, K: Key<'a>> Entries<'a, K> {
 
 impl<'a, K: Key<'a>> Table<'a, K> for Entries<'a, K> {
     fn build(rows: BuildRows<'a, K>, config: &Config) -> Self {
-        let ((mut table, addresses), mut noted) =
-            (block::table(rows.count(), config), Noted::new(rows.count(), config));
+        let (mut table, addresses) = block::table(rows.count(), config);
+        let mut noted = Noted::new(rows.count(), config);
         let prefetch = config.prefetch && rows.count() > CACHED_ROWS;
         rows.for_batches(|batch| {
             batch.hash_short(config);
@@ -72,7 +75,7 @@ impl<'a, K: Key<'a>> Table<'a, K> for Entries<'a, K> {
                     addresses.prefetch_control(widen(batch.short_hashes[index + AHEAD]));
                     addresses.prefetch_slot(batch.short_hashes[index + AHEAD] as usize);
                 }
-                let is_key = |&row: &u32| rows.key(rows.row(row)) == key;
+                let is_key = |&row: &u32| key.is(rows.key(rows.row(row)));
                 match table
                     .entry(widen(batch.short_hashes[index]), is_key, |_| unreachable!("sized once, for every row"))
                 {
@@ -85,7 +88,7 @@ impl<'a, K: Key<'a>> Table<'a, K> for Entries<'a, K> {
         Self { rows, table, addresses, duplicates, config: *config, prefetch }
     }
 
-    fn probe(&self, batch: &mut Batch<K>, out: &mut Output<'_>) {
+    fn probe<'p>(&self, batch: &mut Batch<impl Sought<'p, K>>, out: &mut Output<'_>) {
         batch.hash_short(&self.config);
         if self.prefetch {
             self.collect::<true>(batch)
@@ -94,7 +97,7 @@ impl<'a, K: Key<'a>> Table<'a, K> for Entries<'a, K> {
         }
         let search = |probe: usize| {
             let is_key =
-                |&entry: &u32| self.rows.key(self.rows.row(self.duplicates.first_row(entry))) == batch.keys[probe];
+                |&entry: &u32| batch.keys[probe].is(self.rows.key(self.rows.row(self.duplicates.first_row(entry))));
             self.table.find(widen(batch.short_hashes[probe]), is_key).copied()
         };
         let prefetch_rows = self.config.prefetch && self.rows.count() > CACHED_ROWS / 8;

@@ -5,6 +5,7 @@ use super::block::{self, Addresses, OneBlock};
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use lanebench_kernels::join::Config;
+use lanebench_kernels::join::engine::Sought;
 use lanebench_kernels::join::engine::{
     BATCH, Batch, BuildRows, Chains, Design, Key, Output, Row, Table, prefetch_outer,
 };
@@ -54,13 +55,11 @@ impl<'a, K: Key<'a>> Slot<'a, K> for (K, u32) {
 
 pub(super) struct Peer<const INLINE: bool, const PREFETCH: bool>;
 
-// SAFETY: its table keeps only the keys of build rows.
-unsafe impl<const PREFETCH: bool> Design for Peer<false, PREFETCH> {
+impl<const PREFETCH: bool> Design for Peer<false, PREFETCH> {
     type Table<'a, K: Key<'a>> = Swiss<'a, K, Row<'a, K>, PREFETCH>;
 }
 
-// SAFETY: its table keeps only the keys of build rows.
-unsafe impl<const PREFETCH: bool> Design for Peer<true, PREFETCH> {
+impl<const PREFETCH: bool> Design for Peer<true, PREFETCH> {
     type Table<'a, K: Key<'a>> = Swiss<'a, K, (K, u32), PREFETCH>;
 }
 
@@ -75,8 +74,8 @@ pub(super) struct Swiss<'a, K, S, const PREFETCH: bool> {
 
 impl<'a, K: Key<'a>, S: Slot<'a, K>, const PREFETCH: bool> Swiss<'a, K, S, PREFETCH> {
     #[inline(always)]
-    fn find(&self, hash: u64, key: K) -> Option<Row<'a, K>> {
-        self.table.find(hash, |slot| slot.key(&self.rows) == key).map(|slot| slot.row(&self.rows))
+    fn find<'p>(&self, hash: u64, key: impl Sought<'p, K>) -> Option<Row<'a, K>> {
+        self.table.find(hash, |slot| key.is(slot.key(&self.rows))).map(|slot| slot.row(&self.rows))
     }
 }
 
@@ -105,9 +104,10 @@ impl<'a, K: Key<'a>, S: Slot<'a, K>, const PREFETCH: bool> Table<'a, K> for Swis
         this
     }
 
-    fn probe(&self, batch: &mut Batch<K>, out: &mut Output<'_>) {
+    fn probe<'p>(&self, batch: &mut Batch<impl Sought<'p, K>>, out: &mut Output<'_>) {
         batch.hash(&self.config);
-        let (hashes, keys) = (&batch.hashes[..batch.len], &batch.keys);
+        let hashes = &batch.hashes[..batch.len];
+        let keys = &batch.keys;
         if !self.staged {
             for (probe, (&hash, &key)) in hashes.iter().zip(keys).enumerate() {
                 if let Some(row) = self.find(hash, key) {
@@ -133,8 +133,9 @@ impl<'a, K: Key<'a>, S: Slot<'a, K>, const PREFETCH: bool> Table<'a, K> for Swis
             let tagged = std::mem::take(&mut found);
             for index in 0..tagged {
                 let (probe, bucket) = batch.candidates[index];
-                let (hash, key) = (hashes[probe as usize], keys[probe as usize % BATCH]);
-                let is_key = |slot: &S| slot.key(&self.rows) == key;
+                let hash = hashes[probe as usize];
+                let key = keys[probe as usize % BATCH];
+                let is_key = |slot: &S| key.is(slot.key(&self.rows));
                 if let Some(bucket) = if is_key(&slot(bucket)) {
                     Some(bucket as usize)
                 } else {

@@ -10,6 +10,10 @@ permissions:
 
 jobs:
   check:
+    strategy:
+      fail-fast: false
+      matrix:
+        script: [.ci/run, scripts/slow-checks]
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     env:
@@ -18,7 +22,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component rustfmt,clippy
-      - run: .ci/run
+      - run: ${{ matrix.script }}
 
   test:
     strategy:

@@ -11,7 +11,8 @@ use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::array_reader::{ArrayReader, PrimitiveArrayReader};
 use parquet::arrow::arrow_reader::{
-    ArrowPredicate, ArrowPredicateFn, ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowFilter,
+    ArrowPredicate, ArrowPredicateFn, ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+    RowFilter,
 };
 use parquet::file::reader::{FilePageIterator, SerializedFileReader};
 use scan::{Batch, Deliver, Outcome, Query, Term};
@@ -57,7 +58,8 @@ fn test_numbers<T: ArrowPrimitiveType<Native: TryFrom<i64>>>(array: &dyn Array, 
     if let (scan::BETWEEN, &[low, high]) = (term.test, &constants[..]) {
         return BooleanBuffer::collect_bool(values.len(), |row| (low <= value(row)) & (value(row) <= high));
     }
-    let equal = constants.iter().map(|&constant| BooleanBuffer::collect_bool(values.len(), |row| value(row) == constant));
+    let equal =
+        constants.iter().map(|&constant| BooleanBuffer::collect_bool(values.len(), |row| value(row) == constant));
     equal.reduce(|any, next| &any | &next).unwrap_or_else(|| BooleanBuffer::new_unset(values.len()))
 }
 
@@ -119,7 +121,10 @@ impl Reader {
 
     fn scan(&self, deliver: Deliver<'_>) -> Outcome<()> {
         let terms = self.query.terms.get();
-        if terms.is_empty() && self.query.selected == 1 && self.metadata.schema().field(0).data_type() == &DataType::Int32 {
+        if terms.is_empty()
+            && self.query.selected == 1
+            && self.metadata.schema().field(0).data_type() == &DataType::Int32
+        {
             return self.scan_integers(deliver);
         }
         let schema = self.metadata.parquet_schema();

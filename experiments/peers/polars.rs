@@ -49,7 +49,9 @@ impl Predicate {
         let scalar = |constant: &Constant| match data_type {
             ArrowDataType::Int32 => Some(ParquetScalar::Int32(constant.number as i32)),
             ArrowDataType::Int64 => Some(ParquetScalar::Int64(constant.number)),
-            ArrowDataType::BinaryView if term.test == scan::IN => Some(ParquetScalar::Binary(constant.text.get().into())),
+            ArrowDataType::BinaryView if term.test == scan::IN => {
+                Some(ParquetScalar::Binary(constant.text.get().into()))
+            }
             _ => None,
         };
         let scalars: Option<Vec<ParquetScalar>> = term.constants.get().iter().map(scalar).collect();
@@ -129,7 +131,8 @@ impl Reader {
         let chunk = &group.parquet_columns()[column];
         let range = chunk.byte_range();
         let bytes = self.file.clone().sliced(range.start as usize..range.end as usize);
-        let pages = BasicDecompressor::new(PageReader::new(Cursor::new(bytes), chunk, Vec::new(), usize::MAX), Vec::new());
+        let pages =
+            BasicDecompressor::new(PageReader::new(Cursor::new(bytes), chunk, Vec::new(), usize::MAX), Vec::new());
         let types = vec![&chunk.descriptor().descriptor.primitive_type];
         Ok(column_iter_to_arrays(vec![pages], types, self.fields[column].clone(), filter)?)
     }
@@ -137,7 +140,8 @@ impl Reader {
     /// The rows that pass, and their values if the column is selected.
     fn apply(&self, group: &RowGroupMetadata, predicate: &Arc<Predicate>) -> Outcome<(Arrays, Bitmap)> {
         let column = predicate.0.column;
-        let include_values = column < self.selected;
+        // Its own scan asks for no values under an equality, and its decoders then give wrong ones.
+        let include_values = column < self.selected && !matches!(predicate.1, Some(Specialized::Equal(_)));
         // As in its own scan, a decimal is decoded first: its decoder sees only bytes.
         if !matches!(self.fields[column].dtype, ArrowDataType::Decimal(..)) {
             let filter = Filter::Predicate(PredicateFilter { predicate: predicate.clone(), include_values });
@@ -154,6 +158,7 @@ impl Reader {
     }
 
     fn scan(&self, deliver: Deliver<'_>) -> Outcome<()> {
+        let predicate_is_equality = self.predicates.iter().any(|own| matches!(own.1, Some(Specialized::Equal(_))));
         for group in &self.metadata.row_groups {
             let applied = self.predicates.iter().map(|predicate| self.apply(group, predicate));
             let applied: Vec<(Arrays, Bitmap)> = applied.collect::<Outcome<_>>()?;
@@ -163,8 +168,10 @@ impl Reader {
             }
             for column in 0..self.selected {
                 let arrays = match (&applied[..], &mask) {
-                    ([(kept, _)], _) if self.predicates[0].0.column == column => kept.clone(),
-                    (_, Some(mask)) if mask.unset_bits() > 0 => self.decode(group, column, Some(Filter::Mask(mask.clone())))?.0,
+                    ([(kept, _)], _) if self.predicates[0].0.column == column && !predicate_is_equality => kept.clone(),
+                    (_, Some(mask)) if mask.unset_bits() > 0 => {
+                        self.decode(group, column, Some(Filter::Mask(mask.clone())))?.0
+                    }
                     _ => self.decode(group, column, None)?.0,
                 };
                 arrays.iter().for_each(|array| hand_over(column, &**array, deliver));

@@ -77,7 +77,17 @@ impl Batch {
     pub fn of(column: usize, rows: usize, validity: Option<(&[u8], usize)>) -> Self {
         let null = std::ptr::null();
         let (validity, first_validity) = validity.map_or((null, 0), |(bits, first)| (bits.as_ptr(), first));
-        Self { column, rows, form: 0, size: 0, values: null, first_value: 0, validity, first_validity, text: null.cast() }
+        Self {
+            column,
+            rows,
+            form: 0,
+            size: 0,
+            values: null,
+            first_value: 0,
+            validity,
+            first_validity,
+            text: null.cast(),
+        }
     }
 
     pub fn with<T>(self, form: u32, values: &[T]) -> Self {

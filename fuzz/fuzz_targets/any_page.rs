@@ -1,6 +1,7 @@
 //! Any bytes as a page, through every reader. None may panic, and those that accept it must agree.
 
-use lanebench_kernels::column::{Chunk, Collection, DecodeError, Encoding, Layout, Page, Tuples, ValueType};
+use lanebench_kernels::column::{Chunk, Collection, DecodeError, Encoding, Layout, Page, Tuples, ValueType, WINDOW};
+use lanebench_kernels::filter::{self, Batch, Constant, Query, Term, Test};
 use lanebench_kernels::nesting::{self, Lists};
 use lanebench_kernels::reader::{self, Options};
 
@@ -49,6 +50,23 @@ fn read_lists(open: nesting::Open, chunk: &Chunk<'_>, collection: &Collection<'_
     Ok(lists)
 }
 
+/// The rows that pass, into tuples.
+fn count_passing(open: filter::Open, chunk: &Chunk<'_>, high: u8) -> Result<usize, DecodeError> {
+    let test = match chunk.value_type {
+        ValueType::String => Test::Between(Constant::Text(Vec::new()), Constant::Text(vec![high])),
+        _ => Test::Between(Constant::Number(0), Constant::Number(1 << (high % 63))),
+    };
+    let size = chunk.value_type.slot_size();
+    let layouts = [Layout::new(size + 1, 0..size, size * 8)?];
+    let query = Query {
+        chunks: std::slice::from_ref(chunk),
+        selected: 1,
+        terms: &[Term { column: 0, test }],
+        layouts: Some(&layouts),
+    };
+    open(query)?.read(Batch::Tuples(&mut vec![0; WINDOW * (size + 1)]))
+}
+
 /// Six bytes say what the page is, and its levels and values follow. Returns how many readers accepted it.
 pub fn decode(bytes: &[u8]) -> usize {
     use {Encoding::*, ValueType::*};
@@ -74,6 +92,10 @@ pub fn decode(bytes: &[u8]) -> usize {
         .filter_map(|variant| read_lists(variant.kernel()?, &chunk, options.collection?).ok())
         .collect();
     assert!(lists.windows(2).all(|pair| pair[0] == pair[1]), "list readers disagree");
+    let scans = filter::VARIANTS.iter().chain(filter::DECODE_THEN_FILTER);
+    let passing: Vec<usize> =
+        scans.filter_map(|variant| count_passing(variant.kernel()?, &chunk, header[5]).ok()).collect();
+    assert!(passing.windows(2).all(|pair| pair[0] == pair[1]), "filters disagree");
     let arrays = reader::DENSE_VARIANTS
         .iter()
         .filter_map(|variant| read_arrays(variant.kernel()?, &chunk, options.collection).ok());

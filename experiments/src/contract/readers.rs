@@ -239,7 +239,8 @@ pub(super) fn queries(Example { number, size }: Example, draw: &mut Draw) -> Tes
         columns.iter().map(|groups| (groups[0].chunk.value_type, &groups[..])).collect();
     let file = generated_file::write(&typed).expect("it is written to memory");
     let mut test = outline(&columns[1][0].chunk);
-    test.remark = format!("{terms:?}");
+    test.remark =
+        terms.iter().map(|term| format!("c{} {:?}", term.column, term.test)).collect::<Vec<_>>().join(" and ");
     test.saved = vec![saved("the file", &file)];
     test.run = Box::new(move |code: &Code| {
         // SAFETY: the file was written here, from pages that the oracle has read.

@@ -1,6 +1,7 @@
 //! Impala's unpacker: one dispatch on the width, then constant shifts and masks.
 
 use super::low_bits;
+use crate::column::value::Unaligned;
 use crate::column::{DecodeError, Result, Strided, load_word};
 use bytemuck::Pod;
 
@@ -83,8 +84,29 @@ pub(super) fn unpack(packed: &[u8], width: usize, out: &mut [u32]) {
 }
 
 /// Unpacks, looks up and stores in one pass. The values before a bad index are stored.
-#[inline(never)]
+///
+/// Its code is long, and depends only on an entry's size, so all types of one size share it.
+#[inline(always)]
 pub(crate) fn look_up<T: Pod>(
+    packed: &[u8],
+    width: usize,
+    first: usize,
+    dictionary: &[T],
+    mut out: Strided<'_, T>,
+) -> Result<()> {
+    macro_rules! as_one_of {
+        ($($word:ty),+) => {$(
+            if let Some(out) = out.retyped::<Unaligned<$word>>() {
+                return look_up_words(packed, width, first, bytemuck::cast_slice(dictionary), out);
+            }
+        )+};
+    }
+    as_one_of!(u8, u32, u64, [u32; 3], u128);
+    Err(DecodeError::BadRequest)
+}
+
+#[inline(never)]
+fn look_up_words<T: Pod>(
     packed: &[u8],
     width: usize,
     first: usize,

@@ -126,7 +126,7 @@ impl Survivors {
         tier.enter(
             #[inline(always)]
             || {
-                if !T::EXPANDS || selection.is_rarer_than(COMPRESSES_FROM) {
+                if selection.is_rarer_than(COMPRESSES_FROM) {
                     let dense: &[u32; WINDOW] = dense.first_chunk().expect("the buffer is a window long");
                     return self.by_rank(
                         tier,

@@ -66,6 +66,11 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
+    /// The next row of the chunk.
+    pub(crate) fn row(&self) -> usize {
+        self.row
+    }
+
     /// The values of the page that was claimed last.
     pub(crate) fn page_values(&self) -> &'a [u8] {
         self.page_values

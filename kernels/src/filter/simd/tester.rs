@@ -1,7 +1,7 @@
 //! A term's column. Each dictionary entry is tested once, and a row then costs a look at its entry's verdict.
 
 use crate::column::value::{Source, Value};
-use crate::column::{Bitmap, Chunk, Result, Strided, WINDOW, check_indices};
+use crate::column::{Bitmap, Chunk, DecodeError, Result, Strided, WINDOW, check_indices};
 use crate::dictionary::indices::SLACK;
 use crate::filter::matcher::{Comparable, Matcher, to_bits};
 use crate::filter::query::Test;
@@ -18,43 +18,50 @@ const TESTS_ALL_FROM: usize = 6;
 
 /// Which entries of a dictionary pass.
 struct Verdicts {
-    /// 0 or 1 for each, and zeros up to a power of two.
+    /// All ones or zero for each, and zeros up to [`SMALL_TABLE`].
     bytes: Vec<u8>,
+    entries: usize,
     /// The same as bits, if they fit a register.
     small: Option<[u32; SMALL_TABLE / 32]>,
 }
 
 impl Verdicts {
     fn new(mut bytes: Vec<u8>) -> Self {
-        bytes.resize(bytes.len().next_power_of_two().max(SMALL_TABLE), 0);
+        bytes.iter_mut().for_each(|byte| *byte = byte.wrapping_neg());
+        let entries = bytes.len();
+        bytes.resize(entries.max(SMALL_TABLE), 0);
         let words =
             (bytes.len() == SMALL_TABLE).then(|| std::array::from_fn(|word| to_bits(&bytes.as_chunks().0[word])));
-        Self { small: words.map(bytemuck::cast::<[u64; SMALL_TABLE / 64], _>), bytes }
+        Self { entries, small: words.map(bytemuck::cast::<[u64; SMALL_TABLE / 64], _>), bytes }
     }
 
-    /// A bit for each index. One past the end gives a bit of no meaning.
+    /// A bit for each index, or `None` if one is past the dictionary.
     #[inline(always)]
-    fn of_word(&self, tier: impl Select, indices: &[u32; 64]) -> u64 {
+    fn of_word(&self, tier: impl Select, indices: &[u32; 64]) -> Option<u64> {
+        check_indices(indices, self.entries).ok()?;
         if let Some(bits) = self.small.as_ref().and_then(
             #[inline(always)]
             |table| tier.test_small(table, indices),
         ) {
-            return bits;
+            return Some(bits);
         }
-        let mask = self.bytes.len() - 1;
-        let bytes = &self.bytes[..=mask];
-        // Eight short chains of additions, which run side by side. Gather instructions are no faster.
+        // A load puts each verdict straight into its lane. Gather instructions are no faster.
         let mut bits = 0;
-        for (step, eight) in indices.as_chunks::<8>().0.iter().enumerate() {
-            let verdict = |index: u32| crate::column::opaque(bytes[index as usize & mask].into());
-            bits |= (eight.iter().rev().fold(0, |byte, &index| 2 * byte + verdict(index)) as u64) << (8 * step);
+        for (step, sixteen) in indices.as_chunks::<16>().0.iter().enumerate() {
+            let mut verdicts = [0; 16];
+            for (verdict, index) in verdicts.iter_mut().zip(std::hint::black_box(sixteen)) {
+                // SAFETY: every index is below `entries`, and there are at least as many bytes.
+                *verdict = unsafe { *self.bytes.get_unchecked(*index as usize) };
+            }
+            bits |= u64::from(wide::u8x16::from(verdicts).to_bitmask()) << (16 * step);
         }
-        bits
+        Some(bits)
     }
 
     /// `dense` has an index for each present row, and then [`SLACK`].
     #[inline(never)]
-    fn narrow<T: Select>(&self, tier: T, dense: &[u32], present: &Bitmap, selection: &mut Selection) {
+    fn narrow<T: Select>(&self, tier: T, dense: &[u32], present: &Bitmap, selection: &mut Selection) -> Result<()> {
+        let mut is_sound = true;
         let mut expanded = [0; 64];
         let mut next = 0;
         tier.enter(
@@ -66,11 +73,14 @@ impl Verdicts {
                         let present = present.words()[word];
                         tier.expand(present, dense[next..].first_chunk().expect("there is slack"), &mut expanded);
                         next += present.count_ones() as usize;
-                        present & self.of_word(tier, &expanded)
+                        let passing = self.of_word(tier, &expanded);
+                        is_sound &= passing.is_some();
+                        present & passing.unwrap_or(0)
                     },
                 );
             },
         );
+        is_sound.then_some(()).ok_or(DecodeError::BadIndex)
     }
 
     #[inline(never)]
@@ -81,7 +91,7 @@ impl Verdicts {
             || {
                 for (place, (&row, &index)) in selection.list(tier).iter().zip(&survivors.indices).enumerate() {
                     let passes =
-                        u64::from(self.bytes[index as usize]) & survivors.valid.words()[place / 64] >> (place % 64);
+                        u64::from(self.bytes[index as usize] & 1) & survivors.valid.words()[place / 64] >> (place % 64);
                     passing[usize::from(row) / 64] |= passes << (row % 64);
                 }
                 selection.narrow(|word| passing[word]);
@@ -139,8 +149,7 @@ impl<T: Select, S: Comparable, V: Value<Stored = S, Slot = S>> Column<'_, T, V> 
             }
             (_, Some(verdicts), Source::Indices(stream)) => {
                 let indices = decoder.indices.decode(tier, stream, values)?;
-                check_indices(&indices[..values], decoder.dictionary.len())?;
-                verdicts.narrow(tier, indices, &decoder.present, selection);
+                verdicts.narrow(tier, indices, &decoder.present, selection)?;
             }
             _ => self.narrow_by_values(selection)?,
         }

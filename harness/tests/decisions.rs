@@ -71,7 +71,7 @@ fn a_gate_judges_only_what_was_chosen_and_timed() {
     // Nothing of the first experiment runs, and the second has no such variant.
     let line = "run bit-unpack level-count --quick --variants avx2 --max-isa scalar --set rows=2k --set bit_width=3 --set max_level=1 --gate";
     let (code, output) = folder.outcome(line);
-    assert!(code == 3 && output.contains("no chosen candidate was timed"), "{output}");
+    assert!(code == 3 && output.contains("It was not timed"), "{output}");
 }
 
 #[test]

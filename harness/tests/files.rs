@@ -11,7 +11,7 @@ fn a_note_keeps_its_link_its_mode_its_line_ends_and_its_code() {
     let folder = Folder::new();
     folder.write("my records/record.json", include_str!("fixtures/record-v1.json"));
     let code = "`<!--@ figure nowhere -->`\r\n\r\n~~~\r\n<!--@ figure nowhere -->\r\n~~~\r\n\r\n";
-    folder.write("real.md", format!("{code}<!--@ table \"my records\" --><!--/-->\r\n"));
+    folder.write("real.md", format!("{code}<!--@ variants \"my records\" --><!--/-->\r\n"));
     folder.shell("chmod 640 real.md && ln -s real.md link.md");
     folder.run("report link.md");
     let note = folder.read("real.md");

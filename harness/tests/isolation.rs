@@ -143,7 +143,7 @@ fn a_signal_from_outside_is_not_a_kernels_crash() {
     let folder = Folder::new();
     custom_experiment(&folder, "[[kernels]]\nname = 'old'\nsources = 'old.c'");
     folder.write("old.c", doubling("#include <signal.h>", "if (count == 200000) raise(SIGINT);"));
-    folder.refuses("run e.toml --quick", "SIGINT");
+    folder.refuses("run e.toml --quick", "ended from outside");
 }
 
 #[test]

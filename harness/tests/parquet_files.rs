@@ -184,7 +184,7 @@ fn short_and_sampled_columns_say_so() {
     folder.run("run parquet-file --quick --variants wide --input a.parquet");
     let report = folder.read("results/parquet-file/report.md");
     let description = folder.run("inspect a.parquet");
-    assert!(report.contains("only 70 rows") && description.contains("14.3%"), "{report}{description}");
+    assert!(report.contains("learns it by heart") && description.contains("14.3%"), "{report}{description}");
     folder.run("run parquet-file --quick --variants wide --input a.parquet --set rows=50 --set column=PLAIN");
     assert!(folder.read("results/parquet-file/report.md").contains("the first 50 of 70 rows"));
     folder.refuses("decode a.parquet --column plian", "did you mean `plain`");
@@ -258,6 +258,9 @@ fn column_names_stay_text_in_every_output() {
         assert!(file.contains("&lt;script&gt;&amp;") && !file.contains("<script"), "{file}");
     }
     assert!(!folder.read("results/parquet-file/columns.svg").contains('\u{7}'));
+    let record = "results/parquet-file/record.json";
+    folder.edit(record, record, |record| record["variants"][0]["summary"] = "a|b".into());
+    folder.run("report results");
     assert!(
         ["md", "jira"].iter().all(|kind| folder.read(&format!("results/parquet-file/report.{kind}")).contains("a\\|b"))
     );

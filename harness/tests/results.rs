@@ -20,6 +20,7 @@ fn report_redraws_the_same_bytes_from_the_record_alone() {
     let folder = Folder::new();
     folder.run(SMALL);
     folder.write("copy/nullable-decode/record.json", folder.read(RECORD));
+    folder.run("report copy");
     assert!(folder.run("report copy --jira").starts_with("h3. IMPALA-15427, batch decoding"));
     for file in [
         "index.html",

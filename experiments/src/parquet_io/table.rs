@@ -245,7 +245,7 @@ impl ParquetTable {
             Some(file.metadata.row_group(largest.group).column(self.place_in(file, column)?).uncompressed_size().max(0)
                 as f64)
         };
-        let bytes_per_row = columns.iter().filter_map(size).sum::<f64>() / largest.rows as f64;
+        let bytes_per_row = columns.iter().filter_map(size).sum::<f64>().max(1.0) / largest.rows as f64;
         let mut rows_left = most_rows.min((most_bytes as f64 / bytes_per_row) as usize).max(1);
 
         let mean_rows = groups.iter().map(|part| part.rows).sum::<usize>() / groups.len();

@@ -3,8 +3,8 @@
 /// The chance that a 95% interval misses on one given side.
 const TAIL: f64 = 0.025;
 /// A case is looked at each time its workers have doubled, five times at most, and sampling may stop at any look.
-/// Later looks repeat much of the earlier ones, so a third of the error rate for each is enough, as the tests show.
-const TAIL_AT_A_LOOK: f64 = TAIL / 3.0;
+/// Later looks repeat much of the earlier ones, so a quarter of the error rate for each is enough, as the tests show.
+const TAIL_AT_A_LOOK: f64 = TAIL / 4.0;
 /// Degrees of freedom past which Student's distribution is as good as the normal one.
 const MANY: usize = 200;
 /// The most stretches of time between which workers are compared.

@@ -45,6 +45,13 @@ pub(crate) fn leading(records: &[&Record]) -> Vec<String> {
             };
             lines.push(format!("Partial: {} of {} cases of {name}{shards}.", record.cases.len(), record.total_cases));
         }
+        let learnable = record.cases.iter().filter(|case| case.is_learnable).count();
+        if learnable > 0 && record.proposed.is_empty() {
+            lines.push(format!(
+                "In {} of {name} the input is so short that a CPU learns it by heart. Use a longer one.",
+                count(learnable, "case")
+            ));
+        }
         // A decision tells of its own variant.
         let is_untold = |place: &usize| {
             *place != crate::record::CONTROL && !record.proposed.contains(place) && record.is_ever_wrong(*place)

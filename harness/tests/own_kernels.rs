@@ -62,7 +62,7 @@ fn each_fault_is_a_result_with_its_cause_and_the_others_are_timed() {
             "if (packed_len) (void)((const volatile uint8_t *)packed)[-1];",
             "before the start of its buffer `packed`",
         ),
-        ("input.c", "if (count) *(volatile uint8_t *)packed = packed[0];", "wrote to its input `packed`"),
+        ("input.c", "if (packed_len) *(volatile uint8_t *)packed = packed[0];", "wrote to its input `packed`"),
         ("tail.c", "if (count == 7) out[6] ^= 1;", "7 rows: row 6 differs"),
         ("later.c", "static int calls; if (count == 1024 && ++calls > 130) out[0] ^= 1;", "in a timed call"),
     ];

@@ -266,7 +266,7 @@ fn column_names_stay_text_in_every_output() {
     );
     assert_eq!(
         folder.column("results/parquet-file", "column").iter().step_by(3).collect::<Vec<_>>(),
-        ["all", names[0], "'=1+1", names[2], "bell\u{fffd}\nline"]
+        ["all", names[0], "'=1+1", names[2], "bell  line"]
     );
 }
 

@@ -1,8 +1,7 @@
 // DuckDB itself, on one thread: a prepared query whose result is streamed in its own vectors.
-#include <duckdb.h>
-
 #include <string>
 
+#include "api.h"
 #include "lanebench.h"
 
 namespace {

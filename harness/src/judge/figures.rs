@@ -3,7 +3,7 @@
 //! Each worker gives one number for a variant: the baseline's median time, times the median of the
 //! rounds' ratios to it. Every time and ratio follows from those numbers, so none contradicts another.
 
-use super::stats::{Estimate, average, median, median_ratio};
+use super::stats::{Estimate, average, median, median_ratio, without_outliers};
 use crate::record::{BASELINE, CPU_TIME, CaseRecord, Measured};
 
 pub(crate) const SPEEDUP: &str = "speedup";
@@ -66,7 +66,12 @@ impl CaseRecord {
     }
 
     fn log_ratios(&self, above: usize, below: usize) -> Vec<f64> {
-        self.log_times(above).zip(self.log_times(below)).filter_map(|(above, below)| Some(above? - below?)).collect()
+        let logs = self
+            .log_times(above)
+            .zip(self.log_times(below))
+            .filter_map(|(above, below)| Some(above? - below?))
+            .collect();
+        if self.is_trimmed { without_outliers(logs) } else { logs }
     }
 
     /// A variant that only some workers ran is moved by as much as their baseline differs from that of all.

@@ -34,6 +34,7 @@ fn add_worker(record: &mut Record, index: usize, is_further: bool, log_speedup: 
         index,
         axes: Case([("batch_size".into(), (index + 1).into())].into()),
         items: 1000,
+        is_trimmed: record.is_diff(),
         workers: vec![WorkerRecord {
             pass,
             rounds: 1,
@@ -121,6 +122,25 @@ fn intervals_hold_the_truth_at_the_look_where_sampling_stops() {
         // A state of the machine that lasts for all of a short run leaves no trace in it.
         assert!(held >= if matches!(noise, Noise::Drift) { 900 } else { 950 }, "{noise:?}: {held}");
     }
+}
+
+#[test]
+fn trimming_keeps_the_error_rate_and_narrows_an_interval_with_outliers() {
+    let mut keen = Record { threshold: 0.0, ..header(1) };
+    let spread = |header: &Record| -> f64 {
+        (0..50)
+            .map(|seed| {
+                run(header.clone(), &[1.0], Noise::HeavyTails, 0.02, seed).cases[0]
+                    .estimate(2, SPEEDUP)
+                    .unwrap()
+                    .spread()
+            })
+            .sum()
+    };
+    let untrimmed = spread(&keen);
+    keen.definition.workload = crate::record::DIFF.into();
+    assert!(spread(&keen) < 0.9 * untrimmed);
+    assert!(share(&keen, &[1.0], (Noise::Normal, 0.02), 500, &[Merge, DoNotMerge]) <= 0.06);
 }
 
 #[test]

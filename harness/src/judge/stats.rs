@@ -62,6 +62,20 @@ pub(crate) fn average(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
+/// From 16 values on, values whose mean is that of the middle three quarters, and whose scatter gives its error
+/// (Tukey and McLaughlin, 1963). The outer ones are moved in, and all are then stretched to make up for that.
+pub(crate) fn without_outliers(values: Vec<f64>) -> Vec<f64> {
+    if values.len() < 16 {
+        return values;
+    }
+    let mut sorted = values.clone();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let middle = &sorted[values.len() / 8..values.len() - values.len() / 8];
+    let moved_in: Vec<f64> = values.iter().map(|value| value.clamp(middle[0], middle[middle.len() - 1])).collect();
+    let stretch = (values.len() - 1) as f64 / (middle.len() - 1) as f64;
+    moved_in.iter().map(|value| average(middle) + (value - average(&moved_in)) * stretch).collect()
+}
+
 /// Of an even count, the geometric mean of the middle two.
 pub(crate) fn median(mut values: Vec<f64>) -> f64 {
     values.sort_unstable_by(f64::total_cmp);

@@ -14,6 +14,9 @@ pub(crate) struct CaseRecord {
     /// Whether its one input is so short that a CPU learns it. It has times, and no say in a ruling.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_learnable: bool,
+    /// Whether its workers have too few rounds to outvote a disturbance, so that outliers among them are trimmed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_trimmed: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) notes: Vec<String>,
     /// The name of work that comes before every variant's, and of the metric for a speedup that counts it.

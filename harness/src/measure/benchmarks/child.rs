@@ -6,6 +6,7 @@ use crate::plan::project::Program;
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexSet;
 use lanebench_experiments::abi::process::{Blame, Death, last_words};
+use lanebench_experiments::cores;
 use lanebench_experiments::{Checked, Refusal};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 use std::cell::RefCell;
@@ -62,7 +63,16 @@ impl<'a> Launcher<'a> {
         let stderr = tempfile::tempfile_in(self.scratch.path())?;
         command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
         let started = Instant::now();
-        let process = command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        // Cores differ in what else they run, so every program starts on the same one, where a lone thread stays. It may
+        // then use them all, since it may have threads.
+        let allowed = cores::allowed();
+        let (first, others) = allowed.split_at(allowed.len().min(1));
+        cores::confine(first);
+        let process = command.spawn();
+        process.iter().for_each(|process| release(process, &allowed));
+        cores::confine(others);
+        cores::confine(&allowed);
+        let process = process.with_context(|| format!("cannot run {}", command.get_program().display()))?;
         Ok(Child { process, started, stdout, stderr })
     }
 
@@ -136,3 +146,13 @@ impl Drop for Child {
         let _ = self.process.kill().and_then(|()| self.process.wait());
     }
 }
+
+#[cfg(target_os = "linux")]
+fn release(process: &std::process::Child, cores: &[usize]) {
+    let mut set = rustix::thread::CpuSet::new();
+    cores.iter().for_each(|&core| set.set(core));
+    let _ = rustix::thread::sched_setaffinity(Some(rustix::process::Pid::from_child(process)), &set);
+}
+
+#[cfg(not(target_os = "linux"))]
+fn release(_process: &std::process::Child, _cores: &[usize]) {}

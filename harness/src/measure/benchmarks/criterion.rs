@@ -4,8 +4,8 @@
 //! each pays for its set-up once.
 
 use super::child::{Child, Launcher};
-use super::{Turn, escaped};
-use crate::judge::stats::median;
+use super::{Turn, escaped, undisturbed};
+
 use crate::plan::project::Program;
 use anyhow::{Result, ensure};
 use lanebench_experiments::abi::process::Death;
@@ -16,7 +16,7 @@ use std::io::{ErrorKind, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::time::{Duration, Instant};
 
-const SHORT: [&str; 6] = ["--warm-up-time", "0.004", "--measurement-time", "0.016", "--sample-size", "12"];
+const SHORT: [&str; 6] = ["--warm-up-time", "0.0005", "--measurement-time", "0.002", "--sample-size", "10"];
 /// A longer warm-up than this was set in the code, where flags cannot reach.
 const LONGEST_WARM_UP_NS: f64 = 5e7;
 const MOST_MESSAGE_BYTES: u32 = 64 << 20;
@@ -150,6 +150,14 @@ impl<'i> Run<'i> {
         self.done.insert(id.into(), outcome);
     }
 
+    /// Ends its part in a benchmark. A process that is yet to run it would, so that one is ended.
+    pub(super) fn pass_over(&mut self, id: &str) {
+        if self.left.contains(&id) {
+            self.left.retain(|left| *left != id);
+            self.session = None;
+        }
+    }
+
     /// Where short times cannot be set, criterion's own quick mode stops after about a tenth of a second.
     fn start(&self, program: &Program, launcher: &Launcher<'_>) -> Result<Checked<Session>> {
         let filter = format!("^(?:{})$", self.left.iter().map(|id| escaped(id)).collect::<Vec<_>>().join("|"));
@@ -192,7 +200,7 @@ impl<'i> Run<'i> {
                         .map(|(time, iterations)| time / iterations)
                         .filter(|time| *time > 0.0)
                         .collect();
-                    let turn = (!times.is_empty()).then(|| Turn { time: median(times), cpu: None, queued });
+                    let turn = (!times.is_empty()).then(|| Turn { time: undisturbed(times), cpu: None, queued });
                     self.finish(&message.name(), turn.ok_or(Refusal::Skipped("it reports no time".into())));
                 }
                 Ok(_) => {}

@@ -59,7 +59,7 @@ pub(super) fn list(program: &Program, launcher: &Launcher<'_>) -> Result<Checked
 
 /// A benchmark with several numbers of threads gives their geometric mean.
 pub(super) fn turn(program: &Program, id: &str, launcher: &Launcher<'_>) -> Result<Checked<Turn>> {
-    let printed = run(program, launcher, &["--exact", id, "--min-time", "0.01", "--max-time", "0.03"])?;
+    let printed = run(program, launcher, &["--exact", id, "--min-time", "0.002", "--max-time", "0.01"])?;
     Ok(printed.and_then(|(text, queued)| {
         let logs: Vec<f64> = parse(&text).into_iter().map(|(_, time)| time.max(1e-3).ln()).collect();
         let time = (!logs.is_empty()).then(|| crate::judge::stats::average(&logs).exp());

@@ -1,8 +1,8 @@
 //! Google Benchmark, through its flags and its JSON.
 
 use super::child::Launcher;
-use super::{Turn, escaped};
-use crate::judge::stats::median;
+use super::{Turn, escaped, undisturbed};
+
 use crate::plan::project::Program;
 use anyhow::Result;
 use lanebench_experiments::{Checked, Refusal};
@@ -30,7 +30,7 @@ pub(super) fn list(program: &Program, launcher: &Launcher<'_>) -> Result<Checked
     Ok(launcher.output(launcher.command(program).arg("--benchmark_list_tests=true"))?.map(names))
 }
 
-/// The median of the repetitions, or the benchmark's own if it reports only that.
+/// From the repetitions, or from their median if it reports only that.
 fn parse(json: &str) -> Checked<f64> {
     // It writes a counter that is no number in a way that is no JSON.
     let json = [": -NaN", ": NaN", ": -Infinity", ": Infinity"]
@@ -57,7 +57,7 @@ fn parse(json: &str) -> Checked<f64> {
     let counted =
         report.benchmarks.iter().filter(|entry| entry.run_type != "aggregate" || entry.aggregate_name == "median");
     let times: Vec<f64> = counted.filter_map(nanoseconds).collect();
-    if times.is_empty() { Err(Refusal::Skipped("it reports no time".into())) } else { Ok(median(times)) }
+    if times.is_empty() { Err(Refusal::Skipped("it reports no time".into())) } else { Ok(undisturbed(times)) }
 }
 
 pub(super) fn turn(program: &Program, id: &str, launcher: &Launcher<'_>) -> Result<Checked<Turn>> {
@@ -65,7 +65,7 @@ pub(super) fn turn(program: &Program, id: &str, launcher: &Launcher<'_>) -> Resu
     let _ = std::fs::remove_file(&report);
     let mut command = launcher.command(program);
     // Before 1.8 the time may have no unit, and since then it needs none.
-    command.args(["--benchmark_min_time=0.002", "--benchmark_repetitions=5", "--benchmark_out_format=json"]);
+    command.args(["--benchmark_min_time=0.0003", "--benchmark_repetitions=3", "--benchmark_out_format=json"]);
     command.arg(format!("--benchmark_filter=^{}$", escaped(id))).arg(format!("--benchmark_out={}", report.display()));
     Ok(launcher.output(&mut command)?.and_then(|(_, queued)| {
         Ok(Turn { time: parse(&std::fs::read_to_string(report).unwrap_or_default())?, cpu: None, queued })

@@ -28,6 +28,8 @@ const USUAL_TIMEOUT: f64 = 300.0;
 /// A worker starts another round while it has used less than this, and has not done the most.
 const WORKER_TIME: Duration = Duration::from_millis(100);
 const MOST_ROUNDS: usize = 12;
+/// A process of criterion gives each benchmark one turn, so each of its rounds has processes of its own.
+const CRITERION_ROUNDS: usize = 5;
 
 /// One benchmark's turn, in nanoseconds.
 #[derive(Clone, Copy, Default)]
@@ -53,6 +55,13 @@ pub(crate) struct Diff<'a> {
     launcher: Launcher<'a>,
     /// What the old command printed, and how it ended.
     expected: RefCell<Option<command::Result>>,
+}
+
+/// The lower quartile of a turn's samples. A turn is short, so that its neighbours meet the same machine; whatever
+/// disturbs it meanwhile only adds time.
+fn undisturbed(mut times: Vec<f64>) -> f64 {
+    times.sort_unstable_by(f64::total_cmp);
+    times[times.len() / 4]
 }
 
 /// Only these need a backslash in the dialects of both criterion and Google Benchmark.
@@ -128,12 +137,12 @@ impl<'a> Diff<'a> {
         self.benchmarks[index].programs[side].map(|place| &self.sides[side].programs()[place])
     }
 
-    /// Runs one worker's rounds. `turn` gives a variant its turn.
+    /// Runs one worker's rounds. `turn` gives a variant its turn in a round.
     fn worker(
         &self,
         request: &Request,
         most_rounds: usize,
-        mut turn: impl FnMut(usize) -> Result<Checked<Turn>>,
+        mut turn: impl FnMut(usize, usize) -> Result<Checked<Turn>>,
     ) -> Result<CaseRecord> {
         let index = request.index;
         let absence = match self.benchmarks[index].programs {
@@ -143,14 +152,13 @@ impl<'a> Diff<'a> {
         };
         let mut turns: Vec<Checked<Vec<Turn>>> =
             request.refused.iter().map(|known| known.clone().or(absence.clone()).map_or(Ok(Vec::new()), Err)).collect();
+        // Its first benchmark waits for every process to start, and a round that is left out must start them again.
+        let time = if most_rounds == CRITERION_ROUNDS { 4 * WORKER_TIME } else { WORKER_TIME };
         let started = Instant::now();
         let mut rounds = 0;
-        while rounds < most_rounds
-            && (rounds == 0 || started.elapsed() < WORKER_TIME)
-            && turns.iter().all(Result::is_ok)
-        {
+        while rounds < most_rounds && (rounds == 0 || started.elapsed() < time) && turns.iter().all(Result::is_ok) {
             for variant in order_of_turns(turns.len(), request.pass + rounds) {
-                let outcome = turn(variant)?;
+                let outcome = turn(rounds, variant)?;
                 turns[variant] = turns[variant].clone().and_then(|earlier| Ok([earlier, vec![outcome?]].concat()));
             }
             rounds += 1;
@@ -181,6 +189,7 @@ impl<'a> Diff<'a> {
             index,
             axes: Case([("benchmark".into(), self.benchmarks.keys()[index][..].into())].into()),
             items: 1,
+            is_trimmed: true,
             notes: is_same.then(|| crate::record::SAME_CODE.into()).into_iter().collect(),
             workers: vec![WorkerRecord {
                 pass: request.pass,
@@ -199,15 +208,14 @@ impl<'a> Diff<'a> {
         let id = |request: &Request| &self.benchmarks[request.index].id[..];
         let program = |variant| self.program(requests[0].index, variant).context("it has a program");
         let ids: Vec<&str> = requests.iter().map(|request| id(request)).collect();
-        let mut runs = [(); 3].map(|()| criterion::Run::new(&ids));
-        // A process of criterion gives each benchmark one turn.
+        let mut runs = [[(); 3]; CRITERION_ROUNDS].map(|round| round.map(|()| criterion::Run::new(&ids)));
         let is_once = |variant| program(variant).is_ok_and(|program| program.framework == Framework::Criterion);
-        let most_rounds = if is_once(BASELINE) || is_once(NEW) { 1 } else { MOST_ROUNDS };
+        let most_rounds = if is_once(BASELINE) || is_once(NEW) { CRITERION_ROUNDS } else { MOST_ROUNDS };
         for request in requests {
-            keep(self.worker(request, most_rounds, |variant| {
+            keep(self.worker(request, most_rounds, |round, variant| {
                 let program = program(variant)?;
                 match program.framework {
-                    Framework::Criterion => runs[variant].turn(program, id(request), &self.launcher),
+                    Framework::Criterion => runs[round][variant].turn(program, id(request), &self.launcher),
                     Framework::Divan => divan::turn(program, id(request), &self.launcher),
                     Framework::Google => google::turn(program, id(request), &self.launcher),
                     Framework::Command => command::turn(
@@ -219,6 +227,7 @@ impl<'a> Diff<'a> {
                     ),
                 }
             })?)?;
+            runs.as_flattened_mut().iter_mut().for_each(|run| run.pass_over(id(request)));
         }
         Ok(())
     }

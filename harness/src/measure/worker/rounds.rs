@@ -220,6 +220,7 @@ impl<'t, 'a> Table<'t, 'a> {
             axes: self.job.case.clone(),
             items: self.trial.items,
             bytes: self.trial.bytes,
+            is_trimmed: false,
             is_learnable: rounds > 0 && self.trial.period < SHORTEST_PERIOD,
             notes: self.trial.notes.clone(),
             prior_work: self.trial.prior_work.map(|prior_work| [prior_work.name.into(), prior_work.metric.into()]),

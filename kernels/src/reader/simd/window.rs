@@ -3,8 +3,8 @@
 //! ```text
 //! dictionary   up to 16 entries    into an array: unpack, expand and look up as bytes
 //!              past the caches     unpack, prefetch the entries, then as otherwise
-//!              NULLs in few runs   unpack, look up and store in one pass, as Impala does
 //!              words, up to 16 KiB into an array: unpack and look up, which gives dense values
+//!              NULLs in few runs   unpack, look up and store in one pass, as Impala does
 //!              otherwise           unpack, expand the indices under the bitmap, look up
 //! PLAIN        strings, timestamps one pass over a list of the present rows
 //!              otherwise           dense values
@@ -80,7 +80,9 @@ impl<'a, T: SimdTier, V: Value> Decoder<'a, T, V> {
         // Short runs are better decoded into a buffer, so the run before is taken as a hint.
         let in_literals = matches!(stream.run, Run::Literal { .. });
         let is_large = size_of_val(dictionary) > CACHED_BYTES;
-        let is_fused_faster = !is_large && (!T::EXPANDS || slots.is_sparse() || !T::BEATS_FUSED && in_literals);
+        let looks_up_words = Self::looks_up_words(dictionary, slots);
+        let is_fused_faster =
+            !is_large && !looks_up_words && (!T::EXPANDS || slots.is_sparse() || !T::BEATS_FUSED && in_literals);
         if is_fused_faster
             && !V::CHECKED
             && let Some(mut slots) = slots.retyped()
@@ -99,7 +101,11 @@ impl<'a, T: SimdTier, V: Value> Decoder<'a, T, V> {
                 prefetch_outer(dictionary.as_ptr().wrapping_add(index as usize));
             }
         }
-        if Self::expands_entries(dictionary, count, slots) {
+        if looks_up_words && let Some(out) = slots.as_words().filter(|out| out.len() == count) {
+            return look_up_words(tier, indices, bytemuck::cast_slice(dictionary), out).map(|()| Some(count));
+        }
+        // Words expand as cheaply as indices do, and then no NULL row is looked up. With little else, nothing is expanded.
+        if looks_up_words && count >= slots.len() / 8 {
             let dense = bytemuck::cast_slice_mut(&mut self.dense[..count]);
             return look_up_words(tier, indices, bytemuck::cast_slice(dictionary), dense).map(|()| None);
         }
@@ -113,16 +119,11 @@ impl<'a, T: SimdTier, V: Value> Decoder<'a, T, V> {
         }
     }
 
-    /// Words expand as cheaply as indices do, and then no NULL row is looked up. Without NULLs, or with little
-    /// else, nothing is expanded at all.
+    /// Whether near entries of four bytes go into an array, four to a store.
     #[inline(always)]
-    fn expands_entries(dictionary: &[Unaligned<V::Stored>], count: usize, slots: &mut Strided<'_, V::Slot>) -> bool {
+    fn looks_up_words(dictionary: &[Unaligned<V::Stored>], slots: &mut Strided<'_, V::Slot>) -> bool {
         let is_word = !V::CHECKED && size_of::<V::Stored>() == 4 && size_of::<V::Slot>() == 4;
-        T::EXPANDS
-            && is_word
-            && size_of_val(dictionary) <= NEAR_BYTES
-            && slots.as_words().is_some()
-            && (slots.len() / 8..slots.len()).contains(&count)
+        T::EXPANDS && is_word && size_of_val(dictionary) <= NEAR_BYTES && slots.as_words().is_some()
     }
 
     /// As [`Self::read_indices`].

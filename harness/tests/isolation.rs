@@ -142,7 +142,11 @@ fn each_death_is_put_down_to_its_own_kernel() {
 fn a_signal_from_outside_is_not_a_kernels_crash() {
     let folder = Folder::new();
     custom_experiment(&folder, "[[kernels]]\nname = 'old'\nsources = 'old.c'");
-    folder.write("old.c", doubling("#include <signal.h>", "if (count == 200000) raise(SIGINT);"));
+    // A job in the background inherits a SIGINT that is ignored.
+    folder.write(
+        "old.c",
+        doubling("#include <signal.h>", "if (count == 200000) signal(SIGINT, SIG_DFL), raise(SIGINT);"),
+    );
     folder.refuses("run e.toml --quick", "ended from outside");
 }
 

@@ -150,7 +150,7 @@ fn a_workspace_with_old_and_new_criterion_and_divan_is_taken_as_it_is() {
             "[dev-dependencies]\nwork.path = '../work'\n{dependency}\n[features]\nmore = []\n[[bench]]\nname = '{name}'\nharness = false\nrequired-features = ['more']"
         );
         folder.write(&format!("{name}/Cargo.toml"), package(name) + &rest);
-        folder.write(&format!("{name}/src/lib.rs"), "");
+        folder.write(&format!("{name}/src/lib.rs"), "#![deny(warnings)]\nfn unused() {}");
         folder.write(&format!("{name}/benches/{name}.rs"), source.replace("NAME", &format!("\"{name} nap\"")));
     }
     let nap =

@@ -215,6 +215,10 @@ impl Decision<'_> {
         let mut lines = caveats::faults(self);
         lines.extend(stated.iter().map(figure));
         lines.extend(self.changes(&stated));
+        if self.ruling == Ruling::NoChange {
+            let threshold = format_number(100.0 * self.evidence[0].record.threshold);
+            lines.push(format!("No gain beyond {threshold}% is shown, and a loss that matters is ruled out."));
+        }
         // Of several experiments that count the same, the first speaks.
         let mut counted: Vec<&Effect<'_>> = self.effects.iter().filter(|effect| !effect.is_time()).collect();
         counted.sort_by_key(|effect| (!effect.finding.is_loss, effect.evidence));

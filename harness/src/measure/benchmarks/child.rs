@@ -4,7 +4,7 @@ use crate::measure::launch::RESUMABLE;
 use crate::measure::scratch::Scratch;
 use crate::plan::project::Program;
 use anyhow::{Context, Result, ensure};
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 use lanebench_experiments::abi::process::{Blame, Death, last_words};
 use lanebench_experiments::cores;
 use lanebench_experiments::{Checked, Refusal};
@@ -20,8 +20,8 @@ use std::time::{Duration, Instant};
 pub(super) struct Launcher<'a> {
     pub(super) scratch: &'a Scratch,
     pub(super) timeout: Duration,
-    /// The programs of criterion that take no short times from their flags.
-    pub(super) stubborn: RefCell<IndexSet<PathBuf>>,
+    /// The programs of criterion that take no short times, each with the flags that it gets instead.
+    pub(super) slower_flags: RefCell<IndexMap<PathBuf, &'static [&'static str]>>,
 }
 
 /// Dropping it ends the process.
@@ -44,7 +44,7 @@ pub(super) struct Ended {
 
 impl<'a> Launcher<'a> {
     pub(super) fn new(scratch: &'a Scratch, timeout: Duration) -> Self {
-        Self { scratch, timeout, stubborn: RefCell::default() }
+        Self { scratch, timeout, slower_flags: RefCell::default() }
     }
 
     pub(super) fn command(&self, program: &Program) -> Command {

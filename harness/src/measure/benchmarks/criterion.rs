@@ -17,6 +17,10 @@ use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::time::{Duration, Instant};
 
 const SHORT: [&str; 6] = ["--warm-up-time", "0.0005", "--measurement-time", "0.002", "--sample-size", "10"];
+/// criterion's own quick mode stops after about a tenth of a second.
+const QUICK: [&str; 1] = ["--quick"];
+/// Before version 0.4 it has no such mode, and this is the least that it takes.
+const WHOLE_SECONDS: [&str; 6] = ["--warm-up-time", "1", "--measurement-time", "1", "--sample-size", "10"];
 /// A longer warm-up than this was set in the code, where flags cannot reach.
 const LONGEST_WARM_UP_NS: f64 = 5e7;
 const MOST_MESSAGE_BYTES: u32 = 64 << 20;
@@ -132,6 +136,17 @@ pub(super) fn list(program: &Program, launcher: &Launcher<'_>) -> Result<Checked
     }
 }
 
+/// Gives up short times for a program. Says whether that is news, and so worth another try.
+fn slow_down(program: &Program, launcher: &Launcher<'_>) -> Result<bool> {
+    if launcher.slower_flags.borrow().contains_key(&program.path) {
+        return Ok(false);
+    }
+    let help = launcher.output(launcher.command(program).arg("--help"))?;
+    let lacks_quick = help.is_ok_and(|(text, _)| text.contains("--warm-up-time") && !text.contains(QUICK[0]));
+    launcher.slower_flags.borrow_mut().insert(program.path.clone(), if lacks_quick { &WHOLE_SECONDS } else { &QUICK });
+    Ok(true)
+}
+
 /// One variant's way through some benchmarks. After a crash, another process takes the rest.
 pub(super) struct Run<'i> {
     left: Vec<&'i str>,
@@ -158,16 +173,13 @@ impl<'i> Run<'i> {
         }
     }
 
-    /// Where short times cannot be set, criterion's own quick mode stops after about a tenth of a second.
     fn start(&self, program: &Program, launcher: &Launcher<'_>) -> Result<Checked<Session>> {
         let filter = format!("^(?:{})$", self.left.iter().map(|id| escaped(id)).collect::<Vec<_>>().join("|"));
-        if !launcher.stubborn.borrow().contains(&program.path) {
-            match Session::start(program, launcher, &filter, &SHORT)? {
-                Ok(session) => return Ok(Ok(session)),
-                Err(_) => _ = launcher.stubborn.borrow_mut().insert(program.path.clone()),
-            }
+        let flags = launcher.slower_flags.borrow().get(&program.path).copied().unwrap_or(&SHORT);
+        match Session::start(program, launcher, &filter, flags)? {
+            Err(_) if slow_down(program, launcher)? => self.start(program, launcher),
+            outcome => Ok(outcome),
         }
-        Session::start(program, launcher, &filter, &["--quick"])
     }
 
     pub(super) fn turn(&mut self, program: &Program, id: &str, launcher: &Launcher<'_>) -> Result<Checked<Turn>> {
@@ -180,9 +192,7 @@ impl<'i> Run<'i> {
                 };
             match session.next() {
                 Ok((kind, message))
-                    if kind == "Warmup"
-                        && message.nanos > LONGEST_WARM_UP_NS
-                        && launcher.stubborn.borrow_mut().insert(program.path.clone()) =>
+                    if kind == "Warmup" && message.nanos > LONGEST_WARM_UP_NS && slow_down(program, launcher)? =>
                 {
                     continue;
                 }
@@ -206,11 +216,8 @@ impl<'i> Run<'i> {
                 Ok(_) => {}
                 Err(error) => {
                     let failure = ending(session.child, &error, launcher.timeout)?;
-                    // criterion 0.4 takes only whole seconds, and says so after it has connected.
-                    if running.is_none()
-                        && failure.is_some()
-                        && launcher.stubborn.borrow_mut().insert(program.path.clone())
-                    {
+                    // Up to version 0.4 it takes only whole seconds, and says so after it has connected.
+                    if running.is_none() && failure.is_some() && slow_down(program, launcher)? {
                         continue;
                     }
                     let culprit = running.take().map_or(id.into(), |(name, ..)| name);

@@ -11,8 +11,12 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use std::collections::HashMap;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+/// Runs rustc for the project's own crates. An old revision may deny warnings that its compiler did not have yet.
+const LENIENT: &str = "#!/bin/sh\ncase $* in *--cap-lints*) exec \"$@\" ;; esac\nexec \"$@\" --cap-lints=warn\n";
 
 #[derive(Deserialize)]
 struct Metadata {
@@ -46,6 +50,16 @@ fn cargo(folder: &Path) -> Command {
     let mut command = Command::new("cargo");
     command.current_dir(folder);
     command
+}
+
+/// Cargo's wrapper for a workspace's own crates: the user's, or else [`LENIENT`].
+fn wrapper(target_folder: &Path) -> Result<PathBuf> {
+    let path = target_folder.join("lenient-rustc");
+    if !path.exists() {
+        fs::write(&path, LENIENT)?;
+    }
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
+    Ok(std::env::var_os("RUSTC_WORKSPACE_WRAPPER").map_or(path, PathBuf::from))
 }
 
 impl Package {
@@ -125,8 +139,9 @@ pub(super) fn build(repository: &Repository, copy: &Copy, folder: &Path, feature
             let features: Vec<&str> =
                 package.own_features(features).chain(bench.required_features.iter().map(String::as_str)).collect();
             let mut command = cargo(&home);
-            command.args([
+            command.env("RUSTC_WORKSPACE_WRAPPER", wrapper(&target_folder)?).args([
                 "rustc",
+                "--quiet",
                 "--profile",
                 "bench",
                 "--message-format",

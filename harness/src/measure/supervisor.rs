@@ -12,6 +12,18 @@ use lanebench_experiments::abi::process::Blame;
 const QUICK_ROUNDS: Rounds = Rounds { least: 3, most: 25, seconds: 0.06 };
 const FULL_ROUNDS: Rounds = Rounds { least: 5, most: 41, seconds: 0.2 };
 
+/// For a close call. The median of a few rounds follows one burst of noise, and more workers make up for that slowly.
+const LONG_ROUNDS: Rounds = Rounds { least: 11, most: 101, seconds: 0.25 };
+
+/// Workers get longer once a case has been doubled and is still open.
+fn rounds(is_quick: bool, pass: usize) -> Rounds {
+    match (is_quick, pass) {
+        (true, ..8) => QUICK_ROUNDS,
+        (false, ..16) => FULL_ROUNDS,
+        _ => LONG_ROUNDS,
+    }
+}
+
 impl Sweep<'_> {
     /// Launches workers until one survives. Each death rules out a built-in variant.
     pub(crate) fn answer(&self, mut job: Job) -> Result<Answer> {
@@ -39,11 +51,7 @@ impl Source for Sweep<'_> {
 
     fn measure(&self, requests: &[Request], keep: &mut dyn FnMut(CaseRecord) -> Result<()>) -> Result<()> {
         for request in requests {
-            let mut job = self.job(
-                request.index,
-                request.pass,
-                Task::Time(if self.header.quick { QUICK_ROUNDS } else { FULL_ROUNDS }),
-            );
+            let mut job = self.job(request.index, request.pass, Task::Time(rounds(self.header.quick, request.pass)));
             for (place, (variant, known)) in job.variants.iter_mut().zip(&request.refused).enumerate() {
                 let hung = self
                     .hung

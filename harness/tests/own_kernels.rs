@@ -149,6 +149,17 @@ fn a_revision_brings_its_own_includes_and_leaves_the_work_tree_alone() {
 }
 
 #[test]
+fn a_finding_repeats_without_the_code_of_its_peers() {
+    let folder = Folder::new();
+    folder.run("new bit-unpack --out other");
+    folder.run("run bit-unpack --quick --set rows=64 --set bit_width=8 --variants wide --peer other=other/kernel.c");
+    let figure = |variant: &str| format!("It is <!--@ figure results/bit-unpack {variant} --><!--/-->\n");
+    folder.write("note.md", figure("wide") + &figure("other"));
+    let (code, output) = folder.outcome("reproduce note.md --out again");
+    assert!(code == 0 && output.matches("not measured here").count() == 1, "{output}");
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn no_worker_outlives_its_supervisor() {
     let folder = Folder::new();

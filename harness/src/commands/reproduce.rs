@@ -19,7 +19,7 @@ use crate::report::table::Table;
 use crate::report::warnings;
 use crate::text::file_name;
 use anyhow::{Context as _, Result, ensure};
-use lanebench_experiments::{Case, Choices, Claim, Context, Definition, Filter, Plan};
+use lanebench_experiments::{Case, Choices, Claim, Context, Definition, Filter, Plan, Recipe, Role};
 use std::collections::HashSet;
 use std::path::PathBuf;
 
@@ -134,6 +134,15 @@ fn comparison(
     Table::new(&title, ["Variant", "Figure", "Recorded", "Here", "Result"], rows)
 }
 
+/// A peer's figures are then not measured, and the others need no code of the record's to be run.
+fn leave_out_loaded_peers(definition: &mut Definition) {
+    let is_spare = |kernel: &mut Recipe| kernel.role == Role::Peer && kernel.name != definition.baseline;
+    for peer in definition.kernels.extract_if(.., is_spare) {
+        definition.variants.retain(|name| *name != peer.name);
+        definition.quick_variants.retain(|name| *name != peer.name);
+    }
+}
+
 impl Arguments {
     /// The record's experiment, under a name that no other of the note has.
     fn definition(&self, record: &Record, taken: &[Sweep<'_>]) -> Result<Definition> {
@@ -152,6 +161,9 @@ impl Arguments {
             "the record of {} was made on a file; give it with --input",
             record.name()
         );
+        if self.run_kernels.is_none() {
+            leave_out_loaded_peers(&mut definition);
+        }
         for code in definition.kernels.iter_mut().chain(definition.custom.as_mut().map(|custom| &mut custom.code)) {
             let folder = self.run_kernels.as_ref().with_context(|| {
                 format!(

@@ -19,7 +19,7 @@ const SUBJECT: &str = "LANEBENCH_SUBJECT";
 const INPUTS: &str = "inputs";
 
 fn is_counted(variant: &Variant) -> bool {
-    variant.isa <= Isa::Avx2 && variant.isa.is_supported() && variant.role != Role::Peer
+    variant.isa <= Isa::Avx2 && variant.isa.is_supported() && variant.role != Role::Peer && !variant.is_loaded
 }
 
 /// Each as `experiment.variant`.

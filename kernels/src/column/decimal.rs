@@ -95,7 +95,7 @@ impl<T: Pod + Into<i128>> Value for Decimal128<T> {
     }
 
     #[inline(always)]
-    fn convert(self, value: T) -> [u64; 2] {
-        bytemuck::cast::<i128, _>(value.into())
+    fn conversion(self) -> impl Fn(T) -> [u64; 2] + Copy {
+        |value: T| bytemuck::cast::<i128, _>(value.into())
     }
 }

@@ -238,6 +238,14 @@ impl<'a, T: Pod> Rows<'a, T> {
         Some(Rows { slots: self.slots.retyped()?, positions: None, null_bytes, null_mask: self.null_mask })
     }
 
+    /// The same rows with only their null bits.
+    #[inline(always)]
+    pub(crate) fn without_slots(&mut self) -> Rows<'_, ()> {
+        let Strided { base, stride, len, .. } = self.slots;
+        let slots = Strided { base, stride, len, borrow: PhantomData };
+        Rows { slots, positions: None, null_bytes: self.null_bytes.slice(0..len), null_mask: self.null_mask }
+    }
+
     /// Sets the row's null bit if `is_null`, without a branch.
     #[inline(always)]
     pub(crate) fn set_null_if(&mut self, row: usize, is_null: bool) {
@@ -259,7 +267,7 @@ impl<'a, T: Pod> Rows<'a, T> {
     }
 
     /// [`Self::set_all_null`], unrolled where that is faster.
-    #[inline(always)]
+    #[inline(never)]
     pub(crate) fn set_all_null_unrolled(&mut self) {
         if self.null_bytes.is_sparse() {
             return self.set_all_null();

@@ -186,9 +186,15 @@ pub(crate) trait Value: Copy + 'static {
         true
     }
 
+    /// What makes a slot of a value. Types that only copy return the same function, so they share compiled lookups.
+    #[inline(always)]
+    fn conversion(self) -> impl Fn(Self::Stored) -> Self::Slot + Copy {
+        bytemuck::cast
+    }
+
     #[inline(always)]
     fn convert(self, value: Self::Stored) -> Self::Slot {
-        bytemuck::cast(value)
+        self.conversion()(value)
     }
 
     fn dictionary(self, chunk: &Chunk<'_>) -> Result<Vec<Self::Stored>> {
@@ -284,8 +290,8 @@ impl Value for Rescaled {
     stored_as_is!();
 
     #[inline(always)]
-    fn convert(self, value: u32) -> u64 {
-        (i64::from(value as i32) * self.0) as u64
+    fn conversion(self) -> impl Fn(u32) -> u64 + Copy {
+        move |value| (i64::from(value as i32) * self.0) as u64
     }
 }
 

@@ -9,7 +9,7 @@ use super::target::Target;
 use crate::column::value::Value;
 use crate::column::{Bitmap, Chunk, Layout, Result, Rows, Strided, Tuples, WINDOW};
 use crate::isa::Wide;
-use crate::reader::impala::PerValueReader;
+use crate::reader::impala::ImpalaReader;
 use crate::scatter::spread::Scratch;
 use std::ops::Range;
 
@@ -18,7 +18,7 @@ const SKIPPED_GAP: u16 = 20;
 
 /// A column, and a window of tuples for it alone: its slot, then a null byte.
 struct Column<'a, V: Value> {
-    reader: PerValueReader<'a, V>,
+    reader: ImpalaReader<'a, V>,
     layout: Layout,
     scratch: Vec<u8>,
 }
@@ -30,11 +30,7 @@ impl<'a, V: Value> Column<'a, V> {
     fn new(value: V, chunk: &'a Chunk<'a>) -> Result<Self> {
         check_encodings(chunk)?;
         let layout = Layout::new(Self::WIDTH, 0..Self::SLOT, 8 * Self::SLOT)?;
-        Ok(Self {
-            reader: PerValueReader::new(value, chunk, Default::default())?,
-            layout,
-            scratch: vec![0; WINDOW * Self::WIDTH],
-        })
+        Ok(Self { reader: ImpalaReader::per_value(value, chunk)?, layout, scratch: vec![0; WINDOW * Self::WIDTH] })
     }
 
     /// Reads some `rows` of the window that starts at `first_row` into their scratch tuples.

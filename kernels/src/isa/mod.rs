@@ -92,16 +92,16 @@ impl<K: Copy> Variant<K> {
 }
 
 /// A registry line. Variants for x86 stay listed on other targets, so that a report can say why
-/// they were skipped.
+/// they were skipped. The unit tests need no registry, and with empty ones do not compile every kernel a second time.
 macro_rules! variant {
     ($name:literal, Scalar, $kernel:expr, $summary:literal) => {
-        $crate::Variant::new($name, $summary, $crate::Isa::Scalar, Some($kernel))
+        $crate::Variant::new($name, $summary, $crate::Isa::Scalar, if cfg!(test) { None } else { Some($kernel) })
     };
     ($name:literal, $isa:ident, $kernel:expr, $summary:literal) => {
         $crate::Variant::new($name, $summary, $crate::Isa::$isa, {
             #[cfg(target_arch = "x86_64")]
             {
-                Some($kernel)
+                if cfg!(test) { None } else { Some($kernel) }
             }
             #[cfg(not(target_arch = "x86_64"))]
             {

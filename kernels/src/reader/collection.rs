@@ -2,7 +2,7 @@
 
 use super::cursor::{Cursor, Stretch};
 use super::per_value::{DICTIONARY, ENCODED, PLAIN};
-use super::state::State;
+use super::state::{FillLimit, State};
 use crate::column::value::Value;
 use crate::column::{Result, Rows, WINDOW};
 
@@ -38,7 +38,7 @@ fn read_stretch<V: Value>(
     let space = stretch.batch;
     let item_level = state.repetition.as_ref().map_or(0, |own| own.collection.innermost());
     // As in Impala, a repeated run reads no repetition levels: only positions and page filtering need them.
-    if let Some(level) = state.repeated_level(stretch.page_left, |_, _| WINDOW)? {
+    if let Some(level) = state.repeated_level(stretch.page_left, FillLimit::Window)? {
         let count = state.levels.take(space.len())?.1;
         let mut rows = batch.slice(space.start..space.start + count);
         match level {

@@ -2,20 +2,36 @@
 
 use super::cursor::{Cursor, Stretch};
 use super::repetition::Repetition;
-use super::state::{Column, State, Strategy};
+use super::state::{Column, FillLimit, State, Strategy};
 use super::{Options, Reader, per_value};
 use crate::column::value::{Value, with_value};
 use crate::column::{Chunk, Hybrid, Result, Rows, Tuples, resolve_string};
 use crate::dictionary::buffered::Decoder;
 use crate::encodings::Encoded;
 use bytemuck::Zeroable;
-use std::marker::PhantomData;
+
+type Materialize<V> = fn(&mut Column<'_, V>, &[u8], Rows<'_, <V as Value>::Stored>) -> Result<()>;
+
+/// A [`Strategy`] as data, so that all strategies share one compiled reader for each type.
+#[derive(Clone, Copy)]
+struct Steps<V: Value> {
+    fill_limit: FillLimit,
+    /// `None` where every window takes the per-value path.
+    materialize: Option<Materialize<V>>,
+}
+
+impl<V: Value> Steps<V> {
+    fn of<S: Strategy>() -> Self {
+        let materialize: Option<Materialize<V>> = if S::PER_VALUE || V::CHECKED { None } else { Some(S::materialize) };
+        Self { fill_limit: S::FILL_LIMIT, materialize }
+    }
+}
 
 impl<V: Value> State<'_, V> {
     #[inline(always)]
-    fn read<S: Strategy>(&mut self, stretch: Stretch, batch: &mut Rows<'_, V::Slot>) -> Result<usize> {
+    fn read(&mut self, steps: Steps<V>, stretch: Stretch, batch: &mut Rows<'_, V::Slot>) -> Result<usize> {
         let Stretch { batch: space, first_row, page_left } = stretch;
-        if let Some(level) = self.repeated_level(page_left, S::fill_limit)? {
+        if let Some(level) = self.repeated_level(page_left, steps.fill_limit)? {
             let count = self.levels.take(space.len())?.1;
             let mut rows = batch.slice(space.start..space.start + count);
             rows.set_positions(first_row);
@@ -28,9 +44,11 @@ impl<V: Value> State<'_, V> {
         }
         let count = space.len().min(self.cache_len - self.cache_next);
         let mut rows = batch.slice(space.start..space.start + count);
-        let eligible = !S::PER_VALUE && is_eligible::<V>(&self.options, rows.positions.is_some());
-        if eligible && let Some(rows) = rows.retyped() {
-            S::materialize(&mut self.column, &self.cache[self.cache_next..][..count], rows)?;
+        if is_eligible::<V>(&self.options, rows.positions.is_some())
+            && let Some(materialize) = steps.materialize
+            && let Some(rows) = rows.retyped()
+        {
+            materialize(&mut self.column, &self.cache[self.cache_next..][..count], rows)?;
             self.cache_next += count;
             return Ok(count);
         }
@@ -45,22 +63,20 @@ fn is_eligible<V: Value>(options: &Options<'_>, has_position: bool) -> bool {
     !has_position && options.row_ranges.is_none() && !V::CHECKED
 }
 
-pub(crate) type PerValueReader<'a, V> = ImpalaReader<'a, V, per_value::PerValue>;
-
-pub(crate) struct ImpalaReader<'a, V: Value, S> {
+pub(crate) struct ImpalaReader<'a, V: Value> {
     cursor: Cursor<'a>,
     state: State<'a, V>,
-    strategy: PhantomData<S>,
+    steps: Steps<V>,
 }
 
-impl<V: Value, S: Strategy> Reader for ImpalaReader<'_, V, S> {
+impl<V: Value> Reader for ImpalaReader<'_, V> {
     fn read(&mut self, tuples: &mut Tuples<'_>) -> Result<usize> {
         let mut batch = Rows::new(tuples)?;
         self.state.column.encoded.start_batch();
         if self.state.repetition.is_some() {
             return super::collection::read(&mut self.cursor, &mut self.state, batch);
         }
-        self.cursor.fill(&mut self.state, batch.len(), |state, stretch| state.read::<S>(stretch, &mut batch))
+        self.cursor.fill(&mut self.state, batch.len(), |state, stretch| state.read(self.steps, stretch, &mut batch))
     }
 
     fn string<'s>(&'s self, slot: &'s [u8]) -> Option<&'s [u8]> {
@@ -69,11 +85,21 @@ impl<V: Value, S: Strategy> Reader for ImpalaReader<'_, V, S> {
 }
 
 pub(super) fn open<'a, S: Strategy>(chunk: &'a Chunk<'a>, options: Options<'a>) -> Result<Box<dyn Reader + 'a>> {
-    with_value!(chunk.value_type, |value| Ok(Box::new(ImpalaReader::<_, S>::new(value, chunk, options)?)))
+    with_value!(chunk.value_type, |value| ImpalaReader::boxed(value, chunk, options, Steps::of::<S>()))
 }
 
-impl<'a, V: Value, S: Strategy> ImpalaReader<'a, V, S> {
-    pub(crate) fn new(value: V, chunk: &'a Chunk<'a>, options: Options<'a>) -> Result<Self> {
+impl<'a, V: Value> ImpalaReader<'a, V> {
+    /// Impala's reader as it is today, over every row.
+    pub(crate) fn per_value(value: V, chunk: &'a Chunk<'a>) -> Result<Self> {
+        Self::new(value, chunk, Options::default(), Steps::of::<per_value::PerValue>())
+    }
+
+    #[inline(never)]
+    fn boxed(value: V, chunk: &'a Chunk<'a>, options: Options<'a>, steps: Steps<V>) -> Result<Box<dyn Reader + 'a>> {
+        Ok(Box::new(Self::new(value, chunk, options, steps)?))
+    }
+
+    fn new(value: V, chunk: &'a Chunk<'a>, options: Options<'a>, steps: Steps<V>) -> Result<Self> {
         options.check(chunk)?;
         let dictionary = Decoder::new(value.dictionary(chunk)?);
         let column = Column {
@@ -98,7 +124,7 @@ impl<'a, V: Value, S: Strategy> ImpalaReader<'a, V, S> {
             options,
             repetition: options.collection.map(|collection| Box::new(Repetition::new(collection))),
         };
-        Ok(Self { cursor: Cursor::new(&chunk.pages, options.row_ranges)?, state, strategy: PhantomData })
+        Ok(Self { cursor: Cursor::new(&chunk.pages, options.row_ranges)?, state, steps })
     }
 
     /// `SkipRows`, then `ReadValueBatch` for rows that lie within one page.
@@ -108,7 +134,7 @@ impl<'a, V: Value, S: Strategy> ImpalaReader<'a, V, S> {
         while done < batch.len() {
             let stretch =
                 Stretch { batch: done..batch.len(), first_row: first_row + done, page_left: page_left - done };
-            done += self.state.read::<S>(stretch, &mut batch)?;
+            done += self.state.read(self.steps, stretch, &mut batch)?;
         }
         Ok(())
     }

@@ -10,11 +10,18 @@ use crate::encodings::Encoded;
 use crate::isa::Plain;
 use crate::{level_count, level_decode};
 
+/// Where a fill of the level cache ends, if the page does not end before.
+#[derive(Clone, Copy)]
+pub(crate) enum FillLimit {
+    Window,
+    /// With the literal run that the stream stands in.
+    RunEnd,
+    /// After [`Options::cap`] levels.
+    Cap,
+}
+
 pub(crate) trait Strategy: 'static {
-    /// The most levels to cache, given that the stream stands in a literal run.
-    fn fill_limit(_levels: &Hybrid<'_>, _options: &Options<'_>) -> usize {
-        WINDOW
-    }
+    const FILL_LIMIT: FillLimit = FillLimit::Window;
 
     /// Fills all of `rows` from as many cached levels. The column passes the ticket's rule, so it
     /// needs no conversion, position or filtering.
@@ -118,16 +125,17 @@ impl<V: Value> State<'_, V> {
     /// The level of the repeated run at hand, which counts only once the cache has drained.
     /// Otherwise the cache has levels on return.
     #[inline(always)]
-    pub(super) fn repeated_level(
-        &mut self,
-        page_left: usize,
-        fill_limit: impl Fn(&Hybrid<'_>, &Options<'_>) -> usize,
-    ) -> Result<Option<u32>> {
+    pub(super) fn repeated_level(&mut self, page_left: usize, limit: FillLimit) -> Result<Option<u32>> {
         if self.cache_next == self.cache_len {
             if let Run::Repeated(level) = self.levels.peek()? {
                 return Ok(Some(level));
             }
-            let len = fill_limit(&self.levels, &self.options).clamp(1, WINDOW).min(page_left);
+            let most = match limit {
+                FillLimit::Window => WINDOW,
+                FillLimit::RunEnd => self.levels.left,
+                FillLimit::Cap => self.options.cap,
+            };
+            let len = most.clamp(1, WINDOW).min(page_left);
             level_decode::byte_cache::fill(&mut self.levels, &mut self.cache[..len])?;
             (self.cache_next, self.cache_len) = (0, len);
         }
@@ -154,7 +162,7 @@ impl<'a, V: Value> PageDecoder<'a> for State<'a, V> {
     }
 
     fn skip(&mut self, most: usize, page_left: usize) -> Result<usize> {
-        let (count, present) = if let Some(level) = self.repeated_level(page_left, |_, _| WINDOW)? {
+        let (count, present) = if let Some(level) = self.repeated_level(page_left, FillLimit::Window)? {
             let count = self.levels.take(most.min(WINDOW))?.1;
             (count, if level >= self.column.max_level.into() { count } else { 0 })
         } else {

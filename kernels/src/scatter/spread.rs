@@ -1,6 +1,7 @@
 //! Scatters driven by a bitmap, with no branch that depends on one row.
 
 use super::{Scatter, Window};
+use crate::column::value::Unaligned;
 use crate::column::{Bitmap, DecodeError, Result, Rows, Strided, WINDOW};
 use crate::dictionary::indices::SLACK;
 use crate::isa::Tier;
@@ -62,22 +63,39 @@ impl Scratch {
     }
 
     /// Gives the `count` present rows their dictionary entries. `indices` is followed by [`SLACK`] more.
+    ///
+    /// Its loops are long, so the readers of all types with one size and conversion call one copy.
+    #[inline(never)]
+    pub(crate) fn look_up<T: Spread, S: Pod, V: Pod>(
+        &mut self,
+        tier: T,
+        rows: (&Bitmap, usize),
+        entries: (&[u32], &[Unaligned<S>]),
+        slots: &mut Strided<'_, V>,
+        convert: impl Fn(S) -> V + Copy,
+    ) -> Result<()> {
+        tier.enter(
+            #[inline(always)]
+            move || self.look_up_in_tier(tier, rows, entries, slots.slice(0..slots.len()), convert),
+        )
+    }
+
     #[inline(always)]
-    pub(crate) fn look_up<T: Spread, S: Copy, V: Pod>(
+    fn look_up_in_tier<T: Spread, S: Pod, V: Pod>(
         &mut self,
         tier: T,
         (present, count): (&Bitmap, usize),
-        (indices, dictionary): (&[u32], &[S]),
-        slots: &mut Strided<'_, V>,
-        convert: impl Fn(S) -> V,
+        (indices, dictionary): (&[u32], &[Unaligned<S>]),
+        mut slots: Strided<'_, V>,
+        convert: impl Fn(S) -> V + Copy,
     ) -> Result<()> {
         if count == present.rows() {
-            return look_up_stretch(tier, (indices, dictionary), slots.slice(0..count), &convert);
+            return look_up_stretch(tier, (indices, dictionary), slots.slice(0..count), convert);
         }
         if let Some(stretches) = present.few_stretches() {
             let mut next = 0;
             for stretch in stretches {
-                look_up_stretch(tier, (&indices[next..], dictionary), slots.slice(stretch.clone()), &convert)?;
+                look_up_stretch(tier, (&indices[next..], dictionary), slots.slice(stretch.clone()), convert)?;
                 next += stretch.len();
             }
             return Ok(());
@@ -92,24 +110,34 @@ impl Scratch {
                 if let Some(&bits) = words.get(word + 1) {
                     next = expand_word(tier, indices, next, bits, &mut self.expanded[(word + 1) % 2]);
                 }
-                slots.slice(word * 64..word * 64 + 64).look_up(&self.expanded[word % 2], dictionary, &convert)?;
+                slots
+                    .slice(word * 64..word * 64 + 64)
+                    .look_up(&self.expanded[word % 2], dictionary, |entry| convert(entry.0))?;
             }
-            return slots.slice(rows / 64 * 64..rows).look_up(&self.expanded[rows / 64 % 2], dictionary, convert);
+            if rows.is_multiple_of(64) {
+                return Ok(());
+            }
+            return look_up_stretch(
+                tier,
+                (&self.expanded[rows / 64 % 2], dictionary),
+                slots.slice(rows / 64 * 64..rows),
+                convert,
+            );
         }
-        look_up_listed(self.list::<false>(tier, present), (indices, dictionary), slots, &convert)
+        look_up_listed(self.list::<false>(tier, present), (indices, dictionary), slots, convert)
     }
 
     /// Gives the present rows their `values`.
     #[inline(always)]
-    pub(crate) fn place<T: Spread, S: Copy, V: Pod>(
+    pub(crate) fn place<T: Spread, S: Pod, V: Pod>(
         &mut self,
         tier: T,
         present: &Bitmap,
         values: &[S],
         slots: &mut Strided<'_, V>,
-        convert: impl Fn(S) -> V,
+        convert: impl Fn(S) -> V + Copy,
     ) {
-        self.look_up(tier, (present, values.len()), (&COUNTING, values), slots, convert)
+        self.look_up(tier, (present, values.len()), (&COUNTING, bytemuck::cast_slice(values)), slots, convert)
             .expect("a value for each present row");
     }
 
@@ -151,48 +179,63 @@ impl Scratch {
             return;
         }
         if count == 0 {
-            rows.set_all_null_unrolled();
-        } else if let Some(stretches) = present.few_stretches() {
-            let mut gap_start = 0;
-            for stretch in stretches.chain(std::iter::once(present.rows()..present.rows())) {
-                (gap_start..stretch.start).for_each(|row| rows.set_null(row));
-                gap_start = stretch.end;
-            }
+            rows.without_slots().set_all_null_unrolled();
         } else {
-            for &row in self.list::<true>(tier, present) {
-                rows.set_null(row.into());
-            }
+            self.set_some_nulls(tier, present, rows.without_slots());
         }
+    }
+
+    /// One copy for each tier, whatever the column's type.
+    #[inline(never)]
+    fn set_some_nulls(&mut self, tier: impl Spread, present: &Bitmap, mut rows: Rows<'_, ()>) {
+        tier.enter(
+            #[inline(always)]
+            move || {
+                // With a copy, the compiler sees that no store changes the view.
+                let mut rows = rows.without_slots();
+                if let Some(stretches) = present.few_stretches() {
+                    let mut gap_start = 0;
+                    for stretch in stretches.chain(std::iter::once(present.rows()..present.rows())) {
+                        (gap_start..stretch.start).for_each(|row| rows.set_null(row));
+                        gap_start = stretch.end;
+                    }
+                } else {
+                    for &row in self.list::<true>(tier, present) {
+                        rows.set_null(row.into());
+                    }
+                }
+            },
+        );
     }
 }
 
 /// Rows without a NULL. Out of line, because inside a reader the loop may be left a register short, which
 /// costs it a fifth.
 #[inline(never)]
-fn look_up_stretch<S: Copy, V: Pod>(
+pub(crate) fn look_up_stretch<S: Pod, V: Pod>(
     tier: impl Tier,
-    (indices, dictionary): (&[u32], &[S]),
+    (indices, dictionary): (&[u32], &[Unaligned<S>]),
     slots: Strided<'_, V>,
-    convert: &impl Fn(S) -> V,
+    convert: impl Fn(S) -> V,
 ) -> Result<()> {
     tier.enter(
         #[inline(always)]
-        move || { slots }.look_up(indices, dictionary, convert),
+        move || { slots }.look_up(indices, dictionary, |entry| convert(entry.0)),
     )
 }
 
 /// The rows of a list, out of line for the same reason.
 #[inline(never)]
-fn look_up_listed<S: Copy, V: Pod>(
+fn look_up_listed<S: Pod, V: Pod>(
     rows: &[u16],
-    (indices, dictionary): (&[u32], &[S]),
-    slots: &mut Strided<'_, V>,
-    convert: &impl Fn(S) -> V,
+    (indices, dictionary): (&[u32], &[Unaligned<S>]),
+    mut slots: Strided<'_, V>,
+    convert: impl Fn(S) -> V,
 ) -> Result<()> {
     // With a copy, the compiler sees that no store changes the view.
     let mut slots = slots.slice(0..slots.len());
     for (&row, &index) in rows.iter().zip(indices) {
-        slots.set(row.into(), convert(*dictionary.get(index as usize).ok_or(DecodeError::BadIndex)?));
+        slots.set(row.into(), convert(dictionary.get(index as usize).ok_or(DecodeError::BadIndex)?.0));
     }
     Ok(())
 }
@@ -225,7 +268,7 @@ impl<T: Spread> Scatter for T {
         tier.enter(
             #[inline(always)]
             || {
-                scratch.place(tier, window.present, values, &mut rows.slots, |value| value);
+                scratch.place(tier, window.present, values, &mut rows.slots, bytemuck::cast);
                 scratch.set_nulls(tier, window.present, values.len(), &mut rows);
             },
         );

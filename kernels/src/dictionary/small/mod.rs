@@ -35,8 +35,13 @@ impl SmallDictionary {
         for (word, entry) in words.iter_mut().zip(entries) {
             *word = bytemuck::try_cast(entry).ok()?;
         }
+        Some(Self::of_words(words, len))
+    }
+
+    #[inline(never)]
+    fn of_words(words: [u32; MOST_ENTRIES], len: usize) -> Self {
         let planes = std::array::from_fn(|plane| words.map(|word| word.to_ne_bytes()[plane]));
-        Some(Self { words, planes, len })
+        Self { words, planes, len }
     }
 }
 

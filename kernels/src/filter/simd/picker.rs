@@ -9,6 +9,7 @@ use crate::filter::survivors::Survivors;
 use crate::filter::target::Target;
 use crate::reader::cursor::Cursor;
 use crate::reader::simd::decoder::Decoder;
+use crate::scatter::spread::look_up_stretch;
 use bytemuck::Zeroable;
 
 /// With fewer survivors than one in this many, each PLAIN value is read by itself.
@@ -34,15 +35,14 @@ impl<T: Select, V: Value> Column<'_, T, V> {
         }
         if let Source::Indices(stream) = &mut decoder.source {
             survivors.read(tier, (&mut decoder.indices, stream), &decoder.present, selection, &mut decoder.scratch)?;
-            return slots.look_up(&survivors.indices, &decoder.dictionary, |entry| value.convert(entry.0));
+            return look_up_stretch(tier, (&survivors.indices, &decoder.dictionary), slots, value.conversion());
         }
         survivors.number(tier, &decoder.present, selection, &mut decoder.scratch);
         if let (Source::Plain(bytes), Some(size)) = (&mut decoder.source, value.plain_size()) {
             let page = *bytes;
             if V::IS_ARRAY {
-                let stored: &[crate::column::value::Unaligned<V::Stored>] =
-                    bytemuck::cast_slice(split(bytes, values * size)?);
-                return slots.look_up(&survivors.indices, stored, |entry| value.convert(entry.0));
+                let stored = bytemuck::cast_slice(split(bytes, values * size)?);
+                return look_up_stretch(tier, (&survivors.indices, stored), slots, value.conversion());
             }
             if selection.is_rarer_than(DECODES_FROM) {
                 split(bytes, values * size)?;
@@ -53,7 +53,8 @@ impl<T: Select, V: Value> Column<'_, T, V> {
             }
         }
         decoder.decode_dense(values)?;
-        slots.look_up(&survivors.indices, &decoder.dense[..values], |stored| value.convert(stored))
+        let decoded = bytemuck::cast_slice(&decoder.dense[..values]);
+        look_up_stretch(tier, (&survivors.indices, decoded), slots, value.conversion())
     }
 
     /// Keeps the survivors of a window that is decoded whole.

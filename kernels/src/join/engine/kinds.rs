@@ -19,13 +19,10 @@ pub fn build<'a, D: Design>(relation: Relation<'a>, config: &Config) -> Result<B
         relation: Relation<'a>,
         config: &Config,
     ) -> Result<Box<dyn JoinTable<'a> + 'a>, JoinError> {
-        let rows = BuildRows::<K>::new(relation)?;
-        let keeps_nulls = relation.nullable && (config.nulls_equal || config.kind == JoinKind::Outer);
-        let is_null = |&number: &u32| rows.key_at(number).is_none();
-        let null_rows = if keeps_nulls { (0..rows.count() as u32).filter(is_null).collect() } else { Vec::new() };
+        let side = BuildSide::<K>::new(relation, config)?;
+        let rows = side.rows;
         let needs_flags = config.kind == JoinKind::Outer && !D::Table::<'a, K>::HAS_FLAGS;
         let matched = vec![false; if needs_flags { rows.count() } else { 0 }];
-        let side = BuildSide { rows, null_rows, config: *config };
         Ok(Box::new(Join { table: D::Table::<'a, K>::build(rows, config), side, matched, nulls_matched: false }))
     }
     if !(0.05..=1.0).contains(&config.max_load) {
@@ -50,9 +47,52 @@ struct BuildSide<'a, K> {
     config: Config,
 }
 
+type Visit<'v, 'a, K> = &'v mut dyn FnMut(Row<'a, K>);
 type Probe<'p, K> = &'p mut dyn FnMut(&mut Batch<K>, &mut Output<'_>);
 
 impl<'a, K: Key<'a>> BuildSide<'a, K> {
+    #[inline(never)]
+    fn new(relation: Relation<'a>, config: &Config) -> Result<Self, JoinError> {
+        let rows = BuildRows::<K>::new(relation)?;
+        let keeps_nulls = relation.nullable && (config.nulls_equal || config.kind == JoinKind::Outer);
+        let is_null = |&number: &u32| rows.key_at(number).is_none();
+        let null_rows = if keeps_nulls { (0..rows.count() as u32).filter(is_null).collect() } else { Vec::new() };
+        Ok(Self { rows, null_rows, config: *config })
+    }
+
+    /// Ends an outer join with the rows that no probe matched: by the table's own flags, or else by `matched`.
+    #[inline(never)]
+    fn emit_unmatched(
+        &self,
+        for_unflagged: &dyn Fn(Visit<'_, 'a, K>),
+        matched: &[bool],
+        nulls_matched: bool,
+        sink: &mut dyn FnMut(&[Match]),
+    ) {
+        let rows = self.rows;
+        let mut buffer = [Match::default(); BATCH];
+        let mut out = Output {
+            buffer: &mut buffer,
+            len: 0,
+            drain: &mut |matches| sink(matches),
+            first_only: false,
+            matched: &mut [],
+        };
+        let mut emit = |row: Row<'a, K>| out.push(Match::NONE as usize, row.payload());
+        if !nulls_matched {
+            self.null_rows.iter().for_each(|&number| emit(rows.row(number)));
+        }
+        for_unflagged(&mut emit);
+        for ((&matched, bytes), number) in
+            matched.iter().zip(rows.relation.bytes.chunks_exact(rows.relation.width)).zip(0..)
+        {
+            if !matched && !rows.relation.is_null(bytes) {
+                emit(rows.row(number));
+            }
+        }
+        out.flush();
+    }
+
     /// Returns whether a NULL probe matched the NULL build rows.
     fn run<'p>(
         &self,
@@ -147,28 +187,7 @@ impl<'a, K: Key<'a>, T: Table<'a, K>> JoinTable<'a> for Join<'a, K, T> {
         }
         self.nulls_matched |=
             self.side.run(probes, &mut self.matched, sink, &mut |batch, out| self.table.probe_and_flag(batch, out))?;
-        let rows = self.side.rows;
-        let mut buffer = [Match::default(); BATCH];
-        let mut out = Output {
-            buffer: &mut buffer,
-            len: 0,
-            drain: &mut |matches| sink(matches),
-            first_only: false,
-            matched: &mut [],
-        };
-        let mut emit = |row: Row<'a, K>| out.push(Match::NONE as usize, row.payload());
-        if !self.nulls_matched {
-            self.side.null_rows.iter().for_each(|&number| emit(rows.row(number)));
-        }
-        self.table.for_unmatched(&mut emit);
-        for ((&matched, bytes), number) in
-            self.matched.iter().zip(rows.relation.bytes.chunks_exact(rows.relation.width)).zip(0..)
-        {
-            if !matched && !rows.relation.is_null(bytes) {
-                emit(rows.row(number));
-            }
-        }
-        out.flush();
+        self.side.emit_unmatched(&|emit| self.table.for_unmatched(emit), &self.matched, self.nulls_matched, sink);
         Ok(())
     }
 

@@ -19,6 +19,7 @@ use crate::column::{Hybrid, Result, Run, Strided};
 use crate::dictionary::indices::look_up_runs;
 use crate::dictionary::words::look_up_words;
 use crate::memory::{BYTES_AHEAD, LINE, prefetch, prefetch_outer};
+use crate::scatter::spread::look_up_stretch;
 
 /// A larger dictionary is past the second-level cache, so a window's entries are asked for before they are read.
 const CACHED_BYTES: usize = 1 << 20;
@@ -110,12 +111,12 @@ impl<'a, T: SimdTier, V: Value> Decoder<'a, T, V> {
             return look_up_words(tier, indices, bytemuck::cast_slice(dictionary), dense).map(|()| None);
         }
         if !V::CHECKED || self.dictionary_is_valid {
-            let convert = |entry: Unaligned<V::Stored>| value.convert(entry.0);
             self.scratch
-                .look_up(tier, (&self.present, count), (indices, dictionary), slots, convert)
+                .look_up(tier, (&self.present, count), (indices, dictionary), slots, value.conversion())
                 .map(|()| Some(count))
         } else {
-            Strided::dense(&mut self.dense[..count]).look_up(indices, dictionary, |entry| entry.0).map(|()| None)
+            look_up_stretch(tier, (indices, dictionary), Strided::dense(&mut self.dense[..count]), bytemuck::cast)
+                .map(|()| None)
         }
     }
 
@@ -185,7 +186,7 @@ impl<'a, T: SimdTier, V: Value> Decoder<'a, T, V> {
             Some(out) if T::EXPANDS && size == 8 => {
                 self.scratch.expand_into::<2>(tier, &self.present, bytemuck::cast_slice(&self.dense), out)
             }
-            _ => self.scratch.place(tier, &self.present, dense, slots, |stored| value.convert(stored)),
+            _ => self.scratch.place(tier, &self.present, dense, slots, value.conversion()),
         }
         if dense.iter().fold(true, |valid, &stored| valid & value.is_valid(stored)) {
             return count;

@@ -15,7 +15,8 @@ fn commit() -> Option<String> {
     }
     // A copy of the source inside another repository must not take that one's commit.
     output("git", &["ls-files", "--error-unmatch", "build.rs"])?;
-    let sources = ["../kernels", "../oracle", "../experiments", "../plots", "src", "templates", "../Cargo.lock"];
+    let sources =
+        ["../kernels", "../oracle", "../experiments", "../stopwatch", "../plots", "src", "templates", "../Cargo.lock"];
     let moves = output("git", &["rev-parse", "--git-path", "logs/HEAD"])?;
     for path in sources.iter().copied().chain([moves.as_str()]).filter(|path| Path::new(path).exists()) {
         println!("cargo::rerun-if-changed={path}");
@@ -46,16 +47,12 @@ fn align_kernels(flags: &str) -> Option<()> {
 
 fn main() {
     let flags = var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
-    let alignment = if align_kernels(&flags).is_some() { "" } else { " kernels-unaligned" };
+    let alignment = if align_kernels(&flags).is_some() { "" } else { "kernels-unaligned " };
     // A record holds no path.
     let flags: Vec<&str> =
         flags.split('\x1f').map(|flag| if flag.contains(['/', '\\']) { "(path)" } else { flag }).collect();
     let rustc = var("RUSTC").ok().and_then(|rustc| output(&rustc, &["--version"]));
     println!("cargo::rustc-env=LANEBENCH_COMMIT={}", commit().as_deref().unwrap_or("unknown"));
     println!("cargo::rustc-env=LANEBENCH_RUSTC={}", rustc.as_deref().unwrap_or("unknown"));
-    println!(
-        "cargo::rustc-env=LANEBENCH_FLAGS=opt-level={}{alignment} {}",
-        var("OPT_LEVEL").unwrap_or_default(),
-        flags.join(" ")
-    );
+    println!("cargo::rustc-env=LANEBENCH_FLAGS={alignment}{}", flags.join(" "));
 }

@@ -10,7 +10,7 @@ mod definition;
 pub mod parquet_io;
 mod workloads;
 
-pub use definition::axis::{Axis, Case, Setting, parse_number};
+pub use definition::axis::{Axis, Case, Setting, is_share, parse_number};
 pub use definition::built_in::{BUILT_IN, HEADLINE};
 pub use definition::names::{find_named, to_name};
 pub use definition::plan::{CONTROL, Choices, Plan, known_variants};
@@ -25,6 +25,9 @@ pub use workloads::trial::{Audit, ENOUGH_ITEMS, Metrics, PriorWork, Runner, Stop
 pub use workloads::variant::{Code, Role, Variant};
 pub use workloads::workload::{Discovered, Workload};
 pub use workloads::{workload_of, workloads};
+
+/// The `opt-level` of the measured code.
+pub const OPT_LEVEL: &str = env!("LANEBENCH_OPT_LEVEL");
 
 /// Something the user gave cannot be used. The text names the cause.
 #[derive(Clone, Debug, thiserror::Error)]

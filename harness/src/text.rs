@@ -1,6 +1,6 @@
 //! Numbers, settings and commands as a person reads them.
 
-use lanebench_experiments::{Case, Setting};
+use lanebench_experiments::{Case, Setting, is_share};
 use lanebench_plots::format_number;
 use std::path::Path;
 
@@ -12,7 +12,7 @@ pub(crate) fn printable(text: &str) -> String {
 /// As a reader would write it: `4%`, `16M`.
 pub(crate) fn show_setting(axis: &str, value: &Setting) -> String {
     match value.number() {
-        Some(number) if axis.ends_with("_ratio") || axis.ends_with("_rate") || axis == "selectivity" => {
+        Some(number) if is_share(axis, number) => {
             format!("{}%", (number * 1e8).round() / 1e6)
         }
         Some(number) if number >= 1e3 && number % 10_f64.powi(number.log10() as i32 - 2) == 0.0 => {

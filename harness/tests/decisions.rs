@@ -12,7 +12,7 @@ fn plant(folder: &Folder, out: &str, speedups: [f64; 2], noise: f64) {
         for (cell, speedup) in record["cells"].as_array_mut().unwrap().iter_mut().zip(speedups) {
             // As many workers as a cell can get, so that a resumed run adds none.
             let times = (0..64).map(|worker| [1e6, 1e6, 1e6 / speedup * (1.0 + noise).powi(worker / 8 % 2 * 2 - 1)]);
-            set_times(cell, &Vec::from_iter(times));
+            set_times(cell, &times.collect::<Vec<_>>());
         }
     });
 }

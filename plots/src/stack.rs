@@ -31,7 +31,7 @@ impl Stack {
         let down = Axis::stepped(self.bars.iter().map(|(label, _)| label).rev(), (bottom, TOP), String::new());
         canvas.axes(&Axis::numbered(scale, "", self.x_label.clone()), &down, Ruled::Across);
         let parts = self.parts.iter().zip(1..).map(|(part, style)| (Symbol::Swatch(style, 1.0), &part[..]));
-        canvas.legend((RIGHT + 40, TOP), &Vec::from_iter(parts));
+        canvas.legend((RIGHT + 40, TOP), &parts.collect::<Vec<_>>());
         for ((_, values), row) in self.bars.iter().zip(0..) {
             let top = TOP + ROW * row;
             let mut total = 0.0;

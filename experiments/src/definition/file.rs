@@ -14,10 +14,9 @@ fn keys_of<T: Default + Serialize>() -> Vec<String> {
 }
 
 /// Gives each key its one spelling.
-fn respell_keys<T: Default + Serialize>(table: &mut Table) -> Result<()> {
-    let known = keys_of::<T>();
+fn respell_keys(table: &mut Table, known: &[String]) -> Result<()> {
     for (key, value) in std::mem::take(table) {
-        if table.insert(find_named("key", &key, &known, |known| known)?.into(), value).is_some() {
+        if table.insert(find_named("key", &key, known, |known| known)?.into(), value).is_some() {
             return Err(InputError(format!("key `{}` is given twice", fold_name(&key))));
         }
     }
@@ -25,14 +24,14 @@ fn respell_keys<T: Default + Serialize>(table: &mut Table) -> Result<()> {
 }
 
 /// Respells the table or the list of tables under `key`. Serde checks the words that choose among kinds.
-fn respell_tables<T: Default + Serialize>(parent: &mut Table, key: &str) -> Result<()> {
+fn respell_tables(parent: &mut Table, key: &str, known: &[String]) -> Result<()> {
     let items = match parent.get_mut(key) {
         Some(Value::Array(items)) => &mut items[..],
         Some(item) => std::slice::from_mut(item),
         None => &mut [],
     };
     for table in items.iter_mut().filter_map(Value::as_table_mut) {
-        respell_keys::<T>(table)?;
+        respell_keys(table, known)?;
         let choice = match key {
             "claims" => "summary",
             "charts" => "kind",
@@ -87,15 +86,15 @@ impl Definition {
                 "the file is empty; `lanebench list example --toml` prints one to start from".into(),
             ));
         }
-        respell_keys::<Self>(&mut table)?;
+        respell_keys(&mut table, &keys_of::<Self>())?;
         expand_short_forms(&mut table);
-        respell_tables::<Claim>(&mut table, "claims")?;
-        respell_tables::<Chart>(&mut table, "charts")?;
-        respell_tables::<Proposal>(&mut table, "proposal")?;
-        respell_tables::<Recipe>(&mut table, "kernels")?;
-        respell_tables::<Custom>(&mut table, "custom")?;
+        respell_tables(&mut table, "claims", &keys_of::<Claim>())?;
+        respell_tables(&mut table, "charts", &keys_of::<Chart>())?;
+        respell_tables(&mut table, "proposal", &keys_of::<Proposal>())?;
+        respell_tables(&mut table, "kernels", &keys_of::<Recipe>())?;
+        respell_tables(&mut table, "custom", &keys_of::<Custom>())?;
         if let Some(Value::Table(proposal)) = table.get_mut("proposal") {
-            respell_tables::<Highlight>(proposal, "figures")?;
+            respell_tables(proposal, "figures", &keys_of::<Highlight>())?;
         }
         let mut definition: Self = table.try_into().map_err(unreadable)?;
         if definition.name.is_empty() {

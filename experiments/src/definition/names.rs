@@ -15,24 +15,25 @@ pub fn find_named<T>(
     name: impl Fn(&T) -> &str,
 ) -> Result<T> {
     let mut items: Vec<T> = items.into_iter().collect();
+    let place = place_of_name(what, typed, &items.iter().map(name).collect::<Vec<_>>())?;
+    Ok(items.swap_remove(place))
+}
+
+fn place_of_name(what: &str, typed: &str, names: &[&str]) -> Result<usize> {
     let folded = fold_name(typed);
-    let exact = items.iter().position(|item| name(item) == typed);
-    let alike: Vec<usize> = (0..items.len()).filter(|&index| fold_name(name(&items[index])) == folded).collect();
-    if let Some(index) = exact.or(alike.first().copied().filter(|_| alike.len() == 1)) {
-        return Ok(items.swap_remove(index));
+    let exact = names.iter().position(|name| *name == typed);
+    let alike: Vec<usize> = (0..names.len()).filter(|&place| fold_name(names[place]) == folded).collect();
+    if let Some(place) = exact.or(alike.first().copied().filter(|_| alike.len() == 1)) {
+        return Ok(place);
     }
     if let [first, second, ..] = alike[..] {
-        return Err(InputError(format!(
-            "{what} `{typed}` could be `{}` or `{}`",
-            name(&items[first]),
-            name(&items[second])
-        )));
+        return Err(InputError(format!("{what} `{typed}` could be `{}` or `{}`", names[first], names[second])));
     }
     let shown: String = typed.chars().take(80).collect();
-    let known = items.iter().map(&name).take(40).collect::<Vec<_>>().join(", ");
-    Err(InputError(match nearest(&shown, items.iter().map(&name)) {
+    let known = names[..names.len().min(40)].join(", ");
+    Err(InputError(match nearest(&shown, names.iter().copied()) {
         Some(nearest) => format!("unknown {what} `{shown}`; did you mean `{nearest}`? Known: {known}"),
-        None if items.is_empty() => format!("unknown {what} `{shown}`; there is none here"),
+        None if names.is_empty() => format!("unknown {what} `{shown}`; there is none here"),
         None => format!("unknown {what} `{shown}`. Known: {known}"),
     }))
 }

@@ -49,7 +49,7 @@ impl Names {
                 return Err(InputError(format!("axis {} needs 1 to {MAX_CASES} values", axis.name)));
             }
             let parsed = values.iter().map(|value| axis.parse(value, self.offered(axis)));
-            let parsed = Vec::from_iter(parsed.collect::<Result<IndexSet<Setting>>>()?);
+            let parsed: Vec<_> = parsed.collect::<Result<IndexSet<Setting>>>()?.into_iter().collect();
             if filter.0.insert(axis.name.into(), parsed).is_some() {
                 return Err(InputError(format!("axis {} is given twice", axis.name)));
             }

@@ -251,7 +251,7 @@ impl ParquetTable {
         let mean_rows = groups.iter().map(|part| part.rows).sum::<usize>() / groups.len();
         let mut parts = spread(&groups, rows_left.div_ceil(mean_rows.clamp(1, LEAST_GROUP_ROWS)).clamp(1, MOST_GROUPS));
         // The smallest take their share first, and leave what they cannot use to the others.
-        let mut order = Vec::from_iter(0..parts.len());
+        let mut order: Vec<_> = (0..parts.len()).collect();
         order.sort_by_key(|&place| parts[place].rows);
         for (done, &place) in order.iter().enumerate() {
             parts[place].rows = parts[place].rows.min(rows_left.div_ceil(order.len() - done));

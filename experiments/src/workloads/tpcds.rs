@@ -116,7 +116,7 @@ pub(crate) fn store_sales_file(rows: usize) -> parquet::errors::Result<Vec<u8>> 
         .set_dictionary_page_size_limit(4 * entries)
         .set_column_dictionary_page_size_limit("ss_ticket_number".into(), 8 * entries);
     let mut file = SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties.build()))?;
-    let columns = table("store_sales", &Vec::from_iter(0..STORE_SALES_COLUMNS.len()), rows);
+    let columns = table("store_sales", &(0..STORE_SALES_COLUMNS.len()).collect::<Vec<_>>(), rows);
     for first in (0..rows).step_by(GROUP_ROWS) {
         let mut group = file.next_row_group()?;
         for column in &columns {
@@ -126,7 +126,7 @@ pub(crate) fn store_sales_file(rows: usize) -> parquet::errors::Result<Vec<u8>> 
             let mut writer = group.next_column()?.expect("the schema has these columns");
             match writer.untyped() {
                 ColumnWriter::Int32ColumnWriter(writer) => {
-                    writer.write_batch(&Vec::from_iter(values), Some(&levels), None)?
+                    writer.write_batch(&values.collect::<Vec<_>>(), Some(&levels), None)?
                 }
                 ColumnWriter::Int64ColumnWriter(writer) => {
                     writer.write_batch(&values.map(i64::from).collect::<Vec<_>>(), None, None)?

@@ -2,6 +2,7 @@
 
 use crate::abi::Interface;
 use crate::contract::{self, Contract};
+use crate::parquet_io::{ParquetTable, table};
 use crate::{Axis, Case, Context, Result, Trial, Variant};
 
 /// Inputs, an oracle and variants for one family of kernels.
@@ -51,13 +52,14 @@ pub trait Workload {
     }
 
     /// Tells the user's input from any other, without reading it whole. `None` if it reads none.
-    fn identify_input(&self, _context: &Context) -> Result<Option<String>> {
-        Ok(None)
+    /// An input that a workload needs is a Parquet table.
+    fn identify_input(&self, context: &Context) -> Result<Option<String>> {
+        self.needs_input().then(|| ParquetTable::open(&context.input)?.identify(&context.input)).transpose()
     }
 
     /// Changes when the user's input does. It is asked after each worker, so it must be quick.
-    fn stamp_input(&self, _context: &Context) -> Result<u64> {
-        Ok(0)
+    fn stamp_input(&self, context: &Context) -> Result<u64> {
+        if self.needs_input() { table::stamp(&context.input) } else { Ok(0) }
     }
 
     /// What the input offers for a discovered axis.

@@ -85,7 +85,7 @@ impl<'a> Runs<'a> {
                     Some(case);
             }
         }
-        let cases = Vec::from_iter(cases.into_values());
+        let cases: Vec<_> = cases.into_values().collect();
         let competitors = records.iter().map(|record| record.competitors()).collect();
         Self { names, records, varying: varying(cases.iter().map(|(case, _)| *case)), cases, competitors }
     }
@@ -118,7 +118,7 @@ impl<'a> Runs<'a> {
                     .iter()
                     .enumerate()
                     .map(|(run, record)| record.variant(variant).filter(|&place| has_time(record, run, place)));
-                let places = Vec::from_iter(places);
+                let places: Vec<_> = places.collect();
                 let is_timed = |cases: &&Vec<&CaseRecord>| {
                     cases.iter().zip(&places).all(|(case, place)| place.is_none_or(|place| case.is_timed(place)))
                 };

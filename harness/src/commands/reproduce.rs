@@ -70,7 +70,7 @@ fn compare(recorded: Estimate, here: Estimate, threshold: f64, tests: usize) -> 
 /// Each variant's mean speedup at each size.
 fn overall(record: &Record) -> Vec<Claim> {
     let mut figures = Vec::new();
-    for group in size_groups(record, &Vec::from_iter(&record.cases)) {
+    for group in size_groups(record, &record.cases.iter().collect::<Vec<_>>()) {
         let sizes = group.cases[0].axes.0.iter().filter(|(axis, _)| record.definition.sizes.contains(axis));
         let filter = Filter(sizes.map(|(axis, value)| (axis.clone(), vec![value.clone()])).collect());
         figures.extend(record.competitors().into_iter().skip(1).map(|variant| Claim {

@@ -44,6 +44,11 @@ pub(crate) fn first_workers(record: &Record) -> usize {
     record.planned().count() * effort(record).first_workers
 }
 
+/// Whether a case that has had this many workers has been doubled, and is still open.
+pub(crate) fn is_close_call(record: &Record, workers: usize) -> bool {
+    workers >= 2 * effort(record).first_workers
+}
+
 /// How many workers these orders commit to: a further one is the first of all up to its case's next look.
 pub(crate) fn workers_ahead(record: &Record, orders: &[Order]) -> usize {
     let done =

@@ -88,7 +88,7 @@ impl Build {
             version: env!("CARGO_PKG_VERSION").into(),
             commit: env!("LANEBENCH_COMMIT").into(),
             rustc: env!("LANEBENCH_RUSTC").into(),
-            flags: env!("LANEBENCH_FLAGS").trim().into(),
+            flags: format!("opt-level={} {}", lanebench_experiments::OPT_LEVEL, env!("LANEBENCH_FLAGS")).trim().into(),
             wide_backend: WIDE_BACKEND.into(),
             binary: digest(
                 &std::env::current_exe().and_then(std::fs::read).context("cannot read the running executable")?,

@@ -3,6 +3,7 @@
 use super::launch::{Ending, launch};
 use super::worker::protocol::{Answer, Job, Rounds, Task};
 use super::{Request, Source};
+use crate::judge::sampling::is_close_call;
 use crate::plan::Sweep;
 use crate::record::{CaseRecord, Record};
 use anyhow::{Result, bail};
@@ -15,12 +16,11 @@ const FULL_ROUNDS: Rounds = Rounds { least: 5, most: 41, seconds: 0.2 };
 /// For a close call. The median of a few rounds follows one burst of noise, and more workers make up for that slowly.
 const LONG_ROUNDS: Rounds = Rounds { least: 11, most: 101, seconds: 0.25 };
 
-/// Workers get longer once a case has been doubled and is still open.
-fn rounds(is_quick: bool, pass: usize) -> Rounds {
-    match (is_quick, pass) {
-        (true, ..8) => QUICK_ROUNDS,
-        (false, ..16) => FULL_ROUNDS,
-        _ => LONG_ROUNDS,
+fn rounds(record: &Record, pass: usize) -> Rounds {
+    match record.quick {
+        _ if is_close_call(record, pass) => LONG_ROUNDS,
+        true => QUICK_ROUNDS,
+        false => FULL_ROUNDS,
     }
 }
 
@@ -51,7 +51,7 @@ impl Source for Sweep<'_> {
 
     fn measure(&self, requests: &[Request], keep: &mut dyn FnMut(CaseRecord) -> Result<()>) -> Result<()> {
         for request in requests {
-            let mut job = self.job(request.index, request.pass, Task::Time(rounds(self.header.quick, request.pass)));
+            let mut job = self.job(request.index, request.pass, Task::Time(rounds(&self.header, request.pass)));
             for (place, (variant, known)) in job.variants.iter_mut().zip(&request.refused).enumerate() {
                 let hung = self
                     .hung

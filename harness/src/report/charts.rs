@@ -33,8 +33,8 @@ struct View<'a> {
 
 /// The values that an axis takes, numbers in their order.
 fn values_of<'a>(axis: &str, cases: &[&'a CaseRecord]) -> Vec<&'a Setting> {
-    let mut values =
-        Vec::from_iter(IndexSet::<&Setting>::from_iter(cases.iter().filter_map(|case| case.axes.0.get(axis))));
+    let mut values: Vec<_> =
+        cases.iter().filter_map(|case| case.axes.0.get(axis)).collect::<IndexSet<_>>().into_iter().collect();
     values.sort_by(|a, b| a.number().unwrap_or(0.0).total_cmp(&b.number().unwrap_or(0.0)));
     values
 }

@@ -35,7 +35,7 @@ fn common_ground<'a>(record: &Record, cases: &[&'a CaseRecord]) -> (Vec<&'a Case
 /// A table for each size.
 pub(crate) fn variants_tables(record: &Record) -> Vec<Table> {
     let labels = Labels::new(record);
-    let mut groups = size_groups(record, &Vec::from_iter(&record.cases));
+    let mut groups = size_groups(record, &record.cases.iter().collect::<Vec<_>>());
     if groups.len() > MOST_SIZES {
         groups.drain(MOST_SIZES / 2..groups.len() - MOST_SIZES / 2);
     }
@@ -162,7 +162,9 @@ fn cases_table(record: &Record) -> Table {
 
 pub(super) fn metrics_table(record: &Record) -> Table {
     let mut rows = Vec::new();
-    for group in size_groups(record, &Vec::from_iter(&record.cases)).iter().filter(|_| !record.metrics.is_empty()) {
+    for group in
+        size_groups(record, &record.cases.iter().collect::<Vec<_>>()).iter().filter(|_| !record.metrics.is_empty())
+    {
         let (cases, variants) = common_ground(record, &group.cases);
         for variant in variants.into_iter().filter(|&variant| variant != crate::record::CONTROL) {
             let means = record

@@ -68,14 +68,6 @@ impl<const IS_USERS: bool> Workload for DenseTable<IS_USERS> {
         IS_USERS
     }
 
-    fn identify_input(&self, context: &Context) -> Result<Option<String>> {
-        Self::SOURCE.identify_input(context)
-    }
-
-    fn stamp_input(&self, context: &Context) -> Result<u64> {
-        Self::SOURCE.stamp_input(context)
-    }
-
     fn discover(&self, axis: &str, context: &Context) -> Result<Discovered> {
         Self::SOURCE.discover(axis, context)
     }
@@ -97,7 +89,7 @@ impl<const IS_USERS: bool> Workload for DenseTable<IS_USERS> {
             return Trial::skip("the file has no rows", visit);
         }
         let mut inputs = Vec::new();
-        let mut notes = Vec::from_iter(table.describe_sample(&parts));
+        let mut notes: Vec<_> = table.describe_sample(&parts).into_iter().collect();
         // A peer takes a page's rows from its values too, so none may be cut short.
         let parts: Vec<_> = parts.into_iter().map(Part::in_whole_pages).collect();
         for column in columns {

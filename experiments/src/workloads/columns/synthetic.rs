@@ -125,7 +125,7 @@ fn page_values<'d>(case: &Case, value_type: ValueType, indices: &[u32], entry: i
     let made: Vec<Vec<u8>> = match encoding {
         _ if value_type == ValueType::Boolean => return encode::pack(indices, 1),
         Encoding::Dictionary => {
-            return [vec![bits as u8], hybrid(&Vec::from_iter(indices), bits, writer(case))].concat();
+            return [vec![bits as u8], hybrid(&indices.collect::<Vec<_>>(), bits, writer(case))].concat();
         }
         Encoding::Plain => return indices.flat_map(entry).copied().collect(),
         // Ascending keys, and sorted names that end in one: what writers choose these encodings for.

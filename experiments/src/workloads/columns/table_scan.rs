@@ -90,7 +90,7 @@ pub(crate) fn visit_scan(
         return Trial::skip("the file has no rows", visit);
     }
     let mut samples = Vec::new();
-    let mut notes = Vec::from_iter(table.describe_sample(&parts));
+    let mut notes: Vec<_> = table.describe_sample(&parts).into_iter().collect();
     for &column in columns {
         // A generated table is sound, and a column alone was checked by the first worker.
         let must_check = !context.input.is_empty() && (is_whole || context.pass == 0);

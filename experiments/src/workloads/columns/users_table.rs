@@ -6,7 +6,7 @@ use crate::abi::Interface;
 use crate::parquet_io::ParquetTable;
 use crate::parquet_io::column::Column;
 use crate::parquet_io::page_reader::Unreadable;
-use crate::parquet_io::table::{self, spread};
+use crate::parquet_io::table::spread;
 use crate::workloads::columns::synthetic::{BATCH_SIZE, ROWS, TUPLE_WIDTH};
 use crate::{Axis, Case, Context, Discovered, InputError, Result, Trial, Variant, Workload};
 
@@ -59,14 +59,6 @@ impl Workload for UsersTable {
 
     fn needs_input(&self) -> bool {
         true
-    }
-
-    fn identify_input(&self, context: &Context) -> Result<Option<String>> {
-        ParquetTable::open(&context.input)?.identify(&context.input).map(Some)
-    }
-
-    fn stamp_input(&self, context: &Context) -> Result<u64> {
-        table::stamp(&context.input)
     }
 
     fn discover(&self, _axis: &str, context: &Context) -> Result<Discovered> {

@@ -5,7 +5,7 @@ use super::trial::{self, Input, KEPT, OUTPUT};
 use crate::abi::Interface;
 use crate::parquet_io::ParquetTable;
 use crate::parquet_io::column::Column;
-use crate::parquet_io::table::{self, Part};
+use crate::parquet_io::table::Part;
 use crate::workloads::arrays::trial::ARROW_BATCH;
 use crate::workloads::columns::synthetic::{BATCH_SIZE, ROWS};
 use crate::workloads::columns::table_scan::{self, SAMPLE_BYTES};
@@ -182,14 +182,6 @@ impl Workload for FilteredUsersTable {
 
     fn needs_input(&self) -> bool {
         true
-    }
-
-    fn identify_input(&self, context: &Context) -> Result<Option<String>> {
-        ParquetTable::open(&context.input)?.identify(&context.input).map(Some)
-    }
-
-    fn stamp_input(&self, context: &Context) -> Result<u64> {
-        table::stamp(&context.input)
     }
 
     fn check_input(&self, cases: &[&Case], context: &Context) -> Result<()> {

@@ -98,7 +98,7 @@ impl Workload for Tpcds {
         );
         let probes = side(
             &partners.iter().map(|&partner| &sales[partner][..]).collect::<Vec<_>>(),
-            &Vec::from_iter(0..sales[0].len()),
+            &(0..sales[0].len()).collect::<Vec<_>>(),
             None,
             &config,
         );

@@ -4,10 +4,10 @@ mod trust;
 
 use super::print;
 use crate::machine::{Build, Machine, cpu_field, memory, read_setting};
-use crate::measure::worker::clock::thread_time;
 use crate::report::table::Table;
 use anyhow::Result;
 use lanebench_experiments::{Isa, cores};
+use lanebench_stopwatch::thread_time;
 use std::time::Instant;
 
 #[derive(clap::Args)]

@@ -102,7 +102,7 @@ impl Ended {
 impl Child {
     /// The nanoseconds for which its main thread has waited for a core.
     pub(super) fn queued_ns(&self) -> f64 {
-        crate::measure::worker::clock::scheduled(&self.process.id().to_string(), 1)
+        lanebench_stopwatch::scheduled(&self.process.id().to_string(), 1)
     }
 
     pub(super) fn has_ended(&mut self) -> bool {

@@ -2,10 +2,10 @@
 
 use super::Turn;
 use super::child::{Ended, Launcher};
-use crate::measure::worker::clock::children_time;
 use crate::plan::project::{Program, shell};
 use anyhow::bail;
 use lanebench_experiments::{Checked, Refusal};
+use lanebench_stopwatch::children_time;
 use sha2::{Digest, Sha256};
 use std::cell::RefCell;
 use std::io::{BufRead, BufReader};

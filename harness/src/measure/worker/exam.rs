@@ -1,7 +1,6 @@
 //! Checks a loaded kernel against its whole contract, and shrinks what it gets wrong.
 
 use super::protocol::{Exam, Job};
-use super::sample::scatter;
 use super::seat::with_library;
 use crate::measure::launch::RESUMABLE;
 use crate::record::{CONTROL, ContractRecord};
@@ -11,6 +10,7 @@ use lanebench_experiments::abi::process::{Blame, Line, Process};
 use lanebench_experiments::abi::{Interface, Library, Loaded};
 use lanebench_experiments::contract::{Contract, Example, Test, lengths};
 use lanebench_experiments::{Checked, Refusal};
+use lanebench_stopwatch::scatter;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 

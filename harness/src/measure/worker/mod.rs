@@ -1,12 +1,10 @@
 //! A worker: a fresh process that makes one case's input, and checks and times its variants. It holds the oracle and
 //! the built-in variants, and never a user's code.
 
-pub(crate) mod clock;
 mod exam;
 mod profile;
 pub(crate) mod protocol;
 mod rounds;
-mod sample;
 mod seat;
 mod system;
 
@@ -44,7 +42,7 @@ fn work(mut job: Job) -> Result<Answer> {
     cores::confine(&cores::fast(job.context.cores.clone()));
     process::limit_memory(job.most_bytes);
     // Moves all that this worker allocates from now on.
-    std::mem::forget(sample::shift_heap(job.shuffle));
+    std::mem::forget(lanebench_stopwatch::shift_heap(job.shuffle));
     let workload = workload_of(&job.definition)?;
     let interface = workload.interface();
     if let (Task::Examine(cases), Some(interface)) = (&job.task, interface) {

@@ -1,12 +1,11 @@
 //! Counts a variant's events, and samples where its time goes.
 
-use super::clock::thread_time;
 use super::protocol::{Job, Profile};
-use super::sample::Player;
 use super::seat::open_loaded;
 use super::system::on_signal;
 use lanebench_experiments::abi::Interface;
 use lanebench_experiments::{Audit, Checked, Stopwatch, Trial, Variant};
+use lanebench_stopwatch::{Player, thread_time};
 use std::ffi::{CStr, c_int, c_void};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};

@@ -2,7 +2,6 @@
 
 use super::Channel;
 use super::protocol::{Answer, Job, Profile, Rounds};
-use super::sample::{Instructions, Player, scatter};
 use super::seat::{Question, Reply, Seat};
 use crate::judge::stats::median_ratio;
 use crate::measure::launch::RESUMABLE;
@@ -12,6 +11,7 @@ use anyhow::{Result, bail, ensure};
 use lanebench_experiments::abi::Interface;
 use lanebench_experiments::abi::process::Blame;
 use lanebench_experiments::{Checked, ENOUGH_ITEMS, Metrics, Refusal, Role, Trial, Variant, cores};
+use lanebench_stopwatch::{Instructions, Player, scatter};
 use std::hash::{BuildHasher, RandomState};
 use std::time::Instant;
 

@@ -1,13 +1,12 @@
 //! Where a variant runs: a built-in one in the worker, and a loaded one in a process of its own.
 
-use super::clock::has_helpers;
 use super::profile;
 use super::protocol::{Job, Profile};
-use super::sample::{Instructions, Player, Sample};
 use anyhow::{Context, Result};
 use lanebench_experiments::abi::process::{Death, Line, Process};
 use lanebench_experiments::abi::{Interface, Library, Loaded};
 use lanebench_experiments::{Checked, Refusal, Trial, Variant, cores};
+use lanebench_stopwatch::{Instructions, Player, Sample, has_helpers};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 

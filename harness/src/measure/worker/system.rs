@@ -6,18 +6,6 @@ use std::ptr::null_mut;
 
 const STACK_BYTES: usize = 16 << 20;
 
-/// The CPU time of this process or of its ended children, and how often they chose to wait.
-pub(super) fn usage(who: c_int) -> (f64, i64) {
-    // SAFETY: zeros are a valid `rusage`, and the call writes only that.
-    let usage = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(who, &mut usage);
-        usage
-    };
-    let nanoseconds = |time: libc::timeval| time.tv_sec as f64 * 1e9 + time.tv_usec as f64 * 1e3;
-    (nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime), usage.ru_nvcsw)
-}
-
 pub(super) type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 
 /// # Safety

@@ -1,11 +1,11 @@
 //! What a sample costs. A variant pays for its threads, its children and its waiting, and never for time that the
 //! machine took from it.
 
-use super::system::usage;
 use lanebench_experiments::Stopwatch;
 use rustix::process::{WaitId, WaitIdOptions, waitid};
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
+use std::ffi::c_int;
 use std::sync::LazyLock;
 use std::time::Instant;
 
@@ -13,9 +13,21 @@ use std::time::Instant;
 const SLACK_NS: f64 = 10e3;
 
 /// The nanoseconds for which this thread has run. The process's own clock turns coarse under `ulimit -t`.
-pub(crate) fn thread_time() -> f64 {
+pub fn thread_time() -> f64 {
     let time = clock_gettime(ClockId::ThreadCPUTime);
     time.tv_sec as f64 * 1e9 + time.tv_nsec as f64
+}
+
+/// The CPU time of this process or of its ended children, and how often they chose to wait.
+fn usage(who: c_int) -> (f64, i64) {
+    // SAFETY: zeros are a valid `rusage`, and the call writes only that.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(who, &mut usage);
+        usage
+    };
+    let nanoseconds = |time: libc::timeval| time.tv_sec as f64 * 1e9 + time.tv_usec as f64 * 1e3;
+    (nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime), usage.ru_nvcsw)
 }
 
 fn since(start: Instant) -> f64 {
@@ -26,7 +38,7 @@ fn since(start: Instant) -> f64 {
 static READING_NS: LazyLock<f64> = LazyLock::new(|| (0..100).map(|_| since(Instant::now())).fold(f64::MAX, f64::min));
 
 /// A field of the scheduler's figures: nanoseconds on a core, then those spent waiting for one.
-pub(crate) fn scheduled(task: &str, field: usize) -> f64 {
+pub fn scheduled(task: &str, field: usize) -> f64 {
     let figures = std::fs::read_to_string(format!("/proc/{task}/schedstat")).unwrap_or_default();
     figures.split(' ').nth(field).and_then(|figure| figure.parse().ok()).unwrap_or(0.0)
 }
@@ -36,27 +48,28 @@ fn threads() -> impl Iterator<Item = std::path::PathBuf> {
 }
 
 /// Whether this process has another thread or a child. It is for a process that holds one kernel.
-pub(super) fn has_helpers() -> bool {
+pub fn has_helpers() -> bool {
     let any_child = waitid(WaitId::All, WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT);
     any_child.is_ok() || threads().count() > 1
 }
 
 /// The CPU time of its children, ended or not.
-pub(crate) fn children_time() -> f64 {
+pub fn children_time() -> f64 {
     let lists: String = threads().filter_map(|thread| std::fs::read_to_string(thread.join("children")).ok()).collect();
     usage(libc::RUSAGE_CHILDREN).0 + lists.split_whitespace().map(|child| scheduled(child, 0)).sum::<f64>()
 }
 
 /// In nanoseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Cost {
+pub struct Cost {
     /// What the variant is charged.
-    pub(super) time: f64,
+    pub time: f64,
     /// What it and its helpers spent on cores.
-    pub(super) cpu: f64,
+    pub cpu: f64,
     /// What the machine took from it meanwhile.
-    pub(super) taken: f64,
-    pub(super) had_helpers: bool,
+    pub taken: f64,
+    /// Whether it had threads or children.
+    pub had_helpers: bool,
 }
 
 /// What the clocks say of the timed stretches of one sample.
@@ -85,7 +98,7 @@ impl From<Readings> for Cost {
     }
 }
 
-pub(super) struct Clock {
+pub(crate) struct Clock {
     /// Whether the variant is known to have threads or children.
     has_helpers: bool,
     children: f64,
@@ -101,7 +114,7 @@ pub(super) struct Clock {
 }
 
 impl Clock {
-    pub(super) fn start(has_helpers: bool) -> Self {
+    pub(crate) fn start(has_helpers: bool) -> Self {
         LazyLock::force(&READING_NS);
         // The fields are read in this order, the slowest first.
         Self {
@@ -118,7 +131,7 @@ impl Clock {
         }
     }
 
-    pub(super) fn stop(self) -> Cost {
+    pub(crate) fn stop(self) -> Cost {
         let span = since(self.started);
         let thread = thread_time() - self.thread;
         let (process, waits) = usage(libc::RUSAGE_SELF);

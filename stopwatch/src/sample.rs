@@ -1,39 +1,44 @@
 //! One variant's turn, in whichever process holds it.
 
-use super::clock::{Clock, Cost};
+use crate::clock::{Clock, Cost};
 use lanebench_experiments::{Audit, Checked, Metrics, Runner, Stopwatch, Turn};
 use serde::{Deserialize, Serialize};
 use std::hint::black_box;
 
 /// What a variant is to do in its turn.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct Instructions {
+pub struct Instructions {
     /// Equal for all variants of a round.
-    pub(super) placement: usize,
-    pub(super) warms_up: bool,
+    pub placement: usize,
+    /// Whether an untimed run comes first.
+    pub warms_up: bool,
     /// Whether the branch predictor must forget the input before it is timed.
-    pub(super) forgets: bool,
-    pub(super) runs: usize,
+    pub forgets: bool,
+    /// How many runs are timed together.
+    pub runs: usize,
     /// Picks what is verified, if anything is.
-    pub(super) secret: Option<usize>,
+    pub secret: Option<usize>,
 }
 
+/// What a turn gave.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Sample {
+pub struct Sample {
     /// Of one run.
-    pub(super) cost: Cost,
-    pub(super) metrics: Metrics,
-    pub(super) has_verified: bool,
+    pub cost: Cost,
+    /// What the last run counted.
+    pub metrics: Metrics,
+    /// Whether any output was verified.
+    pub has_verified: bool,
 }
 
 /// A number that looks random, from the high bits of a product.
-pub(super) fn scatter(number: usize) -> usize {
+pub fn scatter(number: usize) -> usize {
     (number + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32
 }
 
 /// Blocks that push later allocations, such as a reader's state, to other addresses. They are of
 /// several sizes because each takes the free space that a block of about its size would get.
-pub(super) fn shift_heap(placement: usize) -> [Vec<u8>; 4] {
+pub fn shift_heap(placement: usize) -> [Vec<u8>; 4] {
     [2 << 10, 8 << 10, 24 << 10, 64 << 10]
         .map(|size| black_box(Vec::with_capacity(size + scatter(placement + size) % 4096)))
 }
@@ -61,37 +66,36 @@ fn flood_predictor(seed: usize) {
 }
 
 /// A variant that is ready to run.
-pub(super) struct Player<'a> {
+pub struct Player<'a> {
     runner: Runner<'a>,
     /// Of its last run.
     number: usize,
-    pub(super) has_helpers: bool,
+    /// Whether it is known to have threads or children.
+    pub has_helpers: bool,
 }
 
 impl<'a> Player<'a> {
-    pub(super) fn new(runner: Runner<'a>, first_number: usize) -> Self {
+    /// Its runs are numbered from after `first_number`.
+    pub fn new(runner: Runner<'a>, first_number: usize) -> Self {
         Self { runner, number: first_number, has_helpers: false }
     }
 
-    pub(super) fn run<'c>(
-        &mut self,
-        placement: usize,
-        audit: Audit,
-        stopwatch: &'c mut dyn Stopwatch,
-    ) -> Checked<Turn<'c>> {
+    /// Runs it once.
+    pub fn run<'c>(&mut self, placement: usize, audit: Audit, stopwatch: &'c mut dyn Stopwatch) -> Checked<Turn<'c>> {
         self.number += 1;
         let mut turn = Turn::new(placement, self.number, audit, stopwatch);
         (self.runner)(&mut turn).map(|()| turn)
     }
 
     /// A first run, with all of its output verified.
-    pub(super) fn check(&mut self) -> Checked<Sample> {
+    pub fn check(&mut self) -> Checked<Sample> {
         let clock = Clock::start(self.has_helpers);
         let Turn { metrics, has_verified, .. } = self.run(0, Audit::Whole, &mut ())?;
         Ok(Sample { cost: clock.stop(), metrics, has_verified })
     }
 
-    pub(super) fn sample(&mut self, instructions: Instructions) -> Checked<Sample> {
+    /// Takes its turn.
+    pub fn sample(&mut self, instructions: Instructions) -> Checked<Sample> {
         let Instructions { placement, warms_up, forgets, runs, secret } = instructions;
         let _blocks = shift_heap(placement);
         shift_stack(scatter(placement) % 64, &mut || {

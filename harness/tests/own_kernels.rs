@@ -64,7 +64,11 @@ fn each_fault_is_a_result_with_its_cause_and_the_others_are_timed() {
         ),
         ("input.c", "if (packed_len) *(volatile uint8_t *)packed = packed[0];", "wrote to its input `packed`"),
         ("tail.c", "if (count == 7) out[6] ^= 1;", "7 rows: row 6 differs"),
-        ("later.c", "static int calls; if (count == 1024 && ++calls > 130) out[0] ^= 1;", "in a timed call"),
+        (
+            "later.c",
+            "static int calls; if (count == 1024 && width == 12 && ++calls > 30) out[0] ^= 1;",
+            "in a timed call",
+        ),
     ];
     folder.write("chatty.c", unpacker("if (count == 1) puts(\"{}\"), fflush(stdout);"));
     faults.iter().for_each(|(name, deed, _)| folder.write(name, unpacker(deed)));

@@ -13,6 +13,7 @@ pub const BUILT_IN: &[(&str, &str)] = built_in![
     "dense-types",
     "dense-store-sales",
     "dense-file",
+    "scan-overlap",
     "filtered-scan",
     "filtered-shapes",
     "filtered-store-sales",

@@ -24,6 +24,7 @@ pub fn workloads() -> Vec<Box<dyn Workload>> {
         Box::new(arrays::Dense),
         Box::new(arrays::DenseTable::<false>),
         Box::new(arrays::DenseTable::<true>),
+        Box::new(arrays::Overlap),
         Box::new(filters::Filtered),
         Box::new(filters::FilteredStoreSales),
         Box::new(filters::FilteredUsersTable),

@@ -1,14 +1,16 @@
 //! Arrow-style output beside arrow-rs and Polars.
 //!
-//! Every variant starts from the same uncompressed file in memory, parses its page headers,
+//! Beside them, every variant starts from the same uncompressed file in memory, parses its page headers,
 //! decodes its dictionaries and allocates each batch that it returns.
 
 pub(crate) mod batch;
 pub(crate) mod generated_file;
+mod overlap;
 mod own;
 pub(super) mod synthetic;
 mod table;
 pub(super) mod trial;
 
+pub(crate) use overlap::Overlap;
 pub(crate) use synthetic::Dense;
 pub(crate) use table::DenseTable;

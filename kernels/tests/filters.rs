@@ -1,10 +1,11 @@
 //! Every filtered scan against the oracle, on sound and on damaged pages.
 
-use lanebench_kernels::column::{Chunk, DecodeError, Layout, ValueType, WINDOW};
+use lanebench_kernels::column::{Chunk, DecodeError, Encoding, Layout, ValueType, WINDOW};
 use lanebench_kernels::filter::{self, Array, Batch, Constant, Open, Query, Term, Test};
-use lanebench_oracle::cases::columns::{damage, random_chunk_of};
+use lanebench_oracle::cases::columns::{damage, random_chunk_of, random_levels, random_writer};
 use lanebench_oracle::cases::{Dice, dice, runnable, seeded};
-use lanebench_oracle::columns::{self as oracle, OwnedChunk};
+use lanebench_oracle::columns::encode::hybrid;
+use lanebench_oracle::columns::{self as oracle, OwnedChunk, OwnedPage};
 use proptest::prelude::*;
 use rand::RngExt;
 
@@ -138,6 +139,50 @@ fn expected(query: Query<'_>) -> Option<Answer> {
         })
     };
     query.chunks[..query.selected].iter().map(column).collect()
+}
+
+/// One page over the entries 0, 1, 2, …, and a short list of them. Half of the rows are one bit away from a listed entry.
+fn needles_in_a_large_dictionary(dice: &mut Dice) -> (OwnedChunk, Test) {
+    const ROWS: usize = 3000;
+    let entries: u32 = dice.any(&[256, 257, 1000, 4096, 65_536, 65_537]);
+    let width = entries.next_power_of_two().ilog2();
+    let needles: Vec<u32> = (0..dice.any(&[1, 5, 40, 90])).map(|_| dice.random_range(0..entries)).collect();
+    let levels = random_levels(dice, ROWS, 1);
+    let writer = random_writer(dice);
+    let index = |_| match dice.random_range(0..4) {
+        0 => dice.any(&needles),
+        1 => dice.random_range(0..entries),
+        _ => (dice.any(&needles) ^ 1 << dice.random_range(0..width)) % entries,
+    };
+    let indices: Vec<u32> = levels.iter().filter(|&&level| level == 1).map(index).collect();
+    let page = OwnedPage {
+        rows: ROWS,
+        levels: hybrid(&levels, 1, writer).into(),
+        values: [vec![width as u8], hybrid(&indices, width as usize, writer)].concat().into(),
+        encoding: Encoding::Dictionary,
+    };
+    let chunk = OwnedChunk {
+        value_type: ValueType::Bits32,
+        max_level: 1,
+        dictionary: (0..entries).flat_map(u32::to_le_bytes).collect(),
+        dictionary_len: entries as usize,
+        pages: vec![page],
+    };
+    (chunk, Test::In(needles.iter().map(|&needle| Constant::Number(needle.into())).collect()))
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn a_few_entries_of_a_large_dictionary_are_told_from_their_neighbours(mut dice in dice()) {
+        let (chunk, test) = needles_in_a_large_dictionary(&mut dice);
+        let query = Query { chunks: &[chunk.view()], selected: 1, terms: &[Term { column: 0, test }], layouts: None };
+        let expected = Ok(expected(query).unwrap());
+        for (name, open) in scans() {
+            prop_assert!(read_arrays(open, query, WINDOW) == expected, "{name}");
+        }
+    }
 }
 
 proptest! {

@@ -48,8 +48,8 @@ impl Bitmap {
     }
 
     #[inline(always)]
-    pub(crate) fn clear_one(&mut self, row: usize) {
-        self.words[row / 64 % WORDS] &= !(1 << (row % 64));
+    pub(crate) fn clear_one_if(&mut self, row: usize, clears: bool) {
+        self.words[row / 64 % WORDS] &= !(u64::from(clears) << (row % 64));
     }
 
     #[inline(always)]

@@ -28,6 +28,7 @@ mod per_value;
 mod query;
 mod scan;
 mod selection;
+mod sieve;
 mod simd;
 mod steps;
 mod survivors;

@@ -2,8 +2,11 @@
 
 use crate::column::{Bitmap, WINDOW};
 use crate::isa::Wide;
-use crate::scatter::spread::Spread;
+use crate::scatter::spread::{Spread, list_few};
 use std::ops::Range;
+
+/// In a sparse selection, few words have more rows than this.
+const FEW: usize = 4;
 
 pub(super) struct Selection {
     pub(super) bits: Bitmap,
@@ -47,13 +50,34 @@ impl Selection {
         self.is_listed = false;
     }
 
+    /// Keeps the rows that pass, each given with its place in the list. No branch depends on a row.
+    #[inline(always)]
+    pub(super) fn retain(&mut self, tier: impl Spread, passes: impl Fn(usize, usize) -> bool) {
+        self.list(tier);
+        let mut kept = 0;
+        for place in 0..self.count.min(WINDOW) {
+            let row = self.list[place];
+            let passes = passes(place, row.into());
+            self.list[kept % WINDOW] = row;
+            kept += usize::from(passes);
+            self.bits.clear_one_if(row.into(), !passes);
+        }
+        self.count = kept;
+    }
+
     #[inline(always)]
     pub(super) fn list(&mut self, tier: impl Spread) -> &[u16] {
         if !std::mem::replace(&mut self.is_listed, true) {
+            let is_sparse = self.is_rarer_than(2 * 64 / FEW);
             let mut listed = 0;
             for (word, &bits) in self.bits.words().iter().enumerate() {
                 let out = self.list[listed..].first_chunk_mut().expect("the list has a word of slack");
-                listed += tier.list(bits, word as u16 * 64, out);
+                let first_row = word as u16 * 64;
+                listed += if is_sparse && bits.count_ones() as usize <= FEW {
+                    list_few::<FEW>(bits, first_row, out)
+                } else {
+                    tier.list(bits, first_row, out)
+                };
             }
         }
         &self.list[..self.count]

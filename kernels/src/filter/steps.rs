@@ -1,10 +1,8 @@
 //! The two steps of a filter that each tier does in its own way.
 
+use super::sieve::Sieve;
 use crate::isa::Wide;
 use crate::reader::simd::SimdTier;
-
-/// Up to this many entries, a bit for each fits one AVX2 register.
-pub(super) const SMALL_TABLE: usize = 256;
 
 pub(super) trait Select: SimdTier {
     /// Moves the rows whose bit is set to the start of `out`, the rest of which may be overwritten.
@@ -17,9 +15,9 @@ pub(super) trait Select: SimdTier {
         }
     }
 
-    /// For each index, the bit of `table` that its low byte numbers. `None` if the tier has no such instruction.
+    /// A bit for each index that gets through every sieve, if all are below 65,536. `None` if the tier has no byte shuffle.
     #[inline(always)]
-    fn test_small(self, _table: &[u32; SMALL_TABLE / 32], _indices: &[u32; 64]) -> Option<u64> {
+    fn sift<const N: usize>(self, _sieves: &[Sieve; N], _indices: &[u32; 64]) -> Option<u64> {
         None
     }
 }
@@ -28,7 +26,7 @@ impl Select for Wide {}
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
-    use super::{SMALL_TABLE, Select};
+    use super::{Select, Sieve};
     use crate::isa::{Avx2, Avx512};
     use bytemuck::cast;
     use std::arch::x86_64::*;
@@ -65,19 +63,41 @@ mod x86 {
             }
         }
 
-        /// A permute brings each lane the word that holds its bit. A shift left by 31 less the bit's number, which is
-        /// the low five bits of the index inverted, makes that the sign. One instruction gathers the signs.
+        /// A shuffle takes the entry that a byte's low four bits number, and gives zero if its top bit is set. So the two
+        /// tables are shuffled with that bit as it is and flipped, and a third shuffle says which bit of the entry counts.
         #[inline(always)]
-        fn test_small(self, table: &[u32; SMALL_TABLE / 32], indices: &[u32; 64]) -> Option<u64> {
+        fn sift<const N: usize>(self, sieves: &[Sieve; N], indices: &[u32; 64]) -> Option<u64> {
             let mut bits = 0;
-            for (step, &eight) in indices.as_chunks::<8>().0.iter().enumerate() {
+            for (step, &rows) in indices.as_chunks::<32>().0.iter().enumerate() {
+                let [a, b, c, d]: [__m256i; 4] = cast(rows);
                 // SAFETY: `self` proves AVX2, and these intrinsics touch no memory.
-                let signs = unsafe {
-                    let words = _mm256_permutevar8x32_epi32(cast(*table), _mm256_srli_epi32::<5>(cast(eight)));
-                    let shifts = _mm256_andnot_si256(cast(eight), _mm256_set1_epi32(31));
-                    _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_sllv_epi32(words, shifts)))
+                let stopped = unsafe {
+                    let first = _mm256_packus_epi32(a, b);
+                    let second = _mm256_packus_epi32(c, d);
+                    let mut stopped = _mm256_setzero_si256();
+                    for sieve in sieves {
+                        let shift = _mm_cvtsi32_si128(sieve.shift as i32);
+                        let bytes = _mm256_packus_epi16(
+                            _mm256_and_si256(_mm256_srl_epi16(first, shift), _mm256_set1_epi16(0xff)),
+                            _mm256_and_si256(_mm256_srl_epi16(second, shift), _mm256_set1_epi16(0xff)),
+                        );
+                        let flipped = _mm256_xor_si256(bytes, _mm256_set1_epi8(i8::MIN));
+                        let entries = _mm256_or_si256(
+                            _mm256_shuffle_epi8(cast([sieve.tables[0]; 2]), bytes),
+                            _mm256_shuffle_epi8(cast([sieve.tables[1]; 2]), flipped),
+                        );
+                        let numbers = _mm256_and_si256(_mm256_srli_epi16::<4>(bytes), _mm256_set1_epi8(7));
+                        let wanted = _mm256_shuffle_epi8(cast([[1_u8, 2, 4, 8, 16, 32, 64, 128]; 4]), numbers);
+                        let is_closed = _mm256_cmpeq_epi8(_mm256_and_si256(entries, wanted), _mm256_setzero_si256());
+                        stopped = _mm256_or_si256(stopped, is_closed);
+                    }
+                    // Packing works within each half of a vector, which left the rows shuffled in groups of four.
+                    _mm256_movemask_epi8(_mm256_permutevar8x32_epi32(
+                        stopped,
+                        _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7),
+                    ))
                 };
-                bits |= (signs as u64) << (8 * step);
+                bits |= u64::from(!stopped as u32) << (32 * step);
             }
             Some(bits)
         }
@@ -100,8 +120,8 @@ mod x86 {
         }
 
         #[inline(always)]
-        fn test_small(self, table: &[u32; SMALL_TABLE / 32], indices: &[u32; 64]) -> Option<u64> {
-            self.avx2().test_small(table, indices)
+        fn sift<const N: usize>(self, sieves: &[Sieve; N], indices: &[u32; 64]) -> Option<u64> {
+            self.avx2().sift(sieves, indices)
         }
     }
 }

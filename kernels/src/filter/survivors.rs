@@ -91,7 +91,7 @@ impl Survivors {
         if nulls.count() > 0 {
             let places = Ranks::new(&selection.bits);
             for &row in scratch.list::<false>(tier, &nulls) {
-                self.valid.clear_one(places.through(row).0 as usize - 1);
+                self.valid.clear_one_if(places.through(row).0 as usize - 1, true);
             }
         }
         self.valid.finish(selection.count);
@@ -192,15 +192,16 @@ impl Survivors {
 #[inline(always)]
 fn take_at(stream: &mut Hybrid<'_>, values: usize, ranks: &mut [u32]) -> Result<()> {
     let mut local = *stream;
-    let mut ranks = ranks.iter_mut().peekable();
+    let mut taken = 0;
     let mut done = 0;
     while done < values {
         let (run, len) = local.take(values - done)?;
-        while let Some(rank) = ranks.next_if(|rank| (**rank as usize) < done + len) {
+        for rank in ranks[taken..].iter_mut().take_while(|rank| (**rank as usize) < done + len) {
             *rank = match run {
                 Run::Repeated(index) => index,
                 Run::Literal { packed, next } => value_at(packed, local.width, next + *rank as usize - done),
             };
+            taken += 1;
         }
         done += len;
     }

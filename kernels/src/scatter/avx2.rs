@@ -1,6 +1,6 @@
 //! AVX2 has no expand, so a table gives the permute for each byte of the bitmap.
 
-use super::spread::Spread;
+use super::spread::{Spread, list_few};
 use crate::isa::{Avx2, Wide};
 use bytemuck::cast;
 use std::arch::x86_64::*;
@@ -23,17 +23,8 @@ static SOURCES: [[u8; 8]; 256] = {
 
 impl Spread for Avx2 {
     #[inline(always)]
-    fn list(self, mut bits: u64, first_row: u16, out: &mut [u16; 64]) -> usize {
-        const FEW: usize = 8;
-        let count = bits.count_ones() as usize;
-        if count > FEW {
-            return Wide.list(bits, first_row, out);
-        }
-        for row in &mut out[..FEW] {
-            *row = first_row + bits.trailing_zeros() as u16;
-            bits &= bits.wrapping_sub(1);
-        }
-        count
+    fn list(self, bits: u64, first_row: u16, out: &mut [u16; 64]) -> usize {
+        if bits.count_ones() > 8 { Wide.list(bits, first_row, out) } else { list_few::<8>(bits, first_row, out) }
     }
 
     #[inline(always)]

@@ -27,6 +27,17 @@ pub(crate) trait Spread: Tier {
     }
 }
 
+/// [`Spread::list`] for at most `FEW` set bits. It always takes that many steps, so no branch depends on the bits.
+#[inline(always)]
+pub(crate) fn list_few<const FEW: usize>(bits: u64, first_row: u16, out: &mut [u16; 64]) -> usize {
+    let mut rest = bits;
+    for row in &mut out[..FEW] {
+        *row = first_row + rest.trailing_zeros() as u16;
+        rest &= rest.wrapping_sub(1);
+    }
+    bits.count_ones() as usize
+}
+
 /// Working memory, kept between windows.
 #[repr(C, align(64))]
 pub(crate) struct Scratch {

@@ -1,13 +1,14 @@
 //! A term's column. Each dictionary entry is tested once, and a row then costs a look at its entry's verdict.
 
 use crate::column::value::{Source, Value};
-use crate::column::{Bitmap, Chunk, DecodeError, Result, Strided, WINDOW, check_indices};
+use crate::column::{Bitmap, Chunk, Result, Strided, WINDOW, check_indices};
 use crate::dictionary::indices::SLACK;
 use crate::filter::matcher::{Comparable, Matcher, to_bits};
 use crate::filter::query::Test;
 use crate::filter::scan::{Tester, check_encodings, with_tested_value};
 use crate::filter::selection::Selection;
-use crate::filter::steps::{SMALL_TABLE, Select};
+use crate::filter::sieve::Sieves;
+use crate::filter::steps::Select;
 use crate::filter::survivors::Survivors;
 use crate::reader::cursor::Cursor;
 use crate::reader::simd::decoder::Decoder;
@@ -18,83 +19,86 @@ const TESTS_ALL_FROM: usize = 6;
 
 /// Which entries of a dictionary pass.
 struct Verdicts {
-    /// All ones or zero for each, and zeros up to [`SMALL_TABLE`].
+    /// All ones or zero for each.
     bytes: Vec<u8>,
-    entries: usize,
-    /// The same as bits, if they fit a register.
-    small: Option<[u32; SMALL_TABLE / 32]>,
+    sieves: Option<Sieves>,
 }
 
 impl Verdicts {
     fn new(mut bytes: Vec<u8>) -> Self {
         bytes.iter_mut().for_each(|byte| *byte = byte.wrapping_neg());
-        let entries = bytes.len();
-        bytes.resize(entries.max(SMALL_TABLE), 0);
-        let words =
-            (bytes.len() == SMALL_TABLE).then(|| std::array::from_fn(|word| to_bits(&bytes.as_chunks().0[word])));
-        Self { entries, small: words.map(bytemuck::cast::<[u64; SMALL_TABLE / 64], _>), bytes }
+        Self { sieves: Sieves::new(&bytes), bytes }
     }
 
-    /// A bit for each index, or `None` if one is past the dictionary.
+    /// A bit for each index that may pass.
+    ///
+    /// # Safety
+    /// Every index must be in the dictionary.
     #[inline(always)]
-    fn of_word(&self, tier: impl Select, indices: &[u32; 64]) -> Option<u64> {
-        check_indices(indices, self.entries).ok()?;
-        if let Some(bits) = self.small.as_ref().and_then(
-            #[inline(always)]
-            |table| tier.test_small(table, indices),
-        ) {
-            return Some(bits);
+    unsafe fn of_word(&self, tier: impl Select, indices: &[u32; 64]) -> u64 {
+        let sifted = match &self.sieves {
+            Some(Sieves::Exact(sieves)) => tier.sift(sieves, indices),
+            Some(Sieves::Coarse(sieves)) => tier.sift(sieves, indices),
+            None => None,
+        };
+        if let Some(bits) = sifted {
+            return bits;
         }
         // A load puts each verdict straight into its lane. Gather instructions are no faster.
         let mut bits = 0;
         for (step, sixteen) in indices.as_chunks::<16>().0.iter().enumerate() {
             let mut verdicts = [0; 16];
             for (verdict, index) in verdicts.iter_mut().zip(std::hint::black_box(sixteen)) {
-                // SAFETY: every index is below `entries`, and there are at least as many bytes.
+                // SAFETY: the caller has checked the index.
                 *verdict = unsafe { *self.bytes.get_unchecked(*index as usize) };
             }
             bits |= u64::from(wide::u8x16::from(verdicts).to_bitmask()) << (16 * step);
         }
-        Some(bits)
+        bits
     }
 
-    /// `dense` has an index for each present row, and then [`SLACK`].
+    /// `dense` has an index for each present row, and then [`SLACK`]. `by_row` is working memory.
     #[inline(never)]
-    fn narrow<T: Select>(&self, tier: T, dense: &[u32], present: &Bitmap, selection: &mut Selection) -> Result<()> {
-        let mut is_sound = true;
-        let mut expanded = [0; 64];
-        let mut next = 0;
+    fn narrow<T: Select>(
+        &self,
+        tier: T,
+        (dense, by_row): (&[u32], &mut [u32; WINDOW + SLACK]),
+        present: &Bitmap,
+        selection: &mut Selection,
+    ) -> Result<()> {
         tier.enter(
             #[inline(always)]
-            || {
+            move || {
+                // A NULL is expanded to the index 0, so that too must be in the dictionary.
+                check_indices(&dense[..present.count().max(1)], self.bytes.len())?;
+                let mut next = 0;
+                for (&present, indices) in present.words().iter().zip(by_row.as_chunks_mut().0) {
+                    tier.expand(present, dense[next..].first_chunk().expect("there is slack"), indices);
+                    next += present.count_ones() as usize;
+                }
                 selection.narrow(
                     #[inline(always)]
                     |word| {
-                        let present = present.words()[word];
-                        tier.expand(present, dense[next..].first_chunk().expect("there is slack"), &mut expanded);
-                        next += present.count_ones() as usize;
-                        let passing = self.of_word(tier, &expanded);
-                        is_sound &= passing.is_some();
-                        present & passing.unwrap_or(0)
+                        // SAFETY: the word was just filled with indices that were checked, and zeros.
+                        present.words()[word] & unsafe { self.of_word(tier, &by_row.as_chunks().0[word]) }
                     },
                 );
+                if matches!(self.sieves, Some(Sieves::Coarse(_))) {
+                    selection.retain(tier, |_, row| self.bytes[by_row[row % WINDOW] as usize] != 0);
+                }
+                Ok(())
             },
-        );
-        is_sound.then_some(()).ok_or(DecodeError::BadIndex)
+        )
     }
 
     #[inline(never)]
     fn narrow_survivors<T: Select>(&self, tier: T, survivors: &Survivors, selection: &mut Selection) {
-        let mut passing = [0; WINDOW / 64];
+        let is_valid = |place: usize| survivors.valid.words()[place / 64] >> (place % 64) & 1 == 1;
         tier.enter(
             #[inline(always)]
             || {
-                for (place, (&row, &index)) in selection.list(tier).iter().zip(&survivors.indices).enumerate() {
-                    let passes =
-                        u64::from(self.bytes[index as usize] & 1) & survivors.valid.words()[place / 64] >> (place % 64);
-                    passing[usize::from(row) / 64] |= passes << (row % 64);
-                }
-                selection.narrow(|word| passing[word]);
+                selection
+                    .retain(tier, |place, _| (self.bytes[survivors.indices[place] as usize] != 0) & is_valid(place))
             },
         );
     }
@@ -149,7 +153,7 @@ impl<T: Select, S: Comparable, V: Value<Stored = S, Slot = S>> Column<'_, T, V> 
             }
             (_, Some(verdicts), Source::Indices(stream)) => {
                 let indices = decoder.indices.decode(tier, stream, values)?;
-                verdicts.narrow(tier, indices, &decoder.present, selection)?;
+                verdicts.narrow(tier, (indices, &mut self.survivors.indices), &decoder.present, selection)?;
             }
             _ => self.narrow_by_values(selection)?,
         }

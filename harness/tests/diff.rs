@@ -115,7 +115,7 @@ fn google_benchmarks_of_every_kind_are_judged_or_listed() {
     let (code, output) = folder.outcome(line);
     let found = outcomes(&folder);
     for expected in
-        ["Spin/1/2 ok ok", "Fixed<a+b>/iterations:500/threads:2 ok ok", "Skips skipped skipped", "Dies ok wrong"]
+        ["Spin/1/2 ok ok", "Fixed<a+b>/iterations:500/threads:2 ok ok", "Skips skipped skipped", "Dies skipped wrong"]
     {
         assert!(code == 1 && found.iter().any(|own| own == expected), "{expected}: {found:?} {output}");
     }

@@ -88,6 +88,6 @@ impl Death {
             (_, Some(THREAD_ENDED)) => "it ended its caller's thread, as pthread_exit does".into(),
             (_, code) => format!("it ended the process with exit code {}", code.unwrap_or(0)),
         };
-        Self::own(if words.is_empty() { what } else { format!("{what}: {words}") })
+        Self::own(if words.is_empty() { what } else { format!("{what}: {}", words.trim_end_matches('.')) })
     }
 }

@@ -121,8 +121,13 @@ impl<'a> Diff<'a> {
             "there are no benchmarks at either revision. A Cargo project needs a [[bench]] of criterion or divan with \
              `harness = false`; for any other, give --build with --exe or --command"
         );
-        benchmarks.retain(|name, _| filter.is_none_or(|filter| filter.is_match(name)));
-        ensure!(!benchmarks.is_empty(), "--filter matches no benchmark; their names are like: {examples}");
+        if let Some(filter) = filter {
+            benchmarks.retain(|name, _| filter.is_match(name));
+            ensure!(
+                !benchmarks.is_empty(),
+                "--filter '{filter}' matches no benchmark; their names are like: {examples}"
+            );
+        }
         ensure!(
             benchmarks.len() <= MOST_BENCHMARKS,
             "there are {} benchmarks, and the limit is {MOST_BENCHMARKS}; choose some with --filter",

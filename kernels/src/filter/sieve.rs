@@ -12,6 +12,7 @@ const STOPS_ENOUGH: usize = 12;
 #[derive(Clone, Copy)]
 pub(super) struct Sieve {
     /// The byte is `index >> shift`.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only the x86 tiers sift"))]
     pub(super) shift: u32,
     /// Laid out for a byte shuffle, as [`place`] says.
     pub(super) tables: [[u8; 16]; 2],

@@ -5,7 +5,8 @@
 //! ```text
 //! under 1 row in 16 survives   count each survivor's rank, and take just that index out of the page
 //! under 1 in 4                 unpack all the indices, and pick them by rank
-//! more                         unpack, expand under the levels, and compress under the selection
+//! more                         unpack, expand under the levels, and compress under the selection;
+//!                              the portable tier does both by lists of rows
 //! ```
 
 use super::selection::Selection;
@@ -136,7 +137,16 @@ impl Survivors {
                         |rank| dense[rank as usize % WINDOW],
                     );
                 }
-                self.compress(tier, dense, present, selection);
+                if T::EXPANDS {
+                    self.compress(tier, dense, present, selection);
+                } else {
+                    // A survivor's place is never past its row, so the rows still to be read are not overwritten.
+                    let by_row = self.indices.first_chunk_mut().expect("it has room for a window");
+                    scratch.expand_window(tier, present, dense, by_row);
+                    for (place, &row) in selection.list(tier).iter().enumerate() {
+                        by_row[place % WINDOW] = by_row[usize::from(row) % WINDOW];
+                    }
+                }
                 self.find_valid(tier, present, selection, scratch);
             },
         );

@@ -177,6 +177,28 @@ impl Scratch {
         }
     }
 
+    /// Gives each present row the next of `dense`, which has [`SLACK`] more. The others get zero, to the end of a word.
+    #[inline(always)]
+    pub(crate) fn expand_window<T: Spread>(
+        &mut self,
+        tier: T,
+        present: &Bitmap,
+        dense: &[u32],
+        out: &mut [u32; WINDOW],
+    ) {
+        if T::EXPANDS {
+            let mut next = 0;
+            for (&bits, out) in present.words().iter().zip(out.as_chunks_mut().0) {
+                next = expand_word(tier, dense, next, bits, out);
+            }
+        } else {
+            out.fill(0);
+            for (&row, &word) in self.list::<false>(tier, present).iter().zip(dense) {
+                out[usize::from(row) % WINDOW] = word;
+            }
+        }
+    }
+
     /// Touches only the tuples of NULL rows.
     #[inline(always)]
     pub(crate) fn set_nulls<T: Spread, V: Pod>(

@@ -12,6 +12,7 @@ use crate::filter::steps::Select;
 use crate::filter::survivors::Survivors;
 use crate::reader::cursor::Cursor;
 use crate::reader::simd::decoder::Decoder;
+use crate::scatter::spread::Scratch;
 use bytemuck::Zeroable;
 
 /// Where an earlier term has left fewer than one row in this many, only those rows are tested.
@@ -57,25 +58,21 @@ impl Verdicts {
         bits
     }
 
-    /// `dense` has an index for each present row, and then [`SLACK`]. `by_row` is working memory.
+    /// `dense` has an index for each present row, and then [`SLACK`]. The last pair is working memory.
     #[inline(never)]
     fn narrow<T: Select>(
         &self,
         tier: T,
-        (dense, by_row): (&[u32], &mut [u32; WINDOW + SLACK]),
-        present: &Bitmap,
+        (dense, present): (&[u32], &Bitmap),
         selection: &mut Selection,
+        (scratch, by_row): (&mut Scratch, &mut [u32; WINDOW]),
     ) -> Result<()> {
         tier.enter(
             #[inline(always)]
             move || {
                 // A NULL is expanded to the index 0, so that too must be in the dictionary.
                 check_indices(&dense[..present.count().max(1)], self.bytes.len())?;
-                let mut next = 0;
-                for (&present, indices) in present.words().iter().zip(by_row.as_chunks_mut().0) {
-                    tier.expand(present, dense[next..].first_chunk().expect("there is slack"), indices);
-                    next += present.count_ones() as usize;
-                }
+                scratch.expand_window(tier, present, dense, by_row);
                 selection.narrow(
                     #[inline(always)]
                     |word| {
@@ -153,7 +150,8 @@ impl<T: Select, S: Comparable, V: Value<Stored = S, Slot = S>> Column<'_, T, V> 
             }
             (_, Some(verdicts), Source::Indices(stream)) => {
                 let indices = decoder.indices.decode(tier, stream, values)?;
-                verdicts.narrow(tier, (indices, &mut self.survivors.indices), &decoder.present, selection)?;
+                let by_row = self.survivors.indices.first_chunk_mut().expect("it has room for a window");
+                verdicts.narrow(tier, (indices, &decoder.present), selection, (&mut decoder.scratch, by_row))?;
             }
             _ => self.narrow_by_values(selection)?,
         }

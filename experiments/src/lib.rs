@@ -10,7 +10,7 @@ mod definition;
 pub mod parquet_io;
 mod workloads;
 
-pub use definition::axis::{Axis, Case, Setting, is_share, parse_number};
+pub use definition::axis::{Axis, Case, Setting, parse_number};
 pub use definition::built_in::{BUILT_IN, HEADLINE};
 pub use definition::names::{find_named, to_name};
 pub use definition::plan::{CONTROL, Choices, Plan, known_variants};

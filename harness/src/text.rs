@@ -1,12 +1,17 @@
 //! Numbers, settings and commands as a person reads them.
 
-use lanebench_experiments::{Case, Setting, is_share};
+use lanebench_experiments::{Case, Setting};
 use lanebench_plots::format_number;
 use std::path::Path;
 
 /// Without characters that would move a terminal's cursor or end a table's row.
 pub(crate) fn printable(text: &str) -> String {
     text.chars().map(|letter| if letter.is_control() { ' ' } else { letter }).collect()
+}
+
+/// Whether a setting reads best as a percentage. A user's axis declares nothing, so its name and its value tell.
+fn is_share(axis: &str, value: f64) -> bool {
+    ["_ratio", "_rate", "selectivity"].iter().any(|ending| axis.ends_with(ending)) && (0.0..=1.0).contains(&value)
 }
 
 /// As a reader would write it: `4%`, `16M`.
@@ -84,4 +89,15 @@ pub(crate) fn command_line(words: &[String]) -> String {
         if is_plain { word.clone() } else { shlex::try_quote(word).map_or_else(|_| printable(word), String::from) }
     };
     words.iter().map(quote).collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rate_above_one_is_no_share() {
+        assert!(is_share("hit_rate", 1.0) && is_share("selectivity", 0.001));
+        assert!(!is_share("sample_rate", 44_100.0) && !is_share("gain", 0.5));
+    }
 }

@@ -197,11 +197,6 @@ pub(crate) fn has_thousands_point(text: &str) -> bool {
     })
 }
 
-/// Whether a setting reads best as a percentage. A user's axis declares nothing, so its name and its value tell.
-pub fn is_share(axis: &str, value: f64) -> bool {
-    ["_ratio", "_rate", "selectivity"].iter().any(|ending| axis.ends_with(ending)) && (0.0..=1.0).contains(&value)
-}
-
 /// `4%`, `0.04`, `1M`, `1_000_000`. Suffixes are decimal, and scale exactly.
 pub fn parse_number(text: &str) -> Option<f64> {
     let text = text.to_lowercase().replace('_', "");
@@ -264,12 +259,6 @@ impl Case {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_rate_above_one_is_no_share() {
-        assert!(is_share("hit_rate", 1.0) && is_share("selectivity", 0.001));
-        assert!(!is_share("sample_rate", 44_100.0) && !is_share("gain", 0.5));
-    }
 
     #[test]
     fn spellings_of_a_number_agree() {

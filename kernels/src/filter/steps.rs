@@ -5,6 +5,9 @@ use crate::isa::Wide;
 use crate::reader::simd::SimdTier;
 
 pub(super) trait Select: SimdTier {
+    /// Whether [`Self::sift`] answers, so that sieves are worth making.
+    const SIFTS: bool = true;
+
     /// Moves the rows whose bit is set to the start of `out`, the rest of which may be overwritten.
     #[inline(always)]
     fn compress(self, bits: u64, rows: &[u32; 64], out: &mut [u32; 64]) {
@@ -22,7 +25,9 @@ pub(super) trait Select: SimdTier {
     }
 }
 
-impl Select for Wide {}
+impl Select for Wide {
+    const SIFTS: bool = false;
+}
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {

@@ -187,10 +187,7 @@ impl Scratch {
         out: &mut [u32; WINDOW],
     ) {
         if T::EXPANDS {
-            let mut next = 0;
-            for (&bits, out) in present.words().iter().zip(out.as_chunks_mut().0) {
-                next = expand_word(tier, dense, next, bits, out);
-            }
+            self.expand_into::<1>(tier, present, dense, &mut out[..64 * present.words().len()]);
         } else {
             out.fill(0);
             for (&row, &word) in self.list::<false>(tier, present).iter().zip(dense) {

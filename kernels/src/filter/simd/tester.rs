@@ -26,9 +26,9 @@ struct Verdicts {
 }
 
 impl Verdicts {
-    fn new(mut bytes: Vec<u8>) -> Self {
+    fn new(mut bytes: Vec<u8>, sifts: bool) -> Self {
         bytes.iter_mut().for_each(|byte| *byte = byte.wrapping_neg());
-        Self { sieves: Sieves::new(&bytes), bytes }
+        Self { sieves: if sifts { Sieves::new(&bytes) } else { None }, bytes }
     }
 
     /// A bit for each index that may pass.
@@ -182,7 +182,7 @@ fn open_typed<'a, T: Select, S: Comparable, V: Value<Stored = S, Slot = S>>(
         let entries: Vec<S> = decoder.dictionary.iter().map(|&entry| entry.0).collect();
         let mut verdicts = vec![0; entries.len()];
         matcher.judge(&entries, [chunk.dictionary, &[]], &mut verdicts);
-        Verdicts::new(verdicts)
+        Verdicts::new(verdicts, T::SIFTS)
     });
     Ok(Box::new(Column {
         chunk,

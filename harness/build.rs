@@ -15,8 +15,7 @@ fn commit() -> Option<String> {
     }
     // A copy of the source inside another repository must not take that one's commit.
     output("git", &["ls-files", "--error-unmatch", "build.rs"])?;
-    let sources =
-        ["../kernels", "../oracle", "../experiments", "../stopwatch", "../plots", "src", "templates", "../Cargo.lock"];
+    let sources = ["../kernels", "../oracle", "../experiments", "../plots", "src", "templates", "../Cargo.lock"];
     let moves = output("git", &["rev-parse", "--git-path", "logs/HEAD"])?;
     for path in sources.iter().copied().chain([moves.as_str()]).filter(|path| Path::new(path).exists()) {
         println!("cargo::rerun-if-changed={path}");

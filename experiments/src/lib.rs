@@ -8,12 +8,14 @@ pub mod contract;
 pub mod cores;
 mod definition;
 pub mod parquet_io;
+pub mod stopwatch;
 mod workloads;
 
 pub use definition::axis::{Axis, Case, Setting, parse_number};
 pub use definition::built_in::{BUILT_IN, HEADLINE};
 pub use definition::names::{find_named, to_name};
 pub use definition::plan::{CONTROL, Choices, Plan, known_variants};
+pub use definition::words::Words;
 pub use definition::{Chart, ChartKind, Claim, Custom, Definition, Filter, Highlight, Proposal, Recipe, Summary};
 pub use lanebench_kernels::{Isa, WIDE_BACKEND};
 pub use lanebench_oracle::{Checked, Refusal};

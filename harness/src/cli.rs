@@ -1,6 +1,6 @@
 //! The commands and their help.
 
-use crate::commands::{Outcome, compare, decode, diff, doctor, explain, inspect, list, new, report, reproduce, run};
+use crate::commands::{Exit, compare, decode, diff, doctor, explain, inspect, list, new, report, reproduce, run};
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::Write;
 
@@ -77,11 +77,13 @@ pub(crate) enum Command {
         shell: clap_complete::Shell,
     },
     #[command(hide = true)]
-    Worker { scratch: std::path::PathBuf },
+    Worker { job: std::path::PathBuf },
+    #[command(hide = true)]
+    Keep,
 }
 
 impl Command {
-    pub(crate) fn execute(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn execute(self) -> anyhow::Result<Exit> {
         match self {
             Self::Run(arguments) => return run::execute(&arguments),
             Self::Reproduce(arguments) => return reproduce::execute(&arguments),
@@ -91,7 +93,8 @@ impl Command {
             Self::Compare(arguments) => return compare::execute(&arguments),
             Self::Explain(arguments) => return explain::execute(&arguments),
             Self::New(arguments) => new::execute(&arguments)?,
-            Self::Worker { scratch } => crate::measure::worker::serve(&scratch)?,
+            Self::Worker { job } => crate::measure::worker::serve(&job)?,
+            Self::Keep => crate::measure::process::keeper::serve()?,
             Self::Inspect(arguments) => inspect::execute(&arguments)?,
             Self::Decode(arguments) => decode::execute(&arguments)?,
             Self::Doctor(arguments) => doctor::execute(&arguments)?,
@@ -102,6 +105,6 @@ impl Command {
                 std::io::stdout().write_all(&script)?;
             }
         }
-        Ok(Outcome::Done)
+        Ok(Exit::Done)
     }
 }

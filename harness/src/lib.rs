@@ -4,12 +4,14 @@
 
 mod cli;
 mod commands;
+mod files;
 mod inspection;
 mod judge;
 mod machine;
 mod measure;
 mod note;
 mod plan;
+mod privacy;
 mod record;
 mod report;
 mod text;
@@ -26,9 +28,9 @@ pub fn main() -> ExitCode {
     // SAFETY: the handler does nothing.
     unsafe { libc::signal(libc::SIGXFSZ, ignore as *const () as libc::sighandler_t) };
     match cli::Cli::parse().command.execute() {
-        Ok(commands::Outcome::Done) => ExitCode::SUCCESS,
-        Ok(commands::Outcome::Failed) => ExitCode::from(1),
-        Ok(commands::Outcome::Undecided) => ExitCode::from(3),
+        Ok(commands::Exit::Done) => ExitCode::SUCCESS,
+        Ok(commands::Exit::Failed) => ExitCode::from(1),
+        Ok(commands::Exit::Undecided) => ExitCode::from(3),
         Err(error)
             if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>
         {

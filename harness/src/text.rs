@@ -1,6 +1,6 @@
 //! Numbers, settings and commands as a person reads them.
 
-use lanebench_experiments::{Case, Setting};
+use lanebench_experiments::{Case, Setting, Words};
 use lanebench_plots::format_number;
 use std::path::Path;
 
@@ -9,44 +9,20 @@ pub(crate) fn printable(text: &str) -> String {
     text.chars().map(|letter| if letter.is_control() { ' ' } else { letter }).collect()
 }
 
-/// Whether a setting reads best as a percentage. A user's axis declares nothing, so its name and its value tell.
-fn is_share(axis: &str, value: f64) -> bool {
-    ["_ratio", "_rate", "selectivity"].iter().any(|ending| axis.ends_with(ending)) && (0.0..=1.0).contains(&value)
-}
-
-/// As a reader would write it: `4%`, `16M`.
-pub(crate) fn show_setting(axis: &str, value: &Setting) -> String {
-    match value.number() {
-        Some(number) if is_share(axis, number) => {
-            format!("{}%", (number * 1e8).round() / 1e6)
-        }
-        Some(number) if number >= 1e3 && number % 10_f64.powi(number.log10() as i32 - 2) == 0.0 => {
-            format_number(number)
-        }
-        _ => value.to_string(),
-    }
+/// As a reader would type it: `4%`, `16M`.
+pub(crate) fn show_setting(words: &Words, axis: &str, value: &Setting) -> String {
+    let is_round = |number: &f64| *number >= 1e3 && number % 10_f64.powi(number.log10() as i32 - 2) == 0.0;
+    words.percentage(axis, value).or(value.number().filter(is_round).map(format_number)).unwrap_or(value.to_string())
 }
 
 /// `AXIS=VALUE` for each of `axes` that the case has.
-pub(crate) fn label<'a>(case: &Case, axes: impl IntoIterator<Item = &'a String>) -> String {
-    let part = |axis: &String| Some(format!("{axis}={}", show_setting(axis, case.0.get(axis)?)));
+pub(crate) fn label<'a>(words: &Words, case: &Case, axes: impl IntoIterator<Item = &'a String>) -> String {
+    let part = |axis: &String| Some(format!("{axis}={}", show_setting(words, axis, case.0.get(axis)?)));
     axes.into_iter().filter_map(part).collect::<Vec<_>>().join(" ")
 }
 
-/// The same for a sentence: `null ratio 4% and tuple width 16`.
-pub(crate) fn in_words<'a>(case: &Case, axes: impl IntoIterator<Item = &'a String>) -> String {
-    let part = |axis: &String| {
-        let value = case.0.get(axis)?;
-        let name = axis.replace('_', " ");
-        let shown = show_setting(axis, value);
-        let is_plural = name.ends_with('s') && value.number().is_some();
-        Some(match is_plural {
-            true if shown == "1" => format!("1 {}", &name[..name.len() - 1]),
-            true => format!("{shown} {name}"),
-            false => format!("{name} {shown}"),
-        })
-    };
-    listed(&axes.into_iter().filter_map(part).collect::<Vec<_>>())
+pub(crate) fn capitalised(text: &str) -> String {
+    text.chars().take(1).flat_map(char::to_uppercase).chain(text.chars().skip(1)).collect()
 }
 
 /// `a, b and c`
@@ -61,6 +37,33 @@ pub(crate) fn show_ratio(value: f64) -> String {
     format!("{value:.*}x", if value < 9.995 { 2 } else { 1 })
 }
 
+/// `0.4%`, `6.3%`, `25%`
+pub(crate) fn show_percent(share: f64) -> String {
+    let percent = 100.0 * share;
+    let digits = format!("{percent:.*}", [9.95, 0.995].iter().filter(|&&below| percent.abs() < below).count());
+    format!("{}%", if digits.contains('.') { digits.trim_end_matches('0').trim_end_matches('.') } else { &digits })
+}
+
+pub(crate) fn show_bytes(bytes: f64) -> String {
+    match bytes {
+        1e9.. => format!("{:.0} MB", bytes / 1e6),
+        1e5.. => format!("{} MB", format_number(bytes / 1e6)),
+        _ => format!("{bytes:.0} bytes"),
+    }
+}
+
+/// In the unit that suits it.
+pub(crate) fn show_nanoseconds(time: f64) -> String {
+    let units = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")];
+    let (scale, unit) = units.into_iter().find(|(scale, _)| time.abs() >= 0.9995 * scale).unwrap_or((1.0, "ns"));
+    format!("{} {unit}", format_number(time / scale))
+}
+
+/// `2 of 36 benchmarks are`, with the verb for one and for several.
+pub(crate) fn some_of(some: usize, all: usize, noun: &str, verbs: [&str; 2]) -> String {
+    format!("{some} of {} {}", count(all, noun), verbs[usize::from(some != 1)])
+}
+
 /// `1 case`, `2 cases`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -68,16 +71,6 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 
 pub(crate) fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into()
-}
-
-/// A path as a record may hold it: from the current folder if it lies there, or else by name alone.
-pub(crate) fn portable_path(path: &str) -> String {
-    let path = Path::new(path);
-    match std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()) {
-        Some(inside) => inside.display().to_string(),
-        None if path.is_absolute() => file_name(path),
-        None => path.display().to_string(),
-    }
 }
 
 /// Words as a shell takes them.
@@ -96,8 +89,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_rate_above_one_is_no_share() {
-        assert!(is_share("hit_rate", 1.0) && is_share("selectivity", 0.001));
-        assert!(!is_share("sample_rate", 44_100.0) && !is_share("gain", 0.5));
+    fn a_percentage_keeps_two_digits() {
+        assert_eq!(
+            [0.0, 0.0004, 0.004, 0.05, 0.0634, 0.1, 1.234].map(show_percent),
+            ["0%", "0.04%", "0.4%", "5%", "6.3%", "10%", "123%"]
+        );
     }
 }

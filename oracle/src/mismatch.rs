@@ -29,7 +29,7 @@ pub fn at(
         around.iter().filter_map(|&near| side(near)).collect::<Vec<_>>().join(", ")
     };
     Refusal::Wrong(format!(
-        "{noun} {place} differs from the oracle's: expected {}, actual {}; its neighbours from {noun} {}: expected [{}], actual [{}]",
+        "{noun} {place} differs from the oracle's: expected {}, actual {}\nits neighbours from {noun} {}: expected [{}], actual [{}]",
         expected(place).unwrap_or("nothing".into()),
         actual(place).unwrap_or("nothing".into()),
         around.first().unwrap_or(&place),

@@ -60,6 +60,13 @@ pub(crate) fn shorten(text: &str, most: usize) -> String {
     letters.take(most - usize::from(cut)).chain(cut.then_some('…')).collect()
 }
 
+/// The same, keeping both ends: long names often differ only at theirs.
+pub(crate) fn shorten_middle(text: &str, most: usize) -> String {
+    let count = text.chars().count();
+    let end: String = text.chars().skip(count.saturating_sub(most / 2)).collect();
+    if count > most { shorten(text, most - most / 2) + &shorten(&end, most) } else { shorten(text, most) }
+}
+
 impl Canvas<'_> {
     fn write(&self, text: &str, at: Pixel, style: TextStyle<'_>, anchor: HPos) {
         let _ = self.0.draw_text(&shorten(text, 150), &style.pos(Pos::new(anchor, VPos::Center)), at);

@@ -6,8 +6,8 @@ use plotters::style::RGBColor;
 /// Tiles are light in both schemes, so their text is not `INK`, which a dark scheme swaps.
 const TILE_INK: RGBColor = RGBColor(0x11, 0x11, 0x11);
 const NEUTRAL: RGBColor = RGBColor(0xf4, 0xf4, 0xf4);
-const FASTER: RGBColor = RGBColor(0x43, 0x93, 0xc3);
-const SLOWER: RGBColor = RGBColor(0xe6, 0x77, 0x22);
+pub(crate) const FASTER: RGBColor = RGBColor(0x43, 0x93, 0xc3);
+pub(crate) const SLOWER: RGBColor = RGBColor(0xe6, 0x77, 0x22);
 
 const HEADER: i32 = 50;
 const LONGEST_LABEL: usize = 56;

@@ -5,11 +5,13 @@
 mod axes;
 mod canvas;
 mod grid;
+mod intervals;
 mod scale;
 mod stack;
 mod xy;
 
 pub use grid::{Fill, Grid, Tile};
+pub use intervals::{Interval, Intervals, Tone};
 pub use scale::format_number;
 pub use stack::Stack;
 pub use xy::{Band, Point, Series, XAxis, Xy};
@@ -23,6 +25,8 @@ pub enum Body {
     Grid(Grid),
     /// Stacked bars.
     Stack(Stack),
+    /// A change in each row.
+    Intervals(Intervals),
 }
 
 /// A chart with its words.
@@ -45,6 +49,7 @@ impl Figure {
             Body::Xy(xy) => canvas::render(self, xy.height(), |canvas| xy.draw(canvas)),
             Body::Grid(grid) => canvas::render(self, grid.height(), |canvas| grid.draw(canvas)),
             Body::Stack(stack) => canvas::render(self, stack.height(), |canvas| stack.draw(canvas)),
+            Body::Intervals(rows) => canvas::render(self, rows.height(), |canvas| rows.draw(canvas)),
         }
     }
 }

@@ -42,9 +42,16 @@ impl Scale {
         Self { low, high, log, pixels }
     }
 
+    /// A linear scale over `values` and zero, with a little room on both sides.
+    pub(crate) fn around_zero(values: impl Iterator<Item = f64>, pixels: (i32, i32)) -> Self {
+        let (low, high) = values.fold((0.0_f64, 0.0_f64), |(low, high), value| (low.min(value), high.max(value)));
+        let room = if high > low { 0.05 * (high - low) } else { 1.0 };
+        Self { low: low - room, high: high + room, log: false, pixels }
+    }
+
     /// Places `0..count` evenly.
     pub(crate) fn steps(count: usize, pixels: (i32, i32)) -> Self {
-        Self { low: -0.5, high: count as f64 - 0.5, log: false, pixels }
+        Self { low: -0.5, high: count.max(1) as f64 - 0.5, log: false, pixels }
     }
 
     pub(crate) fn shows(&self, value: f64) -> bool {

@@ -6,20 +6,21 @@ use std::marker::PhantomData;
 
 /// `lanebench_axis`
 #[repr(C)]
-struct RawAxis {
+pub(super) struct RawAxis {
     name: *const c_char,
     text: *const c_char,
     number: f64,
 }
 
 /// `lanebench_case`
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct RawCase {
-    axes: *const RawAxis,
-    axis_count: usize,
-    seed: u64,
-    data: *const u8,
-    data_len: usize,
+    pub(super) axes: *const RawAxis,
+    pub(super) axis_count: usize,
+    pub(super) seed: u64,
+    pub(super) data: *const u8,
+    pub(super) data_len: usize,
 }
 
 /// A [`RawCase`], with all that it points to.

@@ -44,9 +44,14 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// The same call, with what a set-up returned.
-    pub(crate) fn with(self, state: &'a State) -> Self {
-        Self { state: state.pointer, ..self }
+    /// The same call, with its case at another address.
+    pub(super) fn of(self, case: *const RawCase) -> Self {
+        Self { of: case, ..self }
+    }
+
+    /// Gives it what a set-up returned.
+    pub(crate) fn give(&mut self, state: &State) {
+        self.state = state.pointer;
     }
 }
 

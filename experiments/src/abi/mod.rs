@@ -13,6 +13,7 @@ pub(crate) mod scan;
 pub(crate) mod shared;
 pub mod starters;
 pub(crate) mod steps;
+pub(crate) mod tripwire;
 
 pub use library::{Library, Loaded};
 

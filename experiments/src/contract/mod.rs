@@ -70,6 +70,10 @@ fn saved(name: &str, bytes: &[u8]) -> String {
 pub trait Contract {
     /// Those that a check tries.
     fn examples(&self) -> Vec<Example>;
+    /// Whether some of them were too slow to prepare.
+    fn is_cut_short(&self) -> bool {
+        false
+    }
     /// `None` if there is no such input.
     fn prepare(&self, example: Example) -> Result<Option<Test<'_>>>;
 }

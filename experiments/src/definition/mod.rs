@@ -7,9 +7,10 @@ pub(crate) mod names;
 pub(crate) mod plan;
 mod spelling;
 mod value_list;
+pub(crate) mod words;
 
 use crate::definition::axis::parse_number;
-use crate::{Case, Role, Setting};
+use crate::{Case, Role, Setting, Words};
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -87,6 +88,7 @@ pub struct Definition {
     #[serde(deserialize_with = "list")]
     pub kernels: Vec<Recipe>,
     pub custom: Option<Custom>,
+    pub words: Words,
 }
 
 /// The change that an experiment decides on.
@@ -231,4 +233,6 @@ pub enum ChartKind {
     Tradeoff,
     /// Variants' times, split into `parts`.
     Stack,
+    /// One variant's change in time in each case, with its interval, the worst first.
+    Intervals,
 }

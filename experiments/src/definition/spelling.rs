@@ -1,6 +1,7 @@
 //! Checks each name and value of a definition against its workload, and gives it its one spelling.
 
 use crate::definition::names::file_name;
+use crate::definition::words::{self, Words};
 use crate::{
     Axis, Case, Chart, ChartKind, Definition, Discovered, Filter, InputError, Result, Setting, Variant, find_named,
 };
@@ -87,7 +88,30 @@ impl Names {
         self.respell_filter(&mut chart.filter)
     }
 
+    fn respell_words(&self, typed: &Words) -> Result<Words> {
+        let part = |(name, value): (&str, Option<&str>)| {
+            let axis = self.axis(name)?;
+            let Some(value) = value else { return Ok(axis.name.into()) };
+            Ok(format!("{}={}", axis.name, axis.parse(&value.into(), self.offered(axis))?))
+        };
+        let entry = |(key, phrase): (&String, &String)| {
+            Ok((words::parts(key).map(part).collect::<Result<Vec<String>>>()?.join(","), phrase.clone()))
+        };
+        typed.0.iter().map(entry).collect::<Result<_>>().map(Words)
+    }
+
     pub(crate) fn respell(&self, definition: &mut Definition) -> Result<()> {
+        definition.words = self.respell_words(&definition.words)?;
+        if definition.custom.is_none() {
+            definition.words.add_built_in(&self.axes.iter().map(|axis| axis.name).collect::<Vec<_>>());
+        }
+        // An axis of the user's own that is typed in percent reads so too.
+        for (typed, values) in &definition.axes.0 {
+            let axis = self.axis(typed)?;
+            if definition.custom.is_some() && values.iter().any(|value| value.to_string().ends_with('%')) {
+                definition.words.add_share(axis.name);
+            }
+        }
         if definition.baseline.is_empty() {
             definition.baseline = self.variants[0].name.clone();
         }

@@ -114,6 +114,8 @@ pub struct PriorWork<'a> {
 pub trait Supply {
     /// Makes the inputs of the next round.
     fn renew(&self) -> Result<()>;
+    /// Whether an input comes again in a later round.
+    fn repeats(&self) -> bool;
     /// Verifies what the last audited run left, and with `counts` returns its metrics.
     fn verify(&self, counts: bool) -> Result<Checked<Metrics>>;
 }

@@ -1,14 +1,17 @@
 //! `lanebench compare`: speedups from any machines, and times too where the CPU is the same.
 
-use super::outcome::Remark;
-use super::outcome::tell_gate;
-use super::{Outcome, print_result};
+use super::exit::Brief;
+use super::{Exit, print_result};
+use crate::judge::across::{self, Observed};
+use crate::judge::decision::decide;
 use crate::judge::labels::{size_groups, varying};
-use crate::judge::rule::{Finding, Scale};
-use crate::judge::stats::{Estimate, Verdict};
+use crate::judge::rule::Ruling;
+use crate::judge::stats::Estimate;
+use crate::judge::verdict::{Verdict, stray};
 use crate::judge::{SPEEDUP, TIME, mean};
 use crate::record::store;
 use crate::record::{BASELINE, CaseRecord, Record};
+use crate::report::change::Change;
 use crate::report::table::Table;
 use crate::report::warnings;
 use crate::text::{count, label, show_ratio};
@@ -24,21 +27,9 @@ pub(crate) struct Arguments {
     /// Two or more results folders
     #[arg(value_name = "DIR", required = true, num_args = 2..)]
     folders: Vec<PathBuf>,
-    /// Exit 1 if a later folder is shown slower than the first, and 3 if that cannot be told
+    /// Exit 1 if a later folder is shown slower than the first, and 3 if it lacks a case or a loss is not ruled out
     #[arg(long)]
     gate: bool,
-}
-
-/// Separate runs are not paired, so only a change this large must be ruled out.
-pub(super) const LARGE_LOSS: f64 = 0.1;
-
-/// Of a change that is one of `tests`.
-fn outcome(change: Estimate, threshold: f64, tests: usize) -> Outcome {
-    match Finding::of(change, Scale { limit: threshold, tests, disturbance: 0.0 }) {
-        Finding { is_loss: true, .. } => Outcome::Failed,
-        _ if change.low < 1.0 / (1.0 + LARGE_LOSS.max(threshold)) => Outcome::Undecided,
-        _ => Outcome::Done,
-    }
 }
 
 /// One experiment in each of the folders that have it.
@@ -134,10 +125,11 @@ impl<'a> Runs<'a> {
     }
 
     fn label(&self, case: &Case) -> String {
+        let words = &self.records[0].definition.words;
         if self.varying.is_empty() {
-            label(case, case.0.keys().take(1))
+            label(words, case, case.0.keys().take(1))
         } else {
-            label(case, self.varying.iter().copied())
+            label(words, case, self.varying.iter().copied())
         }
     }
 
@@ -165,65 +157,78 @@ impl<'a> Runs<'a> {
             .collect();
         winners.iter().any(|&(record, case, own)| {
             winners.iter().any(|&(other, _, theirs)| {
-                let lead = record.variant(&other.variants[theirs].name).and_then(|rival| case.ratio(rival, own));
-                lead.is_none_or(|lead| lead.estimate.verdict(record.threshold) == Verdict::Faster)
+                let rival = record.variant(&other.variants[theirs].name);
+                rival.and_then(|rival| record.beats(case, own, rival)).unwrap_or(true)
             })
         })
     }
 
-    /// Each later run against the first. Times are unpaired and drift between runs, so only a large
-    /// change in them fails. A large loss must be ruled out on average, and none be shown in any case.
-    fn remarks(&self, shared: &[Shared<'_>], tests: usize) -> Vec<Remark> {
-        let first = self.records[0];
-        let mut remarks = Vec::new();
-        for (run, later) in self.records.iter().enumerate().skip(1) {
-            let place = |what: &str| format!("{}, {}: {what}", self.names[run], first.name());
-            let wrong = (0..later.variants.len()).filter(|&variant| later.is_ever_wrong(variant));
-            remarks.extend(wrong.map(|variant| Remark {
-                outcome: Outcome::Failed,
-                text: place(&format!("{} is wrong", later.variants[variant].name)),
-            }));
-            for own in shared {
-                let (Some((then, before)), Some((now, after))) = (&own.runs[0], &own.runs[run]) else { continue };
-                let is_judged = |measure: &&str| match *measure {
-                    TIME => first.machine.has_cpu_of(&later.machine),
-                    _ => *then != BASELINE && first.variants[BASELINE].name == later.variants[BASELINE].name,
+    /// What the first run timed and this later one cannot answer for.
+    fn add_coverage(&self, run: usize, brief: &mut Brief) {
+        let [first, later] = [self.records[0], self.records[run]];
+        let place = format!("{}, {}", self.names[run], first.name());
+        for variant in (0..later.variants.len()).filter(|&variant| later.is_ever_wrong(variant)) {
+            brief.add_wrong(format!("{place}: {} is wrong", later.variants[variant].name));
+        }
+        for decision in decide(&[later]).iter().filter(|decision| decision.ruling == Ruling::CannotTell) {
+            brief.add_missing(format!("{place}: {}", decision.headline()));
+        }
+        if later.unmeasured().next().is_some() || first.unmeasured().next().is_some() {
+            brief.add_missing(format!("{place}: one of the runs is not finished"));
+        }
+        for (case, found) in &self.cases {
+            let Some(before) = found[0] else { continue };
+            for &then in self.competitors[0].iter().filter(|&&variant| before.is_timed(variant)) {
+                let name = &first.variants[then].name;
+                let is_judged = |(after, now): (&CaseRecord, usize)| {
+                    after.has_a_say(now) && after.gaps.is_empty() && before.has_a_say(then)
                 };
-                for measure in
-                    [SPEEDUP, TIME].into_iter().filter(is_judged).filter(|_| first.variants[*then].role != Role::Bound)
-                {
-                    let threshold = if measure == TIME { LARGE_LOSS.max(first.threshold) } else { first.threshold };
-                    let judge = |before: Estimate, after: Estimate, cases: String| {
-                        let change = if measure == TIME { before.over(after) } else { after.over(before) };
-                        let what = format!(
-                            "{} {cases} has {} of its {}",
-                            own.variant,
-                            change.show(),
-                            if measure == TIME { "speed" } else { "speedup" }
-                        );
-                        let outcome = outcome(change, threshold, tests);
-                        // Two separate runs rarely pin a time down to a tenth, so an unchanged one passes.
-                        let is_level =
-                            measure == TIME && outcome == Outcome::Undecided && change.value * (1.0 + threshold) >= 1.0;
-                        Remark { outcome: if is_level { Outcome::Done } else { outcome }, text: place(&what) }
-                    };
-                    remarks.extend(
-                        own.mean(0, measure).zip(own.mean(run, measure)).map(|(before, after)| {
-                            judge(before, after, format!("on average {}", own.size).trim().into())
-                        }),
-                    );
-                    let each = before.iter().zip(after).filter_map(|(before, after)| {
-                        Some(judge(
-                            before.estimate(*then, measure)?,
-                            after.estimate(*now, measure)?,
-                            format!("at {}", self.label(&before.axes)),
-                        ))
-                    });
-                    remarks.extend(each.filter(|remark| remark.outcome == Outcome::Failed));
+                if !found[run].zip(later.variant(name)).is_some_and(is_judged) {
+                    brief.add_missing(format!("{place}: {name} was not judged at {}", self.label(case)));
                 }
             }
         }
-        remarks
+    }
+
+    /// A later run against the first. A loss must be ruled out on average, and none be shown in any case.
+    fn add_verdicts(&self, run: usize, shared: &[Shared<'_>], tests: usize, brief: &mut Brief) {
+        let [first, later] = [self.records[0], self.records[run]];
+        for own in shared {
+            let (Some((then, before)), Some((now, after))) = (&own.runs[0], &own.runs[run]) else { continue };
+            let is_judged = |measure: &&str| match *measure {
+                _ if first.variants[*then].role == Role::Bound => false,
+                TIME => first.machine.has_cpu_of(&later.machine),
+                _ => *then != BASELINE && first.variants[BASELINE].name == later.variants[BASELINE].name,
+            };
+            let have_a_say =
+                |(before, after): &(&CaseRecord, &CaseRecord)| before.has_a_say(*then) && after.has_a_say(*now);
+            let pairs: Vec<_> = before.iter().copied().zip(after.iter().copied()).filter(have_a_say).collect();
+            for measure in [SPEEDUP, TIME].into_iter().filter(is_judged) {
+                let mut add = |pairs: &[(&CaseRecord, &CaseRecord)], place: &dyn Fn() -> String, is_mean: bool| {
+                    let (before, after): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+                    let observe = |cases: &[&CaseRecord], variant| {
+                        Some(Observed { figure: mean(cases, variant, measure)?, stray: stray(cases) })
+                    };
+                    let weigh = if measure == TIME { across::times } else { across::speedups };
+                    let weighed = weigh(first, observe(&before, *then)?, observe(&after, *now)?, tests);
+                    let text = || {
+                        let change = match measure {
+                            TIME => Change::of(&weighed).at(&place()),
+                            _ => format!("has {} of its speedup {}", weighed.speedup.show(), place()),
+                        };
+                        format!("{}, {}: {} {change}", self.names[run], first.name(), own.variant)
+                    };
+                    // One case of an unpaired run is too vague to rule a loss out, unless it looks like one.
+                    let looks_lost = weighed.speedup.value * (1.0 + weighed.limit) < 1.0;
+                    (is_mean || looks_lost || weighed.verdict != Verdict::MayLose)
+                        .then(|| brief.add(weighed.verdict, text))
+                };
+                add(&pairs, &|| format!("on average {}", own.size).trim().into(), true);
+                for pair in pairs.iter().filter(|_| pairs.len() > 1) {
+                    add(&[*pair], &|| format!("at {}", self.label(&pair.0.axes)), false);
+                }
+            }
+        }
     }
 
     fn tables(&self, shared: &[Shared<'_>]) -> Vec<Table> {
@@ -294,14 +299,14 @@ impl<'a> Runs<'a> {
     }
 }
 
-pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
+pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
     let loaded = arguments.folders.iter().map(|folder| store::load_all(folder)).collect::<Result<Vec<_>>>()?;
     let all: Vec<_> = loaded.iter().flatten().map(|(_, record)| record).collect();
     let experiments: IndexSet<&str> = all.iter().map(|record| record.name()).collect();
     ensure!(experiments.len() < all.len(), "these folders have no experiment in common");
     let tests = all.iter().map(|record| record.cases.len() * record.variants.len()).sum();
     let mut lines = warnings::leading(&all);
-    let mut remarks = Vec::new();
+    let mut brief = Brief::default();
     for experiment in experiments {
         lines.push(format!("== {experiment} =="));
         let mut names = Vec::new();
@@ -309,7 +314,12 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
         for (folder, found) in arguments.folders.iter().zip(&loaded) {
             match found.iter().find(|(_, record)| record.name() == experiment) {
                 Some((_, record)) => _ = (names.push(folder.display().to_string()), records.push(record)),
-                None => lines.push(format!("missing from {}", folder.display())),
+                None => {
+                    lines.push(format!("missing from {}", folder.display()));
+                    if !records.is_empty() {
+                        brief.add_missing(format!("{} lacks {experiment}", folder.display()));
+                    }
+                }
             }
         }
         if records.len() > 1 {
@@ -319,9 +329,12 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
                 if table.rows.is_empty() { format!("{}: none\n", table.title) } else { table.to_string() }
             };
             lines.extend(runs.tables(&shared).into_iter().map(text));
-            remarks.extend(arguments.gate.then(|| runs.remarks(&shared, tests)).into_iter().flatten());
+            for run in (1..runs.records.len()).filter(|_| arguments.gate) {
+                runs.add_coverage(run, &mut brief);
+                runs.add_verdicts(run, &shared, tests, &mut brief);
+            }
         }
     }
     let printed = print_result(lines.join("\n"));
-    if arguments.gate { tell_gate(&remarks) } else { Outcome::Done }.unless(printed)
+    if arguments.gate { brief.gate() } else { Exit::Done }.unless(printed)
 }

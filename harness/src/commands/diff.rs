@@ -1,111 +1,89 @@
 //! `lanebench diff`
 
-use super::Outcome;
+use super::Exit;
 use super::judging::Judging;
-use super::selection::parse_timeout;
+use super::selection::parse_seconds;
 use crate::measure::benchmarks::Diff;
 use crate::measure::scratch::Scratch;
-use crate::plan::kernel::portable_flag;
-use crate::plan::project::Project;
+use crate::measure::site::Site;
+use crate::plan::project::{Flags, Project};
+use crate::plan::workshop::Workshop;
 use crate::plan::{Repository, Settings};
+use crate::privacy::without_secrets;
 use crate::text::command_line;
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, ensure};
 use lanebench_experiments::{Context, Isa};
-use regex_lite::Regex;
+use std::path::PathBuf;
 
+/// What `diff` and `bisect` take besides their revisions.
 #[derive(clap::Args)]
-pub(crate) struct Arguments {
-    /// The revision before the change [default: where this branch left the default one]
-    old: Option<String>,
-    /// The revision with it [default: the work tree]
-    new: Option<String>,
-    /// Your shell command that builds the project, run at the root of each revision's copy
-    #[arg(long, value_name = "CMD")]
-    build: Option<String>,
-    /// The Google Benchmark programs that it makes
-    #[arg(long, value_name = "PATH", num_args = 1.., requires = "build")]
-    exe: Vec<String>,
-    /// Or any shell command, timed whole; its output must be the same on both sides
-    #[arg(long, value_name = "CMD", conflicts_with = "exe")]
-    command: Option<String>,
-    /// Cargo features to turn on, besides those that a bench requires
-    #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with_all = ["build", "command"])]
-    features: Vec<String>,
-    /// Only the benchmarks whose names match
-    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
-    filter: Option<Regex>,
+pub(crate) struct Common {
+    #[command(flatten)]
+    pub(super) flags: Flags,
     /// Fewer processes
     #[arg(long)]
     quick: bool,
     /// Call a benchmark hung if one run takes longer [default: 300 s]
-    #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     timeout: Option<f64>,
     #[command(flatten)]
-    judging: Judging,
+    pub(super) judging: Judging,
 }
 
-impl Arguments {
-    fn project(&self, repository: &Repository) -> Result<Project> {
-        let build = self.build.clone().unwrap_or_default();
-        if let Some(line) = self.command.clone() {
-            return Ok(Project::Command { build, line });
-        } else if !self.exe.is_empty() {
-            let inside = |path: &String| match std::path::Path::new(path).strip_prefix(&repository.root) {
-                Ok(inside) => Ok(inside.display().to_string()),
-                Err(_) if path.starts_with('/') => {
-                    bail!("--exe {path} is outside the repository, so both sides would run the same file")
-                }
-                Err(_) => Ok(path.clone()),
-            };
-            return Ok(Project::Executables { build, paths: self.exe.iter().map(inside).collect::<Result<_>>()? });
-        } else if self.build.is_some() {
-            bail!("--build needs --exe with the Google Benchmark programs that it makes, or --command");
-        }
-        let here = std::env::current_dir()?.canonicalize()?;
-        let folder = here
-            .ancestors()
-            .find(|folder| folder.join("Cargo.toml").exists())
-            .and_then(|folder| folder.strip_prefix(&repository.root).ok());
-        let folder = folder.context("there are no benchmarks here: no Cargo.toml was found. For another kind of project, give --build with --exe or --command")?;
-        Ok(Project::Cargo { folder: folder.into(), features: self.features.clone() })
-    }
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// The revision before the change, or OLD..NEW [default: where this branch left the default one, or HEAD if the
+    /// sides have builds or variables of their own]
+    old: Option<String>,
+    /// The revision with it [default: the work tree]
+    new: Option<String>,
+    #[command(flatten)]
+    common: Common,
+}
 
-    /// What repeats it, with commits for names that may move.
-    fn repeat(&self, commits: [Option<&String>; 2], settings: &Settings) -> String {
-        let mut words = vec!["lanebench".into(), "diff".into()];
-        words.extend(commits.into_iter().flatten().map(|commit| format!("{commit:.12}")));
-        words.extend(self.quick.then(|| "--quick".into()));
-        let optional = [
-            ("--build", self.build.as_deref().map(portable_flag)),
-            ("--command", self.command.as_deref().map(portable_flag)),
-            ("--features", (!self.features.is_empty()).then(|| self.features.join(","))),
-            ("--filter", self.filter.as_ref().map(Regex::to_string)),
-        ];
-        let given = optional.into_iter().filter_map(|(flag, value)| Some((flag, value?)));
-        let all = given.chain(self.exe.iter().map(|path| ("--exe", portable_flag(path)))).chain(settings.flags());
-        words.extend(all.flat_map(|(flag, value)| [flag.into(), value]));
-        command_line(&words)
+impl Common {
+    pub(super) fn settings(&self) -> Settings {
+        self.judging
+            .apply(Settings { timeout: self.timeout, ..Settings::new(Context::default(), self.quick, Isa::Avx512) })
     }
 }
 
-pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
-    let repository = Repository::holding(".".as_ref())
-        .ok()
-        .context("this folder is in no git repository; run lanebench diff inside your project's")?;
-    let new = arguments.new.as_ref().map(|name| repository.commit(name)).transpose()?;
-    let old = match &arguments.old {
-        Some(name) => repository.commit(name)?,
-        None => repository.branch_point(&repository.commit("HEAD")?)?,
+/// The repository that holds the current folder, and that folder.
+pub(super) fn here() -> Result<(Repository, PathBuf)> {
+    let repository = Repository::holding(".".as_ref()).ok();
+    let repository = repository.context("this folder is in no git repository; run lanebench inside your project's")?;
+    Ok((repository, std::env::current_dir()?.canonicalize()?))
+}
+
+/// The commits that were typed as `OLD [NEW]`, as `OLD..NEW`, or as `OLD...NEW` for where NEW left OLD.
+pub(super) fn commits(repository: &Repository, old: &str, new: Option<&str>) -> Result<(String, Option<String>)> {
+    let Some((first, rest)) = old.split_once("..") else {
+        return Ok((repository.commit(old)?, new.map(|name| repository.commit(name)).transpose()?));
     };
-    let project = arguments.project(&repository)?;
-    let settings = arguments.judging.apply(Settings {
-        timeout: arguments.timeout,
-        ..Settings::new(Context::default(), arguments.quick, Isa::Avx512)
-    });
-    let command = arguments.repeat([Some(&old), new.as_ref()], &settings);
-    let sides = [project.side(&repository, Some(old))?, project.side(&repository, new)?];
-    project.check_made(&sides)?;
+    ensure!(new.is_none(), "{old} names both revisions already");
+    let [old, new] = [first, rest.trim_start_matches('.')]
+        .map(|name| repository.commit(if name.is_empty() { "HEAD" } else { name }));
+    let (old, new) = (old?, new?);
+    Ok((if rest.starts_with('.') { repository.ask(&["merge-base", &old, &new])? } else { old }, Some(new)))
+}
+
+pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
+    let Common { flags, judging, .. } = &arguments.common;
+    let (repository, here) = here()?;
+    let (old, new) = match &arguments.old {
+        Some(old) => commits(&repository, old, arguments.new.as_deref())?,
+        None if flags.tell_sides_apart() => (repository.commit("HEAD")?, None),
+        None => (repository.branch_point(&repository.commit("HEAD")?)?, None),
+    };
+    let settings = arguments.common.settings();
     let scratch = Scratch::new()?;
-    let diff = Diff::new(sides, arguments.filter.as_ref(), &settings, &scratch, command)?;
-    arguments.judging.run(&[(&diff, None)])
+    let workshop = Workshop::open(&repository, "", scratch.path())?;
+    let project = Project::new(&workshop, flags, &here)?;
+    let sides = project.sides(old, new)?;
+    let sites = [Site::new(&sides[0], &workshop, &settings)?, Site::new(&sides[1], &workshop, &settings)?];
+    let diff = Diff::new(&project, sites.each_ref(), None, &settings)?;
+    let command = command_line(&project.words(sides.each_ref(), &settings, &without_secrets));
+    let exit = judging.run(&[(&diff, None)])?;
+    super::print_result(format!("To repeat it: cd {} && {command}", command_line(&[here.display().to_string()])))?;
+    Ok(exit)
 }

@@ -1,9 +1,9 @@
 //! `lanebench explain`
 
-use super::outcome::tell_wrong;
+use super::exit::tell_wrong;
 use super::selection::Selection;
 use super::session::run_in_memory;
-use super::{Outcome, print};
+use super::{Exit, print};
 use crate::inspection::{callgrind, hot_loop};
 use crate::judge::{SPEEDUP, TIME};
 use crate::measure::scratch::Scratch;
@@ -51,7 +51,7 @@ fn simulate(sweep: &Sweep<'_>, record: &Record, variants: &[usize]) -> Vec<Resul
     variants.iter().map(of).collect()
 }
 
-pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
+pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
     let scratch = Scratch::new()?;
     let mut settings = arguments.selection.settings();
     // The first of as many shards as there can be cases.
@@ -68,7 +68,7 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
 
     let variants: Vec<_> =
         (0..record.variants.len()).filter(|&variant| variant != CONTROL && case.is_timed(variant)).collect();
-    let profiles = own.sweep.answer(job(&own.sweep, Task::Profile, &variants))?.profiles;
+    let profiles = own.sweep.answer(job(&own.sweep, Task::Profile, &variants), None)?.profiles;
     let (source, misses, events) =
         match profiles.iter().map(|profile| profile.counters.map(Ok)).collect::<Option<Vec<_>>>() {
             Some(counted) => ("hardware counters", "Cache misses", counted),
@@ -100,7 +100,11 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
     } else {
         String::new()
     };
-    print(format!("{}: {}{others}\n", record.name(), crate::text::printable(&label(&case.axes, case.axes.0.keys()))))?;
+    print(format!(
+        "{}: {}{others}\n",
+        record.name(),
+        crate::text::printable(&label(&record.definition.words, &case.axes, case.axes.0.keys()))
+    ))?;
     print(Table::new(
         &format!("Per {}; events: {source}", record.item),
         header,

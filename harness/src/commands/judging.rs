@@ -1,6 +1,7 @@
 //! The flags that say how to judge, which `run` and `diff` share, and how those two end.
 
-use super::outcome::{Outcome, Remark, tell_gate, tell_wrong};
+use super::exit::{Exit, gate, tell_wrong};
+use super::selection::parse_seconds;
 use super::{print_result, session};
 use crate::judge::decision::decide;
 use crate::judge::rule::Ruling;
@@ -11,6 +12,7 @@ use crate::report::terminal;
 use anyhow::{Context as _, Result};
 use lanebench_experiments::{Axis, Setting};
 use std::path::PathBuf;
+use std::time::Duration;
 
 #[derive(clap::Args)]
 pub(crate) struct Judging {
@@ -23,12 +25,15 @@ pub(crate) struct Judging {
     /// Exit 1 for a ruling of trade-off or do-not-merge, and 3 for cannot-tell
     #[arg(long)]
     pub(super) gate: bool,
-    /// The least change that counts in a mean
+    /// A change in a mean, or in an only case, counts from here; a pass rules out a loss of twice as much
     #[arg(long, value_name = "FRACTION", default_value_t = DEFAULT_THRESHOLD, value_parser = parse_fraction)]
     threshold: f64,
-    /// The least change that counts in one case among many
+    /// A change in one case among many counts from here; a pass rules out a loss of twice as much, not of this much
     #[arg(long, value_name = "FRACTION", default_value_t = DEFAULT_TOLERANCE, value_parser = parse_fraction)]
     tolerance: f64,
+    /// Stop sampling after this long, not counting builds, and rule on what there is; --resume goes on
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    time_limit: Option<f64>,
     /// Print every table
     #[arg(long, short)]
     verbose: bool,
@@ -39,35 +44,32 @@ fn parse_fraction(text: &str) -> Result<f64> {
 }
 
 impl Judging {
+    pub(super) fn time_limit(&self) -> Option<Duration> {
+        self.time_limit.map(Duration::from_secs_f64)
+    }
+
     pub(super) fn apply(&self, settings: Settings) -> Settings {
         Settings { threshold: self.threshold, tolerance: self.tolerance, ..settings }
     }
 
     /// Measures, decides and tells. Each source may come with the command that repeats it.
-    pub(super) fn run(&self, sources: &[(&dyn Source, Option<&str>)]) -> Result<Outcome> {
-        let records =
-            session::run_into(&self.out, &sources.iter().map(|(source, _)| *source).collect::<Vec<_>>(), self.resume)?;
+    pub(super) fn run(&self, sources: &[(&dyn Source, Option<&str>)]) -> Result<Exit> {
+        let records = session::run_into(
+            &self.out,
+            &sources.iter().map(|(source, _)| *source).collect::<Vec<_>>(),
+            self.resume,
+            self.time_limit(),
+        )?;
         let records: Vec<&Record> = records.iter().collect();
         let printed = print_result(terminal::summary(&records, &self.out, self.verbose));
         let wrong =
             records.iter().zip(sources).map(|(record, (_, command))| tell_wrong(record, *command, &self.out)).max();
-        let remark = |decision: &crate::judge::decision::Decision<'_>| Remark {
-            outcome: match decision.ruling {
-                Ruling::Merge | Ruling::NoChange => Outcome::Done,
-                Ruling::CannotTell => Outcome::Undecided,
-                Ruling::TradeOff | Ruling::DoNotMerge => Outcome::Failed,
-            },
-            text: decision.headline(),
-        };
-        let mut remarks: Vec<Remark> = decide(&records).iter().map(remark).collect();
-        if wrong == Some(Outcome::Failed) {
-            remarks.push(Remark { outcome: Outcome::Failed, text: "a variant is wrong".into() });
-        } else if remarks.is_empty() {
-            remarks.push(Remark {
-                outcome: Outcome::Undecided,
-                text: "no chosen candidate was timed beside the baseline".into(),
-            });
+        let mut rulings: Vec<_> = decide(&records).iter().map(|own| (own.ruling, vec![own.headline()])).collect();
+        if wrong == Some(Exit::Failed) && rulings.iter().all(|(ruling, _)| *ruling != Ruling::DoNotMerge) {
+            rulings.push((Ruling::DoNotMerge, vec!["a variant is wrong".into()]));
+        } else if rulings.is_empty() {
+            rulings.push((Ruling::CannotTell, vec!["no chosen candidate was timed beside the baseline".into()]));
         }
-        if self.gate { tell_gate(&remarks) } else { wrong.unwrap_or(Outcome::Done) }.unless(printed)
+        if self.gate { gate(&rulings) } else { wrong.unwrap_or(Exit::Done) }.unless(printed)
     }
 }

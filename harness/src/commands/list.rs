@@ -48,11 +48,12 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
             ))?;
             continue;
         }
+        let mut words = definition.words.clone();
+        words.add_built_in(&axes.iter().map(|axis| axis.name).collect::<Vec<_>>());
         let axis_rows = axes.iter().map(|axis| {
-            let swept =
-                definition.axes.0.get(axis.name).map(|values| {
-                    values.iter().map(|value| show_setting(axis.name, value)).collect::<Vec<_>>().join(",")
-                });
+            let swept = definition.axes.0.get(axis.name).map(|values| {
+                values.iter().map(|value| show_setting(&words, axis.name, value)).collect::<Vec<_>>().join(",")
+            });
             vec![axis.name.into(), swept.unwrap_or(axis.default.into()), format!("{} ({})", axis.summary, axis.range())]
         });
         print(Table::new("", ["Axis", "Values", "Meaning"], axis_rows))?;

@@ -4,19 +4,19 @@ pub(crate) mod compare;
 pub(crate) mod decode;
 pub(crate) mod diff;
 pub(crate) mod doctor;
+mod exit;
 pub(crate) mod explain;
 pub(crate) mod inspect;
 mod judging;
 pub(crate) mod list;
 pub(crate) mod new;
-mod outcome;
 pub(crate) mod report;
 pub(crate) mod reproduce;
 pub(crate) mod run;
 mod selection;
 mod session;
 
-pub(crate) use outcome::Outcome;
+pub(crate) use exit::Exit;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lanebench_experiments::{Isa, find_named};

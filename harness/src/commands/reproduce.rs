@@ -1,13 +1,12 @@
 //! `lanebench reproduce`
 
-use super::compare::LARGE_LOSS;
-use super::outcome::Remark;
-use super::outcome::{tell_gate, tell_wrong};
+use super::exit::{Brief, tell_wrong};
 use super::session::run_into;
-use super::{IsaLimit, Outcome, print_result};
+use super::{Exit, IsaLimit, print_result};
+use crate::judge::across::{self, Observed};
 use crate::judge::claims;
 use crate::judge::labels::size_groups;
-use crate::judge::stats::Estimate;
+use crate::judge::verdict::{Verdict, stray};
 use crate::judge::{SPEEDUP, TIME};
 use crate::measure::Source;
 use crate::measure::scratch::Scratch;
@@ -45,7 +44,7 @@ pub(crate) struct Arguments {
     /// Where the new results go
     #[arg(long, value_name = "DIR", default_value = "results")]
     out: PathBuf,
-    /// Exit 1 if a figure differs, and 3 if one cannot be told or none was measured
+    /// Exit 1 if a figure differs, and 3 if one cannot be told or was not measured
     #[arg(long)]
     gate: bool,
     /// Build and run the kernels that the records name, with their paths starting from DIR
@@ -53,18 +52,11 @@ pub(crate) struct Arguments {
     run_kernels: Option<PathBuf>,
 }
 
-/// It differs if the two are further apart than their intervals and the threshold allow. Otherwise it
-/// repeats, unless the intervals are so wide that they let a large change through.
-fn compare(recorded: Estimate, here: Estimate, threshold: f64, tests: usize) -> (Outcome, &'static str) {
-    if recorded.value <= 0.0 || here.value <= 0.0 {
-        return if recorded.value == here.value { (Outcome::Done, "repeats") } else { (Outcome::Failed, "differs") };
-    }
-    let change = here.over(recorded);
-    match change.value.ln().abs() {
-        size if size > threshold.ln_1p() && !change.among(tests).holds(1.0) => (Outcome::Failed, "differs"),
-        size if size <= LARGE_LOSS.ln_1p() => (Outcome::Done, "repeats"),
-        _ => (Outcome::Undecided, "cannot tell"),
-    }
+fn observe(record: &Record, claim: &Claim) -> Option<Observed> {
+    let cases: Vec<_> = record.cases.iter().filter(|case| claim.filter.admits(&case.axes)).collect();
+    let figure = claims::judge(record, claim)?.mean;
+    // A counted figure is the same however the clock strays.
+    Some(Observed { figure, stray: if figure.spread() > 0.0 { stray(&cases) } else { 1.0 } })
 }
 
 /// Each variant's mean speedup at each size.
@@ -90,7 +82,7 @@ fn comparison(
     [recorded, here]: [&Record; 2],
     figures: &[Claim],
     tests: usize,
-    remarks: &mut Vec<Remark>,
+    brief: &mut Brief,
 ) -> Table {
     // An axis that only a later release has does not keep two cases apart.
     let known = |case: &Case| {
@@ -105,21 +97,27 @@ fn comparison(
     now.cases.retain(|case| ours.contains(&known(&case.axes)));
 
     let row = |claim: &Claim| {
-        let then = claims::judge(&then, claim)?.mean;
-        let now = claims::judge(&now, claim).map(|found| found.mean);
-        let show =
-            |figure: Estimate| if claim.measure == SPEEDUP { figure.show() } else { claims::show(claim, figure.value) };
+        let [then, now] = [&then, &now].map(|record| observe(record, claim));
+        let then = then?;
+        let show = |Observed { figure, .. }| {
+            if claim.measure == SPEEDUP { figure.show() } else { claims::show(claim, figure.value) }
+        };
         let text = if claim.text.is_empty() { "all cases" } else { &claim.text };
+        let name = format!("{folder}, {} {text}", claim.variant);
         let result = match now {
-            None => "not measured here",
-            Some(_) if claim.measure == TIME && claim.over.is_empty() => "a time: not judged",
+            _ if claim.measure == TIME && claim.over.is_empty() => "a time: not judged",
+            None => {
+                brief.add_missing(format!("{name} was not measured here"));
+                "not measured here"
+            }
             Some(now) => {
-                let (outcome, result) = compare(then, now, recorded.threshold, tests);
-                remarks.push(Remark {
-                    outcome,
-                    text: format!("{folder}, {} {text}: {} was {}", claim.variant, show(now), show(then)),
-                });
-                result
+                let verdict = across::repeats(recorded, then, now, tests);
+                brief.add(verdict, || format!("{name}: {} was {}", show(now), show(then)));
+                match verdict {
+                    Verdict::Loss => "differs",
+                    Verdict::MayLose => "cannot tell",
+                    _ => "repeats",
+                }
             }
         };
         Some(vec![claim.variant.clone(), text.into(), show(then), now.map(show).unwrap_or_default(), result.into()])
@@ -148,7 +146,7 @@ impl Arguments {
     fn definition(&self, record: &Record, taken: &[Sweep<'_>]) -> Result<Definition> {
         let mut definition = record.definition.clone();
         ensure!(
-            !record.is_diff(),
+            record.project.is_none(),
             "the record of {} is of a project's own benchmarks; repeat it there with: {}",
             record.name(),
             record.command
@@ -184,7 +182,7 @@ impl Arguments {
     }
 }
 
-pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
+pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
     let note = Note::load(&arguments.note)?;
     let scratch = Scratch::new()?;
     ensure!(!note.records.is_empty(), "{} is not a finding: it names no record", arguments.note.display());
@@ -222,32 +220,16 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
         )?);
         figures.push(stated);
     }
-    let reruns = run_into(&arguments.out, &sweeps.iter().map(|sweep| sweep as &dyn Source).collect::<Vec<_>>(), false)?;
+    let reruns =
+        run_into(&arguments.out, &sweeps.iter().map(|sweep| sweep as &dyn Source).collect::<Vec<_>>(), false, None)?;
     let tests = figures.iter().map(Vec::len).sum();
-    let mut remarks = Vec::new();
+    let mut brief = Brief::default();
     let whole = note.records.values().filter(|record| record.cases.len() == record.total_cases);
     let mut lines = warnings::leading(&reruns.iter().chain(whole).collect::<Vec<_>>());
     for (((folder, recorded), here), figures) in note.records.iter().zip(&reruns).zip(&figures) {
-        lines.push(comparison(folder, [recorded, here], figures, tests, &mut remarks).to_string());
+        lines.push(comparison(folder, [recorded, here], figures, tests, &mut brief).to_string());
     }
     let printed = print_result(lines.join("\n"));
-    let wrong = reruns.iter().map(|record| tell_wrong(record, None, &arguments.out)).max().unwrap_or(Outcome::Done);
-    if arguments.gate { wrong.max(tell_gate(&remarks)) } else { wrong }.unless(printed)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_gain_that_has_gone_never_repeats() {
-        let figure = |value: f64, noise: f64| {
-            Estimate::of_workers(&[-1.0, 1.0, -1.0, 1.0, 0.0, 0.0].map(|sign| value.ln() + sign * noise))
-        };
-        let result = |then, now, noise| compare(figure(then, noise), figure(now, noise), 0.02, 20).1;
-        assert_eq!(
-            [result(1.16, 1.02, 0.02), result(1.16, 1.02, 0.2), result(1.16, 1.14, 0.02)],
-            ["differs", "cannot tell", "repeats"]
-        );
-    }
+    let wrong = reruns.iter().map(|record| tell_wrong(record, None, &arguments.out)).max().unwrap_or(Exit::Done);
+    if arguments.gate { wrong.max(brief.gate()) } else { wrong }.unless(printed)
 }

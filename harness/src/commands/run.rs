@@ -1,6 +1,6 @@
 //! `lanebench run`
 
-use super::Outcome;
+use super::Exit;
 use super::judging::Judging;
 use super::selection::Selection;
 use crate::measure::Source;
@@ -24,7 +24,7 @@ fn parse_shard(text: &str) -> Result<(usize, usize)> {
     shard.filter(|(part, parts)| (1..=*parts).contains(part)).context("write I/N with I from 1 to N, such as 2/8")
 }
 
-pub(crate) fn execute(arguments: &Arguments) -> Result<Outcome> {
+pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
     let scratch = Scratch::new()?;
     let settings = arguments.judging.apply(Settings { shard: arguments.shard, ..arguments.selection.settings() });
     let mut selected = arguments.selection.select(&settings, &scratch)?;

@@ -4,7 +4,8 @@ use super::IsaLimit;
 use crate::measure::scratch::Scratch;
 use crate::plan::kernel;
 use crate::plan::{Settings, Sweep};
-use crate::text::{command_line, file_name, portable_path};
+use crate::privacy::public_path;
+use crate::text::{command_line, file_name};
 use anyhow::{Context as _, Result, bail, ensure};
 use lanebench_experiments::Role;
 use lanebench_experiments::{
@@ -51,7 +52,7 @@ pub(crate) struct Selection {
     #[command(flatten)]
     limit: IsaLimit,
     /// Call a kernel hung if one run or check takes longer [default: 5 s, more for large inputs]
-    #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     timeout: Option<f64>,
 }
 
@@ -74,7 +75,7 @@ pub(super) struct Selected<'a> {
     is_chosen: bool,
 }
 
-pub(super) fn parse_timeout(text: &str) -> Result<f64> {
+pub(super) fn parse_seconds(text: &str) -> Result<f64> {
     text.trim_end_matches('s')
         .parse()
         .ok()
@@ -224,7 +225,7 @@ impl Selection {
         let path = |path: &str| match form {
             Form::Typed if path.starts_with('-') => format!("./{path}"),
             Form::Typed => path.into(),
-            _ => portable_path(path),
+            _ => public_path(path),
         };
         let mut words = vec!["lanebench".into(), "run".into(), path(experiment)];
         words.extend(self.quick.then(|| "--quick".into()));

@@ -1,6 +1,7 @@
 //! The one loop: the judge says what is needed, a source measures it, and the journal keeps it.
 
 use crate::judge::sampling;
+use crate::measure::process::OutOfTime;
 use crate::measure::{Request, Source};
 use crate::record::store::{Claimed, Journal};
 use crate::record::{CaseRecord, Record};
@@ -19,13 +20,19 @@ struct Progress {
     last_line: Instant,
 }
 
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}
+
 impl Progress {
     fn new(records: &[Record]) -> Result<Self> {
         let done: usize = records.iter().flat_map(|record| &record.cases).map(|case| case.workers.len()).sum();
         let bar =
             ProgressBar::new(records.iter().map(sampling::first_workers).sum::<usize>().saturating_sub(done) as u64);
         Ok(Self {
-            bar: bar.with_style(ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} workers, {eta} left")?),
+            bar: bar.with_style(ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} processes, {eta} left")?),
             last_line: Instant::now(),
         })
     }
@@ -41,7 +48,7 @@ impl Progress {
             let done = self.bar.position();
             let all = self.bar.length().unwrap_or(0);
             crate::tell(&format!(
-                "{}: {done} of {all} workers, {} left",
+                "{}: {done} of {all} processes, {} left",
                 self.bar.message(),
                 HumanDuration(self.bar.eta())
             ));
@@ -50,12 +57,16 @@ impl Progress {
 }
 
 /// Takes all sources through their passes together, so that one case's workers are spread over the run.
-fn sample(sources: &[&dyn Source], records: &mut [Record], journals: &mut [Journal]) -> Result<()> {
+fn sample(
+    sources: &[&dyn Source],
+    records: &mut [Record],
+    journals: &mut [Journal],
+    deadline: Option<Instant>,
+) -> Result<()> {
     let mut progress = Progress::new(records)?;
     loop {
         let orders = sampling::next(&records.iter().collect::<Vec<_>>());
         if orders.iter().all(Vec::is_empty) {
-            progress.bar.finish_and_clear();
             return Ok(());
         }
         progress
@@ -69,7 +80,7 @@ fn sample(sources: &[&dyn Source], records: &mut [Record], journals: &mut [Journ
             ));
             let requests: Vec<Request> = orders.iter().map(|order| Request::new(record, order)).collect();
             let mut started = Instant::now();
-            sources[place].measure(&requests, &mut |mut part: CaseRecord| {
+            sources[place].measure(&requests, deadline, &mut |mut part: CaseRecord| {
                 let order = orders.iter().find(|order| order.index == part.index).expect("it was ordered");
                 let worker = &mut part.workers[0];
                 worker.is_further = order.is_further;
@@ -87,11 +98,16 @@ fn sample(sources: &[&dyn Source], records: &mut [Record], journals: &mut [Journ
 /// Keeps the results in memory alone.
 pub(super) fn run_in_memory(sources: &[&dyn Source]) -> Result<Vec<Record>> {
     let mut records: Vec<Record> = sources.iter().map(|source| source.header().clone()).collect();
-    sample(sources, &mut records, &mut []).map(|()| records)
+    sample(sources, &mut records, &mut [], None).map(|()| records)
 }
 
 /// Runs into the folder `out`. Every folder is claimed first, so that a conflict stops the run before any timing.
-pub(super) fn run_into(out: &Path, sources: &[&dyn Source], resume: bool) -> Result<Vec<Record>> {
+pub(super) fn run_into(
+    out: &Path,
+    sources: &[&dyn Source],
+    resume: bool,
+    time_limit: Option<Duration>,
+) -> Result<Vec<Record>> {
     let has_built_in = |source: &&dyn Source| {
         source.header().variants.iter().any(|own| own.kernel.is_none() && own.name != lanebench_experiments::CONTROL)
     };
@@ -108,13 +124,18 @@ pub(super) fn run_into(out: &Path, sources: &[&dyn Source], resume: bool) -> Res
     let mut journals = Vec::new();
     let mut records = Vec::new();
     for ((source, folder), earlier) in sources.iter().zip(&folders).zip(earlier) {
-        let proposed = source.header().proposed.clone();
-        let (journal, record) =
-            folder.journal(source.header(), earlier.map(|record| Record { merged_from: None, proposed, ..record }))?;
+        // What is to be decided may change from one sitting to the next.
+        let Record { proposed, project, .. } = source.header().clone();
+        let resumed =
+            earlier.map(|record| Record { merged_from: None, is_cut_short: false, proposed, project, ..record });
+        let (journal, record) = folder.journal(source.header(), resumed)?;
         journals.push(journal);
         records.push(record);
     }
-    sample(sources, &mut records, &mut journals)?;
+    match sample(sources, &mut records, &mut journals, time_limit.map(|limit| Instant::now() + limit)) {
+        Err(error) if error.is::<OutOfTime>() => records.iter_mut().for_each(|record| record.is_cut_short = true),
+        sampled => sampled?,
+    }
     for ((journal, record), folder) in journals.into_iter().zip(&records).zip(&folders) {
         journal.finish(record)?;
         report::write_files(record, &folder.folder)?;

@@ -5,6 +5,7 @@ use crate::measure::scratch::Scratch;
 use crate::measure::worker::SIMULATED_FUNCTION;
 use crate::measure::worker::protocol::Job;
 use anyhow::{Context, Result, bail};
+use lanebench_experiments::abi::process::Blame;
 use std::collections::HashMap;
 
 /// Instructions, branches, mispredictions and first-level data misses, from one of callgrind's files.
@@ -32,14 +33,15 @@ pub(crate) fn simulate(job: &Job, scratch: &Scratch) -> Result<Vec<[f64; 4]>> {
         format!("--dump-after={SIMULATED_FUNCTION}"),
         format!("--callgrind-out-file={out}"),
     ];
-    let profiles = match launch(job, scratch, &[&flags[..], &own].concat()).context("valgrind is not installed")? {
-        Ending::Answered(answer) => answer.profiles,
-        Ending::Refused(cause) => bail!(cause),
-        Ending::Died(death, _) if death.cause.contains("SIGILL") => {
-            bail!("valgrind does not know one of its instructions, such as AVX-512")
-        }
-        Ending::Died(death, _) => bail!("under valgrind {}", death.cause),
-    };
+    let profiles =
+        match launch(job, scratch, &[&flags[..], &own].concat(), None).context("valgrind is not installed")? {
+            Ending::Answered(answer) => answer.profiles,
+            Ending::Refused(cause) => bail!(cause),
+            Ending::Died(death, _) if death.blame == Blame::Instruction => {
+                bail!("valgrind does not know one of its instructions, such as AVX-512")
+            }
+            Ending::Died(death, _) => bail!("under valgrind {}", death.cause),
+        };
     let counts = (1..).map_while(|part| parse(&std::fs::read_to_string(format!("{out}.{part}")).ok()?));
     Ok(counts.zip(profiles).map(|(counts, profile)| counts.map(|count| count / profile.work)).collect())
 }

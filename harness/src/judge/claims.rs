@@ -8,8 +8,9 @@ use crate::text::show_ratio;
 use lanebench_experiments::{Claim, Summary};
 use lanebench_plots::format_number;
 
+/// How a claim stands beside its measurement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Outcome {
+pub(crate) enum Standing {
     Held,
     Unclear,
     MissedAbove,
@@ -18,7 +19,7 @@ pub(crate) enum Outcome {
     Shown,
 }
 
-impl Outcome {
+impl Standing {
     pub(crate) fn name(self, claim: &Claim) -> &'static str {
         match (self, claim.measure.as_str()) {
             (Self::Held, _) => "held",
@@ -36,7 +37,7 @@ pub(crate) struct Judgement {
     pub(crate) mean: Estimate,
     /// The least and the greatest case.
     pub(crate) range: (f64, f64),
-    pub(crate) outcome: Outcome,
+    pub(crate) standing: Standing,
 }
 
 /// With `over`, the reference is the fastest of those variants in this case.
@@ -54,19 +55,19 @@ fn in_case(record: &Record, case: &CaseRecord, claim: &Claim) -> Option<Figure> 
     case.relative(variant, case.fastest(references)?, &claim.measure)
 }
 
-fn outcome(claim: &Claim, estimate: &Estimate) -> Outcome {
+fn standing(claim: &Claim, estimate: &Estimate) -> Standing {
     let low = claim.low.unwrap_or(f64::NEG_INFINITY);
     let high = claim.high.unwrap_or(f64::INFINITY);
     if claim.low.or(claim.high).is_none() {
-        Outcome::Shown
+        Standing::Shown
     } else if estimate.high < low {
-        Outcome::MissedBelow
+        Standing::MissedBelow
     } else if estimate.low > high {
-        Outcome::MissedAbove
+        Standing::MissedAbove
     } else if estimate.low >= low && estimate.high <= high {
-        Outcome::Held
+        Standing::Held
     } else {
-        Outcome::Unclear
+        Standing::Unclear
     }
 }
 
@@ -83,12 +84,12 @@ pub(crate) fn judge(record: &Record, claim: &Claim) -> Option<Judgement> {
     let range = cases
         .iter()
         .fold((f64::INFINITY, f64::NEG_INFINITY), |(least, most), case| (least.min(case.value), most.max(case.value)));
-    let outcome = if claim.summary == Summary::Each {
-        cases.iter().map(|case| outcome(claim, case)).max()?
+    let standing = if claim.summary == Summary::Each {
+        cases.iter().map(|case| standing(claim, case)).max()?
     } else {
-        outcome(claim, &mean)
+        standing(claim, &mean)
     };
-    Some(Judgement { mean, range, outcome })
+    Some(Judgement { mean, range, standing })
 }
 
 /// A value in the claim's unit.
@@ -107,11 +108,11 @@ mod tests {
     #[test]
     fn only_a_whole_interval_decides() {
         let claim = Claim { low: Some(1.2), high: Some(1.5), ..Claim::default() };
-        let outcomes = [(1.0, 1.1), (1.1, 1.3), (1.2, 1.5), (1.4, 1.6), (1.6, 1.7)]
-            .map(|(low, high)| outcome(&claim, &Estimate::of_rounds([low, high].into_iter())));
+        let standings = [(1.0, 1.1), (1.1, 1.3), (1.2, 1.5), (1.4, 1.6), (1.6, 1.7)]
+            .map(|(low, high)| standing(&claim, &Estimate::of_rounds([low, high].into_iter())));
         assert_eq!(
-            outcomes,
-            [Outcome::MissedBelow, Outcome::Unclear, Outcome::Held, Outcome::Unclear, Outcome::MissedAbove]
+            standings,
+            [Standing::MissedBelow, Standing::Unclear, Standing::Held, Standing::Unclear, Standing::MissedAbove]
         );
     }
 }

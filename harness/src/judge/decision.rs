@@ -1,51 +1,58 @@
 //! Gathers all that bears on one proposal, over one record or several, and puts it to the rule.
 
-use super::claims::{self, Outcome};
-use super::labels::size_groups;
-use super::rule::{Finding, Ruling, Scale, rule};
-use super::stats::{Estimate, Verdict, average};
-use super::{SPEEDUP, TIME, mean};
-use crate::record::{BASELINE, CaseRecord, Record};
+use super::claims::{self, Standing};
+use super::coverage::Lack;
+use super::labels::{Labels, size_groups};
+use super::rule::{Grounds, Ruling};
+use super::stats::{Estimate, average};
+use super::verdict::{Scale, Verdict, Weighed};
+use crate::record::{BASELINE, CaseRecord, PEAK_MEMORY, Record};
 use indexmap::IndexMap;
-use lanebench_experiments::{Claim, OUTPUT_BYTES, Proposal, SETUP_TIME};
+use lanebench_experiments::{Claim, OUTPUT_BYTES, Proposal};
 
-/// Fewer workers say too little of how a rerun would differ.
-const FEWEST_WORKERS: usize = 3;
-/// A set-up is timed only roughly, so it counts from this many times the baseline's.
-const LONGER_SETUP: f64 = 1.5;
+/// A process's peak of memory moves by about this many bytes with its libraries and its stack alone.
+const LEAST_MEMORY_CHANGE: f64 = (4 << 20) as f64;
 
 /// A proposal in one record.
 #[derive(Clone)]
 pub(crate) struct Evidence<'a> {
     pub(crate) record: &'a Record,
     pub(crate) variant: usize,
+    pub(crate) labels: Labels<'a>,
     /// What the experiment says of it, if it names it.
     pub(crate) proposal: Option<&'a Proposal>,
-    /// The cases that have its settings, and a speedup.
+    /// The cases that have its settings.
+    pub(crate) asked: Vec<&'a CaseRecord>,
+    /// Those of them whose times have a say.
     pub(crate) cases: Vec<&'a CaseRecord>,
-}
-
-pub(crate) fn has_a_say(case: &CaseRecord) -> bool {
-    !case.is_learnable && case.workers.len() >= FEWEST_WORKERS
 }
 
 impl<'a> Evidence<'a> {
     fn new(record: &'a Record, variant: usize) -> Self {
         let proposal =
             record.definition.proposal.as_ref().filter(|proposal| proposal.variant == record.variants[variant].name);
-        let is_paired = |case: &&CaseRecord| variant != BASELINE && case.is_timed(variant) && case.is_timed(BASELINE);
-        let mut cases: Vec<_> = record.cases.iter().filter(is_paired).collect();
+        let mut asked: Vec<_> = record.cases.iter().collect();
         // Where `--set` has replaced the proposal's own settings, those that ran are judged.
-        if let Some(proposal) = proposal.filter(|proposal| cases.iter().any(|case| proposal.filter.admits(&case.axes)))
+        if let Some(proposal) = proposal.filter(|proposal| asked.iter().any(|case| proposal.filter.admits(&case.axes)))
         {
-            cases.retain(|case| proposal.filter.admits(&case.axes));
+            asked.retain(|case| proposal.filter.admits(&case.axes));
         }
-        Self { record, variant, proposal, cases }
+        let has_a_say = |case: &&CaseRecord| {
+            let is_known = record.is_same_code(case, variant) && case.is_timed(variant) && case.is_timed(BASELINE);
+            variant != BASELINE && (is_known || case.has_a_say(variant))
+        };
+        let cases = asked.iter().copied().filter(has_a_say).collect();
+        Self { record, variant, labels: Labels::new(record), proposal, asked, cases }
     }
 
     /// The baseline's value of a metric, and the proposal's.
     pub(crate) fn both(&self, case: &CaseRecord, metric: &str) -> Option<[f64; 2]> {
         Some([case.estimate(BASELINE, metric)?.value, case.estimate(self.variant, metric)?.value])
+    }
+
+    /// The cases in which the code differs, or may.
+    fn changed_cases(&self) -> Vec<&'a CaseRecord> {
+        self.cases.iter().copied().filter(|case| !self.record.is_same_code(case, self.variant)).collect()
     }
 
     /// The metrics that count in a ruling, each with whether less is better.
@@ -62,16 +69,14 @@ impl<'a> Evidence<'a> {
 /// What an effect is of.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Scope<'a> {
-    /// One case among many.
+    /// The time of one case.
     Case,
-    /// The mean over the cases of one size.
+    /// The mean time over the cases of one size.
     Mean,
-    /// All the sizes, each by itself.
+    /// The time at all the sizes, each by itself.
     EverySize,
-    /// A counted figure. Its speedup is how many times better it has become.
+    /// A figure that is not a time. Its speedup is how many times better it has become.
     Metric(&'a str),
-    /// The time with what the set-up takes beyond the baseline's.
-    Setup,
     Claim(&'a Claim),
 }
 
@@ -82,14 +87,33 @@ pub(crate) struct Effect<'a> {
     pub(crate) evidence: usize,
     pub(crate) scope: Scope<'a>,
     pub(crate) cases: Vec<&'a CaseRecord>,
-    pub(crate) speedup: Estimate,
-    pub(crate) finding: Finding,
+    pub(crate) weighed: Weighed,
 }
 
 impl Effect<'_> {
     pub(crate) fn is_time(&self) -> bool {
         matches!(self.scope, Scope::Case | Scope::Mean | Scope::EverySize)
     }
+
+    pub(crate) fn verdict(&self) -> Verdict {
+        self.weighed.verdict
+    }
+
+    /// Whether it has this verdict, and a rerun would give it again.
+    pub(crate) fn is_firmly(&self, verdict: Verdict) -> bool {
+        self.verdict() == verdict && !self.weighed.is_near_limit
+    }
+}
+
+/// A case that supports no pass.
+pub(crate) struct Unjudged<'a> {
+    /// Its place in [`Decision::evidence`].
+    pub(crate) evidence: usize,
+    /// Its number in the sweep.
+    pub(crate) index: usize,
+    pub(crate) lack: Lack<'a>,
+    /// Whether a pass may do without it.
+    pub(crate) is_excused: bool,
 }
 
 pub(crate) struct Decision<'a> {
@@ -98,154 +122,159 @@ pub(crate) struct Decision<'a> {
     pub(crate) evidence: Vec<Evidence<'a>>,
     /// The worst first.
     pub(crate) effects: Vec<Effect<'a>>,
+    pub(crate) unjudged: Vec<Unjudged<'a>>,
     /// It is wrong somewhere that the baseline is not.
     pub(crate) is_wrong: bool,
-    /// The baseline is wrong. Where the proposal is too, the workload is the likely cause.
-    pub(crate) baseline_is_wrong: bool,
     pub(crate) ruling: Ruling,
 }
 
-/// How many means, and how many cases, a decision weighs.
-#[derive(Clone, Copy)]
-struct Tests {
-    means: usize,
-    cases: usize,
-}
-
-fn time_effects<'a>(place: usize, own: &Evidence<'a>, tests: Tests) -> Vec<Effect<'a>> {
+fn time_effects<'a>(place: usize, own: &Evidence<'a>) -> Vec<Effect<'a>> {
     let record = own.record;
-    let disturbance = record.busy_share().unwrap_or(0.0);
-    let of_means = Scale { limit: record.threshold, tests: tests.means, disturbance };
-    let of_cases = Scale { limit: record.tolerance.max(record.threshold), tests: tests.cases, disturbance };
     let effect = |scope, cases: &[&'a CaseRecord], scale| {
-        let speedup = mean(cases, own.variant, SPEEDUP).expect("each case has a speedup");
-        Effect { evidence: place, scope, cases: cases.to_vec(), speedup, finding: Finding::of(speedup, scale) }
+        let weighed = record.weigh_on(cases, own.variant, scale).expect("each case has a speedup");
+        Effect { evidence: place, scope, cases: cases.to_vec(), weighed }
     };
-    let cases: Vec<_> = own.cases.iter().copied().filter(|case| has_a_say(case)).collect();
-    let mut means: Vec<_> =
-        size_groups(record, &cases).iter().map(|group| effect(Scope::Mean, &group.cases, of_means)).collect();
-    if means.len() > 1 {
-        // No mean is taken over sizes, but what holds at each of them is as general.
-        let finding = means.iter().map(|mean| mean.finding).reduce(Finding::and).unwrap_or_default();
-        let nearest =
-            means.iter().map(|mean| mean.speedup).min_by(|a, b| a.value.ln().abs().total_cmp(&b.value.ln().abs()));
-        means.retain(|mean| mean.cases.len() > 1);
-        means.extend(nearest.map(|speedup| Effect {
+    let mut effects: Vec<_> =
+        own.cases.iter().map(|&case| effect(Scope::Case, &[case], record.scale_of_cases())).collect();
+    let changed = own.changed_cases();
+    let groups = size_groups(record, &changed);
+    let means: Vec<_> =
+        groups.iter().map(|group| effect(Scope::Mean, &group.cases, record.scale_of_means(groups.len()))).collect();
+    if let [_, _, ..] = &means[..] {
+        // No mean is taken over sizes, but what holds at each of them is as general. The weakest of them speaks.
+        let by_verdict = |mean: &&Effect<'_>| (mean.verdict(), mean.weighed.speedup.value.to_bits());
+        let best = means.iter().max_by_key(by_verdict).filter(|best| best.verdict() <= Verdict::MayLose);
+        let worst = means.iter().min_by_key(by_verdict).filter(|worst| worst.verdict() >= Verdict::MayGain);
+        let weakest = best.or(worst).map(|mean| mean.weighed);
+        effects.extend(weakest.map(|weighed| Effect {
             evidence: place,
             scope: Scope::EverySize,
-            cases: cases.clone(),
-            speedup,
-            finding,
+            cases: changed,
+            weighed,
         }));
     }
-    means.retain(|mean| mean.cases.len() > 1 || tests.cases == 1);
-    let singles = cases.iter().filter(|_| tests.cases > 1).map(|&case| effect(Scope::Case, &[case], of_cases));
-    singles.chain(means).collect()
+    effects.extend(means.into_iter().filter(|mean| mean.cases.len() > 1));
+    effects
 }
 
+/// Figures that are counted, and so have no interval: one effect for each case that changed, and one for their mean.
 fn counted_effects<'a>(place: usize, own: &Evidence<'a>) -> Vec<Effect<'a>> {
     let record = own.record;
-    let effect = |scope, gains: Vec<(&'a CaseRecord, f64)>| {
-        let speedup = Estimate::exact(average(&gains.iter().map(|(_, gain)| gain.ln()).collect::<Vec<_>>()).exp());
-        let weigh = |gain: f64, limit| Finding::of(Estimate::exact(gain), Scale { limit, tests: 1, disturbance: 0.0 });
-        let each = gains.iter().map(|&(_, gain)| weigh(gain, record.tolerance.max(record.threshold)));
-        let all: Vec<Finding> = each.chain([weigh(speedup.value, record.threshold)]).collect();
-        let finding = Finding {
-            is_gain: all.iter().any(|own| own.is_gain),
-            is_loss: all.iter().any(|own| own.is_loss),
-            ..Finding::default()
-        };
-        (!gains.is_empty()).then(|| Effect {
-            evidence: place,
-            scope,
-            cases: gains.iter().map(|(case, _)| *case).collect(),
-            speedup,
-            finding,
-        })
-    };
-    let of_metric = |(metric, less_is_better): (&'a str, bool)| {
-        let gain = |case: &'a CaseRecord| {
+    let mut effects = Vec::new();
+    for (metric, less_is_better) in own.counted_metrics() {
+        let log_gain = |&case: &&'a CaseRecord| {
             let [before, after] = own.both(case, metric)?;
             // As a ratio that stays finite, whatever the signs and the zeros.
-            let growth = 1.0
-                + (after - before).abs() / before.abs().min(after.abs()).max(1e-3 * (after - before).abs()).max(1e-300);
-            Some((case, if (after < before) == less_is_better { growth } else { 1.0 / growth }))
+            let change = (after - before).abs();
+            let growth = (change / before.abs().min(after.abs()).max(1e-3 * change).max(f64::MIN_POSITIVE)).ln_1p();
+            Some((case, if (after < before) == less_is_better { growth } else { -growth }))
         };
-        effect(Scope::Metric(metric), own.cases.iter().filter_map(|case| gain(case)).collect())
+        let (cases, logs): (Vec<&CaseRecord>, Vec<f64>) = own.asked.iter().filter_map(log_gain).unzip();
+        let effect = |cases: &[&'a CaseRecord], log_gain: f64, scale: Scale| {
+            let weighed = Weighed::new(Estimate::exact(log_gain.exp()), 1.0, scale);
+            let weighed = weighed.overruled(weighed.verdict);
+            Effect { evidence: place, scope: Scope::Metric(metric), cases: cases.to_vec(), weighed }
+        };
+        effects.extend(cases.iter().zip(&logs).map(|(&case, &log)| effect(&[case], log, record.scale_of_cases())));
+        effects.extend((cases.len() > 1).then(|| effect(&cases, average(&logs), record.scale_of_means(1))));
+    }
+    effects.retain(|effect| matches!(effect.verdict(), Verdict::Gain | Verdict::Loss));
+    effects
+}
+
+fn memory_effects<'a>(place: usize, own: &Evidence<'a>) -> Vec<Effect<'a>> {
+    let record = own.record;
+    let effect = |case: &'a CaseRecord| {
+        let before = case.estimate(BASELINE, PEAK_MEMORY)?;
+        let after = case.estimate(own.variant, PEAK_MEMORY)?;
+        let limit = record.tolerance.max(record.threshold).max(LEAST_MEMORY_CHANGE / before.value.min(after.value));
+        let weighed =
+            Weighed::new(before.over(after), 1.0, Scale { threshold: limit, limit, tests: record.total_cases });
+        Some(Effect { evidence: place, scope: Scope::Metric(PEAK_MEMORY), cases: vec![case], weighed })
     };
-    let with_setup = |case: &'a CaseRecord| {
-        let setup = |variant| case.estimate(variant, SETUP_TIME).map_or(0.0, |time| time.value);
-        let [before, after] = own.both(case, TIME)?;
-        let is_longer = setup(own.variant) > LONGER_SETUP * setup(BASELINE);
-        is_longer.then(|| (case, before / (after + setup(own.variant) - setup(BASELINE))))
-    };
-    // Work that has only moved out of the timing is a cost, even if no more than was saved.
-    let setup = effect(Scope::Setup, own.cases.iter().filter_map(|case| with_setup(case)).collect()).map(|effect| {
-        let is_loss = effect.speedup.value < 1.0 + 2.0 * record.tolerance;
-        Effect { finding: Finding { is_loss, ..Finding::default() }, ..effect }
-    });
-    own.counted_metrics().into_iter().filter_map(of_metric).chain(setup).collect()
+    own.changed_cases().into_iter().filter_map(effect).collect()
 }
 
 fn claim_effects<'a>(place: usize, own: &Evidence<'a>) -> impl Iterator<Item = Effect<'a>> {
     let record = own.record;
     let is_its = |claim: &&Claim| claim.gate && claim.variant == record.variants[own.variant].name;
-    record.definition.claims.iter().filter(is_its).map(move |claim| {
-        let outcome = claims::judge(record, claim).map(|found| found.outcome);
-        let is_loss = matches!(outcome, Some(Outcome::MissedAbove | Outcome::MissedBelow));
-        Effect {
-            evidence: place,
-            scope: Scope::Claim(claim),
-            cases: record.cases.iter().filter(|case| claim.filter.admits(&case.axes)).collect(),
-            speedup: Estimate::exact(1.0),
-            finding: Finding { is_loss, may_lose: !is_loss && outcome != Some(Outcome::Held), ..Finding::default() },
-        }
+    record.definition.claims.iter().filter(is_its).map(move |claim| Effect {
+        evidence: place,
+        scope: Scope::Claim(claim),
+        cases: record.cases.iter().filter(|case| claim.filter.admits(&case.axes)).collect(),
+        weighed: Weighed::given(match claims::judge(record, claim).map(|found| found.standing) {
+            Some(Standing::Held) => Verdict::Same,
+            Some(Standing::MissedAbove | Standing::MissedBelow) => Verdict::Loss,
+            _ => Verdict::MayLose,
+        }),
     })
+}
+
+fn unjudged<'a>(place: usize, own: &Evidence<'a>) -> Vec<Unjudged<'a>> {
+    let record = own.record;
+    let lacking = own.asked.iter().filter_map(|case| {
+        let lack = record.lack(case, own.variant)?;
+        Some(Unjudged { evidence: place, index: case.index, lack, is_excused: record.excuses(case) })
+    });
+    let unmeasured = record.unmeasured().map(|index| Unjudged {
+        evidence: place,
+        index,
+        lack: Lack::NotMeasured,
+        is_excused: false,
+    });
+    lacking.chain(unmeasured).collect()
 }
 
 impl<'a> Decision<'a> {
     fn new(proposal: &'a str, evidence: Vec<Evidence<'a>>) -> Self {
-        let tests = Tests {
-            means: evidence.iter().map(|own| size_groups(own.record, &own.cases).len()).sum(),
-            cases: evidence.iter().flat_map(|own| &own.cases).filter(|case| has_a_say(case)).count(),
-        };
         let mut effects = Vec::new();
         for (place, own) in evidence.iter().enumerate() {
-            effects.extend(time_effects(place, own, tests));
+            effects.extend(time_effects(place, own));
             effects.extend(counted_effects(place, own));
+            effects.extend(memory_effects(place, own));
             effects.extend(claim_effects(place, own));
         }
-        effects.sort_by(|a, b| a.speedup.value.total_cmp(&b.speedup.value));
-        let results = || {
-            evidence.iter().flat_map(|own| {
-                own.record.cases.iter().map(|case| (&case.results[own.variant], &case.results[BASELINE]))
-            })
-        };
-        let is_wrong = results().any(|(own, baseline)| own.is_wrong() && !baseline.is_wrong());
-        let baseline_is_wrong = results().any(|(_, baseline)| baseline.is_wrong());
-        // What was not measured may hide any loss.
-        let is_untimed = tests.cases == 0 && evidence.iter().any(|own| own.variant != BASELINE);
-        let is_partial = evidence.iter().any(|own| own.record.planned().any(|index| own.record.case(index).is_none()));
-        let unknown = Finding { may_lose: is_untimed || is_partial || baseline_is_wrong, ..Finding::default() };
-        let findings: Vec<Finding> = effects.iter().map(|effect| effect.finding).chain([unknown]).collect();
-        Self { proposal, ruling: rule(is_wrong, &findings), evidence, effects, is_wrong, baseline_is_wrong }
+        effects.sort_by(|a, b| a.weighed.speedup.value.total_cmp(&b.weighed.speedup.value));
+        let unjudged: Vec<_> = evidence.iter().enumerate().flat_map(|(place, own)| unjudged(place, own)).collect();
+        let is_wrong = evidence.iter().any(|own| {
+            own.record
+                .cases
+                .iter()
+                .any(|case| case.results[own.variant].is_wrong() && !case.results[BASELINE].is_wrong())
+        });
+        let missing = unjudged.iter().filter(|case| !case.is_excused).count();
+        let ruling = Grounds { is_wrong, verdicts: effects.iter().map(Effect::verdict).collect(), missing }.ruling();
+        Self { proposal, evidence, effects, unjudged, is_wrong, ruling }
     }
 
-    /// Whether a case is listed as faster or slower: it differs by more than the threshold, and that it differs at all
-    /// holds for all the cases together. Short of the tolerance, that does not change the ruling.
-    pub(crate) fn moved(&self, effect: &Effect<'_>) -> Option<Verdict> {
-        let record = self.evidence[effect.evidence].record;
-        let tests = self.evidence.iter().map(|own| own.cases.len()).sum();
-        let least = record.threshold.ln_1p() + record.busy_share().unwrap_or(0.0);
-        let has_moved = effect.speedup.value.ln().abs() > least && !effect.speedup.among(tests).holds(1.0);
-        has_moved.then_some(if effect.speedup.value > 1.0 { Verdict::Faster } else { Verdict::Slower })
+    /// The time of each case by itself, the slowest first.
+    pub(crate) fn cases(&self) -> impl DoubleEndedIterator<Item = &Effect<'a>> + Clone {
+        self.effects.iter().filter(|effect| effect.scope == Scope::Case)
     }
 
-    /// The effect of each case by itself, the slowest first.
-    pub(crate) fn cases(&self) -> impl DoubleEndedIterator<Item = &Effect<'a>> {
-        self.effects
-            .iter()
-            .filter(|effect| matches!(effect.scope, Scope::Case | Scope::Mean) && effect.cases.len() == 1)
+    /// How many cases it was to cover.
+    pub(crate) fn asked(&self) -> usize {
+        self.evidence.iter().map(|own| own.asked.len() + own.record.unmeasured().count()).sum()
+    }
+
+    pub(crate) fn baseline_is_wrong(&self) -> bool {
+        self.evidence.iter().any(|own| own.record.is_ever_wrong(BASELINE))
+    }
+
+    /// Whether it loses, whatever becomes of the figures that are still open or near their limits.
+    pub(crate) fn loses_firmly(&self) -> bool {
+        self.is_wrong || self.effects.iter().any(|effect| effect.is_firmly(Verdict::Loss))
+    }
+
+    pub(crate) fn gains_firmly(&self) -> bool {
+        self.effects.iter().any(|effect| effect.is_firmly(Verdict::Gain))
+    }
+
+    /// The figures near their limits on which the ruling hangs, the losses first.
+    pub(crate) fn close_calls(&self) -> impl Iterator<Item = &Effect<'a>> {
+        let [loses, gains] = [self.loses_firmly(), self.is_wrong || self.gains_firmly()];
+        let is_decided = move |effect: &Effect<'_>| if effect.weighed.speedup.value < 1.0 { loses } else { gains };
+        self.effects.iter().filter(move |effect| effect.weighed.is_near_limit && !is_decided(effect))
     }
 }
 

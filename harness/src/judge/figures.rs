@@ -3,8 +3,9 @@
 //! Each worker gives one number for a variant: the baseline's median time, times the median of the
 //! rounds' ratios to it. Every time and ratio follows from those numbers, so none contradicts another.
 
-use super::stats::{Estimate, average, median, median_ratio, without_outliers};
-use crate::record::{BASELINE, CPU_TIME, CaseRecord, Measured};
+use super::outliers::{self, SlowCalls};
+use super::stats::{Estimate, average, median, median_ratio};
+use crate::record::{BASELINE, CPU_TIME, CaseRecord, Measured, PEAK_MEMORY};
 
 pub(crate) const SPEEDUP: &str = "speedup";
 pub(crate) const TIME: &str = "ns_per_item";
@@ -46,7 +47,10 @@ impl Figure {
 impl CaseRecord {
     /// A variant's samples from each worker; none from one that did not run it.
     pub(crate) fn samples_by_worker(&self, variant: usize) -> impl Iterator<Item = &[f64]> {
-        let mut rest = self.results[variant].samples().unwrap_or_default();
+        self.by_worker(variant, self.results[variant].samples().unwrap_or_default())
+    }
+
+    fn by_worker<'s>(&self, variant: usize, mut rest: &'s [f64]) -> impl Iterator<Item = &'s [f64]> {
         self.workers.iter().map(move |worker| {
             rest.split_off(..if worker.ran(variant) { worker.rounds } else { 0 }).unwrap_or_default()
         })
@@ -58,32 +62,58 @@ impl CaseRecord {
     }
 
     /// For each worker that ran it, the logarithm of the variant's time per item.
-    fn log_times(&self, variant: usize) -> impl Iterator<Item = Option<f64>> {
-        let log_time = |(own, anchor): (&[f64], &[f64])| {
-            (!own.is_empty()).then(|| (median(anchor.to_vec()) * median_ratio(own, anchor) / self.items as f64).ln())
+    fn log_times(&self, variant: usize, slow_calls: &SlowCalls) -> Vec<Option<f64>> {
+        let log_time = |(worker, (own, anchor)): (usize, (&[f64], &[f64]))| {
+            let usual = || median(anchor.to_vec()) * median_ratio(own, anchor) / self.items as f64;
+            (!own.is_empty()).then(|| usual().ln() + slow_calls.cost_in(worker))
         };
-        self.samples_by_worker(variant).zip(self.samples_by_worker(self.anchor(variant))).map(log_time)
+        let both = self.samples_by_worker(variant).zip(self.samples_by_worker(self.anchor(variant)));
+        both.enumerate().map(log_time).collect()
+    }
+
+    /// For each worker that ran both, as it measured them.
+    fn raw_log_ratios(&self, [above, below]: [usize; 2], slow_calls: &[SlowCalls; 2]) -> Vec<f64> {
+        let both = self.log_times(above, &slow_calls[0]).into_iter().zip(self.log_times(below, &slow_calls[1]));
+        both.filter_map(|(above, below)| Some(above? - below?)).collect()
     }
 
     fn log_ratios(&self, above: usize, below: usize) -> Vec<f64> {
-        let logs = self
-            .log_times(above)
-            .zip(self.log_times(below))
-            .filter_map(|(above, below)| Some(above? - below?))
-            .collect();
-        if self.is_trimmed { without_outliers(logs) } else { logs }
+        let slow_calls = [above, below].map(|variant| SlowCalls::of(self, variant));
+        let logs = self.raw_log_ratios([above, below], &slow_calls);
+        match slow_calls.iter().any(SlowCalls::are_its_own) {
+            true => logs,
+            false if self.is_trimmed => outliers::trimmed(outliers::without_accidents(logs)),
+            false => outliers::without_accidents(logs),
+        }
+    }
+
+    /// Whether its figure leaves out slow samples that more workers could show to be the variant's own.
+    pub(super) fn hides_slow_samples(&self, variant: usize) -> bool {
+        let slow_calls = [variant, BASELINE].map(|variant| SlowCalls::of(self, variant));
+        let logs = self.raw_log_ratios([variant, BASELINE], &slow_calls);
+        let lowered = outliers::without_accidents(logs.clone()).iter().zip(&logs).any(|(kept, raw)| kept < raw);
+        !slow_calls[0].are_its_own() && (lowered || slow_calls[0].are_suspected())
+    }
+
+    /// The logarithm of each worker's median peak of memory.
+    fn log_peaks(&self, variant: usize) -> Option<Vec<f64>> {
+        let Measured::Ok { peak_bytes, .. } = &self.results[variant] else { return None };
+        let peaks = self.by_worker(variant, peak_bytes).filter(|peaks| !peaks.is_empty());
+        Some(peaks.map(|peaks| median(peaks.to_vec()).ln()).collect::<Vec<_>>()).filter(|logs| logs.len() > 1)
     }
 
     /// A variant that only some workers ran is moved by as much as their baseline differs from that of all.
     fn time(&self, variant: usize, samples: &[f64], scale: f64) -> Figure {
         let anchor = self.anchor(variant);
-        let of_anchor: Vec<f64> = self.log_times(anchor).flatten().collect();
-        let level = average(&of_anchor) + average(&self.log_ratios(variant, anchor)) + scale.ln();
-        let logs: Vec<f64> = self.log_times(variant).flatten().collect();
+        let of_anchor: Vec<f64> = self.log_times(anchor, &SlowCalls::default()).into_iter().flatten().collect();
+        let level =
+            average(&outliers::without_accidents(of_anchor)) + average(&self.log_ratios(variant, anchor)) + scale.ln();
+        let logs: Vec<f64> = self.log_times(variant, &SlowCalls::of(self, variant)).into_iter().flatten().collect();
         if logs.len() < 2 {
             let rounds = Estimate::of_rounds(samples.iter().copied());
             return Figure::whole(rounds.map(|time| time / rounds.value * level.exp()));
         }
+        let logs = outliers::without_accidents(logs);
         let shift = level - average(&logs);
         Figure::of_workers(logs.iter().map(|log| log + shift).collect())
     }
@@ -132,6 +162,7 @@ impl CaseRecord {
                 let share = self.cpu_share(variant)?;
                 Some(Figure::whole(self.estimate(variant, TIME)?.map(|time| time * share)))
             }
+            PEAK_MEMORY => self.log_peaks(variant).map(Figure::of_workers),
             metric if self.prior_work.as_ref().is_some_and(|[_, name]| name == metric) => {
                 self.speedup_with_prior_work(variant)
             }

@@ -17,6 +17,7 @@ pub(crate) fn varying<'a>(cases: impl Iterator<Item = &'a Case> + Clone) -> Vec<
 }
 
 /// Names each case of a record by what tells it from the others.
+#[derive(Clone)]
 pub(crate) struct Labels<'a> {
     record: &'a Record,
     varying: Vec<&'a String>,
@@ -39,11 +40,13 @@ impl<'a> Labels<'a> {
     }
 
     pub(crate) fn of(&self, case: &CaseRecord) -> String {
-        Some(label(&case.axes, self.axes(case))).filter(|label| !label.is_empty()).unwrap_or("base".into())
+        Some(label(&self.record.definition.words, &case.axes, self.axes(case)))
+            .filter(|label| !label.is_empty())
+            .unwrap_or("base".into())
     }
 }
 
-/// Cells of one size and one number of threads.
+/// Cases of one size and one number of threads.
 pub(crate) struct SizeGroup<'a> {
     /// Empty if there is only this group.
     pub(crate) label: String,
@@ -65,6 +68,10 @@ pub(crate) fn size_groups<'a>(record: &Record, cases: &[&'a CaseRecord]) -> Vec<
     });
     groups
         .into_values()
-        .map(|cases| SizeGroup { label: label(&cases[0].axes, axes.iter().copied()), axes: axes.clone(), cases })
+        .map(|cases| SizeGroup {
+            label: label(&record.definition.words, &cases[0].axes, axes.iter().copied()),
+            axes: axes.clone(),
+            cases,
+        })
         .collect()
 }

@@ -1,21 +1,24 @@
 //! From a record to estimates, a ruling, and the samples that are still needed. All of it is pure: it reads no clock,
 //! file or process.
 
+pub(crate) mod across;
 pub(crate) mod claims;
+pub(crate) mod coverage;
 pub(crate) mod decision;
 pub(crate) mod figures;
 pub(crate) mod labels;
+mod outliers;
 pub(crate) mod rule;
 pub(crate) mod sampling;
 #[cfg(test)]
 pub(crate) mod simulation;
 pub(crate) mod stats;
+pub(crate) mod verdict;
 
 pub(crate) use figures::{SPEEDUP, TIME, full_mean, mean};
 
-use crate::record::{CONTROL, CaseRecord, Record};
+use crate::record::Record;
 use lanebench_experiments::Role;
-use stats::Verdict;
 
 /// A worker from which the machine took more of its time shared its core.
 const DISTURBED: f64 = 0.1;
@@ -32,22 +35,6 @@ impl Record {
         let mut variants = self.with_roles(&[Role::Baseline, Role::Candidate, Role::Peer]);
         variants.retain(|&variant| !self.is_ever_wrong(variant));
         variants
-    }
-
-    /// The control is asked only whether it shows a bias, and is unclear only if a large one could hide.
-    pub(crate) fn verdict(&self, case: &CaseRecord, variant: usize) -> Option<Verdict> {
-        let speedup = case.estimate(variant, SPEEDUP)?;
-        let is_level = variant == CONTROL
-            && case.workers.len() > 1
-            && !self.control_strays(case)
-            && speedup.spread() < 2.0 * self.tolerance;
-        Some(if is_level { Verdict::Same } else { speedup.verdict(self.threshold) })
-    }
-
-    /// Whether the baseline differed from itself, so that the case's ratios are suspect.
-    pub(crate) fn control_strays(&self, case: &CaseRecord) -> bool {
-        case.estimate(CONTROL, SPEEDUP)
-            .is_some_and(|control| control.value.ln().abs() > self.threshold.ln_1p() && !control.holds(1.0))
     }
 
     /// The share of the timing that the machine took for other work, if that makes the run busy.

@@ -3,13 +3,24 @@
 //! Every case gets a few. One that needs more gets as many again, and is not looked at in between: the intervals allow
 //! for those few looks, and would not hold for a look after every worker.
 
+use super::coverage::FEWEST_WORKERS;
 use super::decision::{Decision, Effect, Scope, decide};
+use super::verdict::Verdict;
 use super::{SPEEDUP, mean};
 use crate::record::{BASELINE, CONTROL, CaseRecord, Record};
 use std::collections::BTreeMap;
 
-const FEWEST_WORKERS: usize = 4;
+/// Each case of a run without `--quick` starts with one worker for each layout of its code.
+const FULL_FIRST_WORKERS: usize = 8;
+/// Each doubling narrows an interval by less than a third, so what is open here would take very long to settle.
 const MOST_WORKERS: usize = 64;
+/// On a busy machine, where samples scatter about twice as widely, a ruling gets four times as many.
+const MOST_WORKERS_WHEN_BUSY: usize = 4 * MOST_WORKERS;
+/// Slow samples that have not come again in this many workers were accidents.
+const WORKERS_FOR_SLOW_SAMPLES: usize = 32;
+/// A mean is narrowed through those of its cases whose intervals are at least this share of the widest one. The others
+/// add under a ninth as much to its variance.
+const WIDE_SHARE: f64 = 1.0 / 3.0;
 /// A case whose workers take longer starts with the fewest, spread over the passes all the same.
 const COSTLY_SECONDS: f64 = 2.0;
 
@@ -35,7 +46,7 @@ struct Effort {
 fn effort(record: &Record) -> Effort {
     match record.quick {
         true => Effort { first_workers: FEWEST_WORKERS, spare_share: 0.15, spare_seconds: 1.5, wide: 0.08 },
-        false => Effort { first_workers: 8, spare_share: 0.5, spare_seconds: 40.0, wide: 0.03 },
+        false => Effort { first_workers: FULL_FIRST_WORKERS, spare_share: 0.5, spare_seconds: 40.0, wide: 0.03 },
     }
 }
 
@@ -45,7 +56,7 @@ pub(crate) fn first_workers(record: &Record) -> usize {
 }
 
 /// Whether a case that has had this many workers has been doubled, and is still open.
-pub(crate) fn is_close_call(record: &Record, workers: usize) -> bool {
+pub(crate) fn is_hard_to_settle(record: &Record, workers: usize) -> bool {
     workers >= 2 * effort(record).first_workers
 }
 
@@ -93,38 +104,46 @@ fn between_looks(record: &Record) -> Vec<Order> {
     record.cases.iter().filter_map(order).collect()
 }
 
-fn need(decision: &Decision<'_>, effect: &Effect<'_>) -> Option<Need> {
-    let record = decision.evidence[effect.evidence].record;
-    let any = |is_it: fn(&Effect<'_>) -> bool| decision.effects.iter().any(is_it);
-    let loses = decision.is_wrong || any(|effect| effect.finding.is_loss);
-    let gains = any(|effect| effect.finding.is_gain);
-    let change = effect.speedup.value.ln().abs();
-    let looks_changed = change > record.threshold.ln_1p();
-    let may_have_moved =
-        looks_changed || change > record.threshold / 2.0 && change + effect.speedup.spread() > 1.5 * record.threshold;
-    let is_general = effect.scope != Scope::Case;
-    match effect.finding {
-        finding if finding.may_lose && !loses => Some(Need::Ruling),
-        // Either ruling would do here, but one that seems well past the tolerance should be the same in a rerun.
-        _ if !loses
-            && !is_general
-            && effect.speedup.value * (1.0 + 1.25 * record.tolerance.max(record.threshold)) < 1.0 =>
-        {
-            Some(Need::Ruling)
-        }
-        finding if finding.may_gain && !gains && looks_changed && (is_general || loses) => Some(Need::Ruling),
-        finding if finding.may_lose || finding.may_gain && !gains => Some(Need::Suspect),
-        _ => (!is_general && may_have_moved && decision.moved(effect).is_none()).then_some(Need::Suspect),
+/// What a decision has settled, after which no other gain or no other loss can change its ruling.
+#[derive(Clone, Copy)]
+struct Settled {
+    gains: bool,
+    loses: bool,
+}
+
+fn need(decision: &Decision<'_>, effect: &Effect<'_>, settled: Settled) -> Option<Need> {
+    let own = &decision.evidence[effect.evidence];
+    let speedup = effect.weighed.speedup;
+    let change = speedup.value.ln().abs();
+    let threshold = own.record.threshold.ln_1p();
+    let is_case = effect.scope == Scope::Case;
+    if is_case && own.record.is_same_code(effect.cases[0], own.variant) {
+        return None;
+    }
+    let may_be_slow =
+        || effect.cases[0].workers.len() < WORKERS_FOR_SLOW_SAMPLES && effect.cases[0].hides_slow_samples(own.variant);
+    // It is at least halfway to the threshold, and may be past it.
+    let may_have_moved = change > threshold / 2.0 && change + speedup.spread() > threshold;
+    match effect.verdict() {
+        Verdict::MayLose if !settled.loses => Some(Need::Ruling),
+        _ if is_case && !settled.loses && may_be_slow() => Some(Need::Ruling),
+        Verdict::MayGain if !settled.gains && change > effect.weighed.limit.ln_1p() => Some(Need::Ruling),
+        Verdict::MayLose => Some(Need::Suspect),
+        Verdict::MayGain if !settled.gains => Some(Need::Suspect),
+        Verdict::Same | Verdict::MayGain if is_case && may_have_moved => Some(Need::Suspect),
+        _ => None,
     }
 }
 
 /// By record and case, its most pressing need and the variants that have any.
 type Needs = BTreeMap<(usize, usize), (Need, Vec<usize>)>;
 
-fn needs(records: &[&Record]) -> Needs {
+fn needs(records: &[&Record], most_workers: &[usize]) -> Needs {
+    let place_of =
+        |record: &Record| records.iter().position(|own| std::ptr::eq(*own, record)).expect("it is one of them");
     let mut needs = Needs::new();
     let mut note = |record: &Record, cases: &[&CaseRecord], need: Need, variants: &[usize]| {
-        let place = records.iter().position(|own| std::ptr::eq(*own, record)).expect("it is one of them");
+        let place = place_of(record);
         for case in cases {
             let known = needs.entry((place, case.index)).or_insert((need, vec![BASELINE, CONTROL]));
             known.0 = known.0.min(need);
@@ -132,18 +151,20 @@ fn needs(records: &[&Record]) -> Needs {
         }
     };
     for decision in decide(records).iter() {
-        for effect in &decision.effects {
+        let settled = Settled { gains: decision.is_wrong || decision.gains_firmly(), loses: decision.loses_firmly() };
+        let open = decision.effects.iter().filter_map(|effect| Some((effect, need(decision, effect, settled)?)));
+        let close = decision.close_calls().filter(|effect| effect.weighed.can_be_settled());
+        for (effect, need) in open.chain(close.map(|effect| (effect, Need::Ruling))) {
             let own = &decision.evidence[effect.evidence];
-            let Some(need) = need(decision, effect) else { continue };
             let all: Vec<usize> = (0..own.record.variants.len()).collect();
             let variants = if matches!(effect.scope, Scope::Claim(_)) { &all[..] } else { &[own.variant] };
-            note(own.record, &widest(&effect.cases, own.variant), need, variants);
+            note(own.record, &widest(&effect.cases, own.variant, most_workers[place_of(own.record)]), need, variants);
         }
         for own in &decision.evidence {
             for figure in own.proposal.iter().flat_map(|proposal| &proposal.figures) {
                 let cases: Vec<_> = own.cases.iter().copied().filter(|case| figure.filter.admits(&case.axes)).collect();
                 if mean(&cases, own.variant, SPEEDUP).is_some_and(|mean| mean.spread() > effort(own.record).wide) {
-                    note(own.record, &widest(&cases, own.variant), Need::VagueFigure, &[own.variant]);
+                    note(own.record, &widest(&cases, own.variant, MOST_WORKERS), Need::VagueFigure, &[own.variant]);
                 }
             }
         }
@@ -163,11 +184,11 @@ fn needs(records: &[&Record]) -> Needs {
 }
 
 /// Those of a mean's cases that can get more workers, and do most to widen its interval.
-fn widest<'a>(cases: &[&'a CaseRecord], variant: usize) -> Vec<&'a CaseRecord> {
+fn widest<'a>(cases: &[&'a CaseRecord], variant: usize, most_workers: usize) -> Vec<&'a CaseRecord> {
     let spread = |case: &CaseRecord| case.estimate(variant, SPEEDUP).map_or(0.0, |speedup| speedup.spread());
-    let open = || cases.iter().copied().filter(|case| case.workers.len() < MOST_WORKERS);
+    let open = || cases.iter().copied().filter(|case| case.workers.len() < most_workers);
     let most = open().map(spread).fold(0.0, f64::max);
-    open().filter(|case| 3.0 * spread(case) >= most).collect()
+    open().filter(|case| spread(case) >= WIDE_SHARE * most).collect()
 }
 
 fn spare_seconds(record: &Record) -> f64 {
@@ -181,7 +202,9 @@ fn spare_seconds(record: &Record) -> f64 {
 
 /// The first worker toward the next look, for each case that needs it and can have it.
 fn after_a_look(records: &[&Record]) -> Vec<Vec<Order>> {
-    let mut needs: Vec<_> = needs(records).into_iter().collect();
+    let most = |record: &&Record| if record.busy_share().is_some() { MOST_WORKERS_WHEN_BUSY } else { MOST_WORKERS };
+    let most_workers: Vec<usize> = records.iter().map(most).collect();
+    let mut needs: Vec<_> = needs(records, &most_workers).into_iter().collect();
     let case = |&(place, index): &(usize, usize)| records[place].case(index).expect("a need is of a case");
     needs.sort_by_key(|(key, (need, _))| (*need, case(key).workers.len()));
     let mut spare: Vec<f64> = records.iter().map(|record| spare_seconds(record)).collect();
@@ -189,9 +212,12 @@ fn after_a_look(records: &[&Record]) -> Vec<Vec<Order>> {
     for (key @ (place, index), (need, mut only)) in needs {
         let workers = &case(&key).workers;
         let cost = workers.len() as f64 * workers[workers.len() - 1].seconds;
-        // More workers do not cure a busy machine, or an input that is learnt.
-        let is_useful = records[place].busy_share().is_none() && !case(&key).is_learnable && can_go_on(case(&key));
-        if is_useful && workers.len() < MOST_WORKERS && (need == Need::Ruling || cost <= spare[place]) {
+        let is_affordable = match need {
+            Need::Ruling => workers.len() < most_workers[place],
+            _ => workers.len() < MOST_WORKERS && cost <= spare[place],
+        };
+        // More workers do not cure an input that is learnt.
+        if is_affordable && !case(&key).is_learnable && can_go_on(case(&key)) {
             spare[place] -= cost;
             only.sort_unstable();
             only.dedup();
@@ -207,7 +233,7 @@ pub(crate) fn next(records: &[&Record]) -> Vec<Vec<Order>> {
         Some(records.iter().map(|record| orders(record)).collect::<Vec<_>>())
             .filter(|all| all.iter().any(|own| !own.is_empty()))
     };
-    (0..8)
+    (0..FULL_FIRST_WORKERS)
         .find_map(|pass| of_each(&|record| first_pass(record, pass)))
         .or_else(|| of_each(&between_looks))
         .unwrap_or_else(|| after_a_look(records))

@@ -3,7 +3,7 @@
 use super::decision::decide;
 use super::rule::Ruling::{self, CannotTell, DoNotMerge, Merge, NoChange, TradeOff};
 use super::{SPEEDUP, sampling};
-use crate::record::{CaseRecord, Measured, Record, VariantRecord, WorkerRecord};
+use crate::record::{CaseRecord, Gap, Measured, Record, VariantRecord, WorkerRecord};
 use lanebench_experiments::{Case, Claim, Role};
 use proptest::prelude::*;
 use rand::{RngExt, SeedableRng};
@@ -28,35 +28,72 @@ pub(crate) fn header(cases: usize) -> Record {
     }
 }
 
-fn add_worker(record: &mut Record, index: usize, is_further: bool, log_speedup: f64) {
+/// `logs` are those of the control's speedup and of new's.
+fn add_worker(record: &mut Record, index: usize, is_further: bool, logs: [f64; 2]) {
+    add_rounds(record, index, is_further, [0.0, logs[0], logs[1]].map(|log| vec![1e6 / log.exp()]));
+}
+
+fn add_rounds(record: &mut Record, index: usize, is_further: bool, samples: [Vec<f64>; 3]) {
     let pass = record.case(index).map_or(0, |case| case.workers.len());
+    let rounds = samples[0].len();
+    let result = |samples: Vec<f64>| {
+        if rounds == 0 { Measured::Skipped { reason: "old crashed".into() } } else { Measured::timed(samples) }
+    };
     record.absorb(CaseRecord {
         index,
         axes: Case([("batch_size".into(), (index + 1).into())].into()),
         items: 1000,
-        is_trimmed: record.is_diff(),
+        is_trimmed: record.project.is_some(),
         workers: vec![WorkerRecord {
             pass,
-            rounds: 1,
+            rounds,
             is_further,
             seconds: 0.15,
             core: Some(0),
             ..WorkerRecord::default()
         }],
-        results: [1e6, 1e6, 1e6 / log_speedup.exp()].map(|time| Measured::timed(vec![time])).into(),
+        results: samples.map(result).into(),
         ..CaseRecord::default()
     });
 }
 
-/// A case for each speedup, whose 16 workers err by up to its noise.
-pub(crate) fn planted(cases: &[(f64, f64)]) -> Record {
+pub(crate) fn quick_proptest(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
+/// One case's truth, and how well it is measured.
+#[derive(Clone, Copy, Debug)]
+struct Planted {
+    speedup: f64,
+    control: f64,
+    noise: f64,
+    workers: usize,
+}
+
+fn plant(cases: &[Planted]) -> Record {
     let mut record = header(cases.len());
-    for (index, (speedup, noise)) in cases.iter().enumerate() {
-        (0..16).for_each(|worker| {
-            add_worker(&mut record, index, false, speedup.ln() + noise * [1.0, -1.0][worker / 2 % 2])
-        });
+    for (index, case) in cases.iter().enumerate() {
+        for worker in 0..case.workers {
+            let error = case.noise * [1.0, -1.0][2 * worker / case.workers];
+            add_worker(&mut record, index, false, [case.control.ln() - error, case.speedup.ln() + error]);
+        }
     }
     record
+}
+
+/// A case for each speedup, whose 16 workers err by up to its noise.
+pub(crate) fn planted(cases: &[(f64, f64)]) -> Record {
+    plant(
+        &cases
+            .iter()
+            .map(|&(speedup, noise)| Planted { speedup, control: 1.0, noise, workers: 16 })
+            .collect::<Vec<_>>(),
+    )
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -66,9 +103,11 @@ enum Noise {
     HeavyTails,
     /// Half of the variance is the machine's state, which lasts for some passes and is shared by all cases.
     Drift,
+    /// One worker in thirty has a time that is a hundred times too long, on either side.
+    Outliers,
 }
 
-const NOISES: [Noise; 3] = [Noise::Normal, Noise::HeavyTails, Noise::Drift];
+const NOISES: [Noise; 4] = [Noise::Normal, Noise::HeavyTails, Noise::Drift, Noise::Outliers];
 
 /// Samples until the judge has enough. A worker errs by about `scatter`.
 fn run(mut record: Record, speedups: &[f64], noise: Noise, scatter: f64, seed: u64) -> Record {
@@ -78,12 +117,18 @@ fn run(mut record: Record, speedups: &[f64], noise: Noise, scatter: f64, seed: u
     while let Some(orders) = sampling::next(&[&record]).pop().filter(|orders| !orders.is_empty()) {
         state = 0.5 * state + 0.75_f64.sqrt() * normal();
         for order in orders {
-            let error = match noise {
-                Noise::Normal => normal(),
-                Noise::HeavyTails => normal() * if normal() > 1.64 { 5.0 } else { 1.0 },
-                Noise::Drift => (normal() + state) * 0.5_f64.sqrt(),
+            let mut error = || match noise {
+                Noise::Normal => scatter * normal(),
+                Noise::HeavyTails => scatter * normal() * if normal() > 1.64 { 5.0 } else { 1.0 },
+                Noise::Drift => scatter * (normal() + state) * 0.5_f64.sqrt(),
+                Noise::Outliers => {
+                    scatter * normal()
+                        + Some(normal())
+                            .filter(|draw| draw.abs() > 2.13)
+                            .map_or(0.0, |draw| draw.signum() * 100_f64.ln())
+                }
             };
-            add_worker(&mut record, order.index, order.is_further, speedups[order.index].ln() + scatter * error);
+            add_worker(&mut record, order.index, order.is_further, [error(), speedups[order.index].ln() + error()]);
         }
     }
     record
@@ -138,7 +183,7 @@ fn trimming_keeps_the_error_rate_and_narrows_an_interval_with_outliers() {
             .sum()
     };
     let untrimmed = spread(&keen);
-    keen.definition.workload = crate::record::DIFF.into();
+    keen.project = Some(Default::default());
     assert!(spread(&keen) < 0.9 * untrimmed);
     assert!(share(&keen, &[1.0], (Noise::Normal, 0.02), 500, &[Merge, DoNotMerge]) <= 0.06);
 }
@@ -199,21 +244,152 @@ fn what_is_not_a_time_counts_too() {
         Claim { variant: "new".into(), measure: SPEEDUP.into(), low: Some(2.0), gate: true, ..Claim::default() };
     assert_eq!(changed(&|record| set_metric(record, "output_bytes", [1000.0, 1000.0, 1044.0])), TradeOff);
     assert_eq!(changed(&|record| set_metric(record, "output_bytes", [1000.0, 1000.0, 1010.0])), Merge);
-    assert_eq!(changed(&|record| set_metric(record, "setup_ns_per_item", [0.0, 0.0, 170.0])), TradeOff);
-    assert_eq!(changed(&|record| set_metric(record, "setup_ns_per_item", [500.0, 500.0, 600.0])), Merge);
     assert_eq!(changed(&|record| record.definition.claims.push(claim.clone())), TradeOff);
     assert_eq!(changed(&|record| record.cases[0].results[2] = wrong.clone()), DoNotMerge);
     assert_eq!(changed(&|record| record.cases[0].results.fill(wrong.clone())), CannotTell);
     assert_eq!(changed(&|record| record.cases[0].is_learnable = true), CannotTell);
-    assert_eq!(
-        changed(&|record| record.cases[0].workers.iter_mut().for_each(|worker| worker.off_cpu = 0.6)),
-        CannotTell
-    );
+    assert_eq!(changed(&|record| record.cases[0].workers.iter_mut().for_each(|worker| worker.off_cpu = 0.7)), Merge);
     assert_eq!(changed(&|record| record.total_cases = 2), CannotTell);
 }
 
+#[test]
+fn a_control_that_strays_as_far_as_the_change_leaves_it_open() {
+    let with_control = |speedup: f64, control: f64, others: usize| {
+        let steady = Planted { speedup: 1.0, control: 1.0, noise: 0.005, workers: 16 };
+        ruling(&plant(&[vec![Planted { speedup, control, ..steady }], vec![steady; others]].concat()))
+    };
+    for others in [0, 5] {
+        for (speedup, control) in [(1.2, 1.2), (1.22, 1.19), (0.83, 0.83), (1.0, 1.2), (1.0, 0.83), (1.08, 1.08)] {
+            assert_eq!(with_control(speedup, control, others), CannotTell, "{speedup} {control} {others}");
+        }
+        assert_eq!(with_control(0.3, 1.2, others), DoNotMerge);
+    }
+    assert_eq!(with_control(3.0, 1.2, 0), Merge);
+}
+
+#[test]
+fn neither_a_crash_of_old_nor_one_outlier_hides_a_loss() {
+    for workers in [4, 8, 16] {
+        let mut record = plant(&[Planted { speedup: 1.0 / 3.5, control: 1.0, noise: 0.03, workers: workers - 1 }]);
+        add_worker(&mut record, 0, false, [100_f64.ln(), (100.0 / 3.5_f64).ln()]);
+        assert_eq!(ruling(&record), DoNotMerge, "{workers}");
+        add_rounds(&mut record, 0, true, Default::default());
+        assert_eq!(ruling(&record), DoNotMerge, "{workers}");
+    }
+    let mut record = planted(&[(1.0, 0.005)]);
+    add_rounds(&mut record, 0, true, Default::default());
+    assert_eq!(ruling(&record), CannotTell);
+}
+
+#[test]
+fn a_large_loss_is_ruled_at_any_noise() {
+    let one_slow = [&[0.5][..], &[1.0; 29]].concat();
+    for noise in NOISES {
+        assert_eq!(share(&header(30), &one_slow, (noise, 0.3), 10, &[DoNotMerge, TradeOff]), 1.0, "{noise:?}");
+    }
+}
+
+#[test]
+fn a_variant_pays_for_slow_calls_that_come_again_and_not_for_an_accident() {
+    // In each of the workers that `is_hit` picks, one call in twenty takes thirty times as long.
+    let sampled = |is_hit: fn(usize) -> bool| {
+        let mut record = header(1);
+        while let Some(order) = sampling::next(&[&record])[0].first() {
+            let worker = record.case(0).map_or(0, |case| case.workers.len());
+            let own = (0..20).map(|round| if round == 7 && is_hit(worker) { 3e7 } else { 1e6 }).collect();
+            add_rounds(&mut record, 0, order.is_further, [vec![1e6; 20], vec![1e6; 20], own]);
+        }
+        ruling(&record)
+    };
+    assert_eq!(
+        [sampled(|_| true), sampled(|worker| worker % 2 == 1), sampled(|worker| worker == 2)],
+        [DoNotMerge, DoNotMerge, NoChange]
+    );
+}
+
+#[test]
+fn what_was_not_judged_holds_up_a_pass_and_no_loss() {
+    let removed = |speedup: f64, allows_removed: bool| {
+        let mut record = planted(&[[(speedup, 0.005)].as_slice(), &[(1.0, 0.005); 49]].concat());
+        record.project = Some(crate::record::ProjectRecord { allows_removed, ..Default::default() });
+        for case in &mut record.cases[1..] {
+            case.results.fill(Measured::Skipped { reason: String::new() });
+            case.gaps.push(Gap::Removed);
+        }
+        ruling(&record)
+    };
+    assert_eq!(
+        [removed(1.0, false), removed(2.0, false), removed(0.5, false), removed(2.0, true)],
+        [CannotTell, CannotTell, DoNotMerge, Merge]
+    );
+    let gain = Planted { speedup: 1.3, control: 1.0, noise: 0.005, workers: 16 };
+    assert_eq!(ruling(&plant(&[gain, Planted { speedup: 0.33, workers: 2, ..gain }])), CannotTell);
+}
+
+#[test]
+fn the_same_code_is_no_change_whatever_the_noise() {
+    let mut record = plant(&[Planted { speedup: 0.6, control: 1.4, noise: 0.3, workers: 4 }]);
+    record.cases[0].is_same_code = true;
+    assert!(ruling(&record) == NoChange && sampling::next(&[&record])[0].is_empty());
+}
+
+#[test]
+fn reruns_that_differ_both_say_that_it_is_a_close_call() {
+    for truth in [0.97, 0.96, 0.952, 0.945, 0.93] {
+        let outcome = |seed: u64| {
+            let record = run(header(10), &[&[truth][..], &[1.4; 9]].concat(), Noise::Normal, 0.015, seed);
+            let decision = decide(&[&record]).remove(0);
+            (decision.ruling, decision.close_call().is_some())
+        };
+        let outcomes: Vec<_> = (0..40).map(outcome).collect();
+        let firm = |ruling| outcomes.iter().filter(|own| **own == (ruling, false)).count();
+        let has = |ruling| outcomes.iter().any(|own| own.0 == ruling);
+        assert!(
+            !has(CannotTell) && (!(has(Merge) && has(TradeOff)) || firm(Merge) + firm(TradeOff) <= 2),
+            "{truth}: {outcomes:?}"
+        );
+    }
+}
+
+fn any_case() -> impl Strategy<Value = Planted> {
+    let control = prop_oneof![3 => Just(1.0), 1 => 0.9..1.1];
+    (0.85..1.2, control, 0.0..0.03).prop_map(|(speedup, control, noise)| Planted {
+        speedup,
+        control,
+        noise,
+        workers: 16,
+    })
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(quick_proptest(2000))]
+
+    #[test]
+    fn less_evidence_never_gives_a_better_ruling(
+        cases in prop::collection::vec(any_case(), 1..5),
+        chosen in 0..4_usize,
+        loss in 0..7_usize,
+    ) {
+        let chosen = chosen % cases.len();
+        let mut less = cases.clone();
+        match loss {
+            0 => less[chosen].noise = 2.0 * less[chosen].noise + 0.01,
+            1 => less.iter_mut().for_each(|case| case.workers = 8),
+            2 => less[chosen].workers = 2,
+            3 => less.iter_mut().for_each(|case| case.control = case.control.powi(2)),
+            _ => {}
+        }
+        let mut record = plant(&less);
+        match loss {
+            4 => _ = record.cases.remove(chosen),
+            5 => record.cases[chosen].results[2] = Measured::Skipped { reason: String::new() },
+            6 => record.cases[chosen].gaps.push(Gap::Unoptimised),
+            _ => {}
+        }
+        // A loss that is no longer shown leaves a doubt, which is as far as a ruling may rise.
+        let [before, after] = [ruling(&plant(&cases)), ruling(&record)];
+        prop_assert!(after >= before.min(CannotTell), "{before:?} became {after:?}");
+    }
 
     #[test]
     fn a_worse_time_never_gives_a_better_ruling(

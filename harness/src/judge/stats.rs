@@ -1,4 +1,4 @@
-//! Estimates with intervals, and verdicts. Times and ratios are averaged as logarithms.
+//! Estimates with intervals. Times and ratios are averaged as logarithms.
 
 /// The chance that a 95% interval misses on one given side.
 const TAIL: f64 = 0.025;
@@ -21,25 +21,6 @@ pub(crate) struct Estimate {
     freedom: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verdict {
-    Faster,
-    Slower,
-    Same,
-    Unclear,
-}
-
-impl Verdict {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Faster => "faster",
-            Self::Slower => "slower",
-            Self::Same => "same",
-            Self::Unclear => "unclear",
-        }
-    }
-}
-
 /// How many standard errors a mean exceeds its true value by, with the chance `tail`.
 fn student(tail: f64, freedom: usize) -> f64 {
     distrs::StudentsT::ppf(1.0 - tail, freedom.clamp(1, MANY) as f64)
@@ -60,20 +41,6 @@ fn trimmed(count: usize) -> usize {
 
 pub(crate) fn average(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
-}
-
-/// From 16 values on, values whose mean is that of the middle three quarters, and whose scatter gives its error
-/// (Tukey and McLaughlin, 1963). The outer ones are moved in, and all are then stretched to make up for that.
-pub(crate) fn without_outliers(values: Vec<f64>) -> Vec<f64> {
-    if values.len() < 16 {
-        return values;
-    }
-    let mut sorted = values.clone();
-    sorted.sort_unstable_by(f64::total_cmp);
-    let middle = &sorted[values.len() / 8..values.len() - values.len() / 8];
-    let moved_in: Vec<f64> = values.iter().map(|value| value.clamp(middle[0], middle[middle.len() - 1])).collect();
-    let stretch = (values.len() - 1) as f64 / (middle.len() - 1) as f64;
-    moved_in.iter().map(|value| average(middle) + (value - average(&moved_in)) * stretch).collect()
 }
 
 /// Of an even count, the geometric mean of the middle two.
@@ -172,8 +139,7 @@ impl Estimate {
 
     /// The interval that holds for all of `tests` estimates together, 95% of the time (Bonferroni's).
     pub(crate) fn among(self, tests: usize) -> Self {
-        let reach = (student(TAIL_AT_A_LOOK / tests.max(1) as f64, self.freedom) * self.error).exp();
-        Self { low: self.low.min(self.value / reach), high: self.high.max(self.value * reach), ..self }
+        self.reaching((student(TAIL_AT_A_LOOK / tests.max(1) as f64, self.freedom) * self.error).exp())
     }
 
     /// Half the interval's width, as a fraction.
@@ -185,38 +151,13 @@ impl Estimate {
         (self.low..=self.high).contains(&value)
     }
 
-    /// Of a speedup: the whole interval must clear the threshold, or lie within it.
-    pub(crate) fn verdict(self, threshold: f64) -> Verdict {
-        let below = 1.0 / (1.0 + threshold);
-        let above = 1.0 + threshold;
-        if self.low > above {
-            Verdict::Faster
-        } else if self.high < below {
-            Verdict::Slower
-        } else if self.low >= below && self.high <= above {
-            Verdict::Same
-        } else {
-            Verdict::Unclear
-        }
+    /// The same value, with an interval that reaches at least the factor `reach` to each side.
+    pub(crate) fn reaching(self, reach: f64) -> Self {
+        Self { low: self.low.min(self.value / reach), high: self.high.max(self.value * reach), ..self }
     }
 
-    /// `1.50x (1.44 to 1.56)`
-    pub(crate) fn show(self) -> String {
-        format!("{} {}", self.show_value(), self.show_interval())
-    }
-
-    /// A small, sharp change needs a third decimal.
-    fn places(self) -> usize {
-        if self.value.ln().abs() < 0.02 && (1e-6..0.02).contains(&self.spread()) { 3 } else { 2 }
-    }
-
-    pub(crate) fn show_value(self) -> String {
-        if self.places() == 3 { format!("{:.3}x", self.value) } else { crate::text::show_ratio(self.value) }
-    }
-
-    pub(crate) fn show_interval(self) -> String {
-        let places = self.places();
-        format!("({:.places$} to {:.places$})", self.low, self.high)
+    pub(crate) fn inverse(self) -> Self {
+        Self { value: 1.0 / self.value, low: 1.0 / self.high, high: 1.0 / self.low, ..self }
     }
 }
 

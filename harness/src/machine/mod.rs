@@ -2,10 +2,10 @@
 
 pub(crate) mod memory;
 
+use crate::files::digest;
 use anyhow::Context;
 use lanebench_experiments::{Isa, WIDE_BACKEND};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -76,10 +76,6 @@ pub(crate) struct Build {
     pub(crate) wide_backend: String,
     /// A digest of the executable, which tells apart builds of uncommitted changes.
     pub(crate) binary: String,
-}
-
-pub(crate) fn digest(bytes: &[u8]) -> String {
-    Sha256::digest(bytes)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 impl Build {

@@ -1,8 +1,12 @@
 //! Gives raw samples, and nothing else. What it starts may die; this process runs no kernel.
 
 pub(crate) mod benchmarks;
+pub(crate) mod drivers;
 pub(crate) mod launch;
+pub(crate) mod process;
+pub(crate) mod rounds;
 pub(crate) mod scratch;
+pub(crate) mod site;
 pub(crate) mod supervisor;
 pub(crate) mod worker;
 
@@ -10,6 +14,7 @@ use crate::judge::sampling::Order;
 use crate::record::{CaseRecord, Record};
 use anyhow::Result;
 use lanebench_experiments::Refusal;
+use std::time::Instant;
 
 /// One worker for one case.
 pub(crate) struct Request {
@@ -33,35 +38,19 @@ impl Request {
     }
 }
 
+pub(crate) type Keep<'k> = &'k mut dyn FnMut(CaseRecord) -> Result<()>;
+
 /// Anything that gives samples when asked. The judge and the reports cannot tell one kind from another.
 pub(crate) trait Source {
     /// Its record, with no case yet.
     fn header(&self) -> &Record;
-    /// Hands `keep` what each request's worker measured, as soon as it has.
-    fn measure(&self, requests: &[Request], keep: &mut dyn FnMut(CaseRecord) -> Result<()>) -> Result<()>;
-}
-
-/// Rotates with each round and runs backward in every other, so no variant keeps its place or its neighbour.
-fn order_of_turns(count: usize, round: usize) -> impl Iterator<Item = usize> {
-    (0..count).map(move |turn| (round / 2 + if round.is_multiple_of(2) { turn } else { count - 1 - turn }) % count)
+    /// Hands `keep` what each request's worker measured, as soon as it has. Once `deadline` has passed, it ends with
+    /// the error [`process::OutOfTime`].
+    fn measure(&self, requests: &[Request], deadline: Option<Instant>, keep: Keep<'_>) -> Result<()>;
 }
 
 /// Five digits at least, and no more than are useful.
 fn rounded(nanoseconds: f64) -> f64 {
     let scale = 10_f64.powi(5 - nanoseconds.max(1e-3).log10().ceil() as i32).max(1.0);
     (nanoseconds * scale).round().max(1.0) / scale
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn every_variant_gets_every_place() {
-        for count in 2..6 {
-            let rounds: Vec<Vec<usize>> =
-                (0..2 * count).map(|round| super::order_of_turns(count, round).collect()).collect();
-            for (variant, place) in (0..count * count).map(|both| (both / count, both % count)) {
-                assert_eq!(rounds.iter().filter(|round| round[place] == variant).count(), 2);
-            }
-        }
-    }
 }

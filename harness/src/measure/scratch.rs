@@ -14,7 +14,7 @@ pub(crate) struct Scratch {
     _lock: File,
 }
 
-pub(super) fn is_scratch(folder: &Path) -> bool {
+pub(crate) fn is_scratch(folder: &Path) -> bool {
     crate::text::file_name(folder).starts_with(PREFIX)
 }
 

@@ -1,14 +1,17 @@
 //! Gives each case of a sweep a fresh worker when it is asked to.
 
 use super::launch::{Ending, launch};
-use super::worker::protocol::{Answer, Job, Rounds, Task};
-use super::{Request, Source};
-use crate::judge::sampling::is_close_call;
+use super::rounds::Rounds;
+use super::worker::protocol::{Answer, Job, Task};
+use super::{Keep, Request, Source};
+use crate::judge::sampling::is_hard_to_settle;
 use crate::plan::Sweep;
-use crate::record::{CaseRecord, Record};
+use crate::privacy::without_secrets;
+use crate::record::{CaseRecord, Measured, Record};
 use anyhow::{Result, bail};
 use lanebench_experiments::Refusal;
 use lanebench_experiments::abi::process::Blame;
+use std::time::Instant;
 
 const QUICK_ROUNDS: Rounds = Rounds { least: 3, most: 25, seconds: 0.06 };
 const FULL_ROUNDS: Rounds = Rounds { least: 5, most: 41, seconds: 0.2 };
@@ -18,7 +21,7 @@ const LONG_ROUNDS: Rounds = Rounds { least: 11, most: 101, seconds: 0.25 };
 
 fn rounds(record: &Record, pass: usize) -> Rounds {
     match record.quick {
-        _ if is_close_call(record, pass) => LONG_ROUNDS,
+        _ if is_hard_to_settle(record, pass) => LONG_ROUNDS,
         true => QUICK_ROUNDS,
         false => FULL_ROUNDS,
     }
@@ -26,10 +29,10 @@ fn rounds(record: &Record, pass: usize) -> Rounds {
 
 impl Sweep<'_> {
     /// Launches workers until one survives. Each death rules out a built-in variant.
-    pub(crate) fn answer(&self, mut job: Job) -> Result<Answer> {
+    pub(crate) fn answer(&self, mut job: Job, deadline: Option<Instant>) -> Result<Answer> {
         loop {
             let name = self.header.name();
-            match launch(&job, self.scratch, &[])? {
+            match launch(&job, self.scratch, &[], deadline)? {
                 Ending::Answered(answer) => return Ok(*answer),
                 Ending::Refused(cause) => bail!("{name}: {cause}"),
                 Ending::Died(death, None) => {
@@ -49,7 +52,7 @@ impl Source for Sweep<'_> {
         &self.header
     }
 
-    fn measure(&self, requests: &[Request], keep: &mut dyn FnMut(CaseRecord) -> Result<()>) -> Result<()> {
+    fn measure(&self, requests: &[Request], deadline: Option<Instant>, keep: Keep<'_>) -> Result<()> {
         for request in requests {
             let mut job = self.job(request.index, request.pass, Task::Time(rounds(&self.header, request.pass)));
             for (place, (variant, known)) in job.variants.iter_mut().zip(&request.refused).enumerate() {
@@ -60,9 +63,15 @@ impl Source for Sweep<'_> {
                     .then(|| "it hung in another case, and was not run again".into());
                 variant.refused = known.clone().or(variant.refused.take()).or(hung.map(Refusal::Wrong));
             }
-            let answer = self.answer(job);
+            let answer = self.answer(job, deadline);
             self.check_stamp()?;
-            let answer = answer?;
+            let mut answer = answer?;
+            for result in &mut answer.case.results {
+                // It may hold a kernel's last words.
+                if let Measured::Wrong { reason } = result {
+                    *reason = without_secrets(reason);
+                }
+            }
             self.hung.borrow_mut().extend(answer.hung);
             keep(CaseRecord { index: request.index, ..answer.case })?;
         }

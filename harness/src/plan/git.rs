@@ -1,8 +1,10 @@
 //! A user's repository. It is only ever read: not its work tree, its index nor its list of work trees changes.
 
-use super::tools::output_of;
-use anyhow::{Context, Result, anyhow};
+use super::tools::{bytes_of, output_of};
+use anyhow::{Context, Result, anyhow, ensure};
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -43,12 +45,12 @@ impl Repository {
         command
     }
 
-    fn ask(&self, arguments: &[&str]) -> Result<String> {
+    pub(crate) fn ask(&self, arguments: &[&str]) -> Result<String> {
         Ok(output_of(self.command(&self.root).args(arguments))?.trim_end_matches('\n').into())
     }
 
     fn with_remedy(&self, problem: String, remedy: &str) -> anyhow::Error {
-        match self.git_folder.join("shallow").exists() {
+        match self.ask(&["rev-parse", "--is-shallow-repository"]).is_ok_and(|answer| answer == "true") {
             true => anyhow!(
                 "{problem}, and this clone is shallow; run `git fetch --unshallow --tags`, or give actions/checkout `fetch-depth: 0`"
             ),
@@ -117,20 +119,64 @@ impl Repository {
         Ok(())
     }
 
-    /// From its root, every file that git tracks or would offer to, submodules included.
-    pub(crate) fn work_tree_files(&self) -> Result<Vec<PathBuf>> {
-        let mut files = Vec::new();
-        for name in self.ask(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"])?.split_terminator('\0')
-        {
-            let path = self.root.join(name);
-            if path.is_symlink() || path.is_file() {
-                files.push(name.into());
-            } else if path.join(".git").exists() {
-                files.extend(Self::holding(&path)?.work_tree_files()?.iter().map(|file| Path::new(name).join(file)));
+    /// The first line of a commit's message.
+    pub(crate) fn subject(&self, commit: &str) -> String {
+        self.ask(&["log", "-1", "--no-show-signature", "--format=%s", commit]).unwrap_or_default()
+    }
+
+    /// What `git ls-files` lists with these flags, whatever the bytes of the names.
+    fn list(&self, flags: &[&str]) -> Result<Vec<PathBuf>> {
+        let listed = bytes_of(self.command(&self.root).args(["ls-files", "-z"]).args(flags))?;
+        Ok(listed
+            .split(|&byte| byte == 0)
+            .filter(|name| !name.is_empty())
+            .map(|name| OsStr::from_bytes(name).into())
+            .collect())
+    }
+
+    /// The files that `list` gives here and in each submodule, from the root.
+    fn with_submodules(&self, list: &dyn Fn(&Self) -> Result<Vec<PathBuf>>) -> Result<Vec<PathBuf>> {
+        let mut files = list(self)?;
+        files.retain(|name| {
+            self.root.join(name).symlink_metadata().is_ok_and(|file| file.is_file() || file.is_symlink())
+        });
+        for name in self.list(&["--cached"])? {
+            let path = self.root.join(&name);
+            if !path.is_symlink() && path.join(".git").exists() {
+                files.extend(Self::holding(&path)?.with_submodules(list)?.iter().map(|file| name.join(file)));
             }
         }
         files.sort();
         files.dedup();
         Ok(files)
+    }
+
+    /// Those of the work tree's files that git tracks.
+    pub(crate) fn tracked_files(&self) -> Result<Vec<PathBuf>> {
+        self.with_submodules(&|repository| repository.list(&["--cached"]))
+    }
+
+    /// Whether it tracks this file of the work tree, or any in this folder.
+    pub(crate) fn tracks(&self, path: &Path) -> bool {
+        output_of(self.command(&self.root).args(["--literal-pathspecs", "ls-files", "--error-unmatch", "--"]).arg(path))
+            .is_ok()
+    }
+
+    /// Those of the work tree's files that it would offer to track.
+    pub(crate) fn untracked_files(&self) -> Result<Vec<PathBuf>> {
+        self.with_submodules(&|repository| repository.list(&["--others", "--exclude-standard"]))
+    }
+
+    /// Fails if the work tree lacks files that a commit of it would have.
+    pub(crate) fn refuse_sparse(&self) -> Result<()> {
+        let is_left_out = |entry: &PathBuf| {
+            let name = entry.as_os_str().as_bytes().strip_prefix(b"S ");
+            name.is_some_and(|name| self.root.join(OsStr::from_bytes(name)).symlink_metadata().is_err())
+        };
+        ensure!(
+            !self.list(&["-t"])?.iter().any(is_left_out),
+            "this is a sparse checkout, so the work tree lacks files that every commit has; commit your change, and name that commit"
+        );
+        Ok(())
     }
 }

@@ -1,17 +1,17 @@
 //! Where code lies, and whether two files hold the same code.
 
-use crate::machine::digest;
-use object::{Object, ObjectSection, SectionKind};
+use crate::files::digest;
+use object::{Object, ObjectSection, SectionFlags, SectionKind};
 use std::path::Path;
 
 /// Where a loop lies against cache lines and the decoder's windows can move its time by a tenth. So code is linked
 /// behind each of these paddings, in bytes: every 16-byte place in a 64-byte line twice.
-pub(super) const PADDINGS: [usize; 8] = [0, 528, 1056, 1584, 2112, 2640, 3168, 3696];
-pub(super) const PADDING_SYMBOL: &str =
+pub(crate) const PADDINGS: [usize; 8] = [0, 528, 1056, 1584, 2112, 2640, 3168, 3696];
+pub(crate) const PADDING_SYMBOL: &str =
     if cfg!(target_os = "macos") { "_lanebench_padding" } else { "lanebench_padding" };
 
 /// Assembly for so many bytes of code that is never run. Linkers put unlikely code before all other, hot code too.
-pub(super) fn padding(bytes: usize) -> String {
+pub(crate) fn padding(bytes: usize) -> String {
     let [section, stack_note] = match cfg!(target_os = "macos") {
         true => [".text", ""],
         false => [".section .text.unlikely,\"ax\",%progbits", ".section .note.GNU-stack,\"\",%progbits"],
@@ -20,17 +20,23 @@ pub(super) fn padding(bytes: usize) -> String {
 }
 
 /// A digest of the instructions and the data in these files, without their names and paths.
-pub(super) fn code_digest<'p>(paths: impl IntoIterator<Item = &'p Path>) -> String {
+pub(crate) fn code_digest<'p>(paths: impl IntoIterator<Item = &'p Path>) -> String {
     let of_file = |path: &Path| {
         let bytes = std::fs::read(path).unwrap_or_default();
         let Ok(file) = object::File::parse(&*bytes) else { return digest(&bytes) };
-        let is_content = |section: &object::Section<'_, '_>| {
-            matches!(
-                section.kind(),
-                SectionKind::Text | SectionKind::ReadOnlyData | SectionKind::ReadOnlyString | SectionKind::Data
-            )
+        // All that is loaded, but for notes: one of them is a digest of the whole file, debug information included.
+        let is_loaded = |section: &object::Section<'_, '_>| match section.flags() {
+            SectionFlags::Elf { sh_flags } => {
+                sh_flags & u64::from(object::elf::SHF_ALLOC) != 0 && section.kind() != SectionKind::Note
+            }
+            _ => section.kind() != SectionKind::Debug,
         };
-        file.sections().filter(is_content).map(|section| digest(section.data().unwrap_or_default())).collect()
+        let describe = |section: object::Section<'_, '_>| {
+            format!("{} {}", section.size(), digest(section.data().unwrap_or_default()))
+        };
+        Some(file.sections().filter(is_loaded).map(describe).collect::<String>())
+            .filter(|all| !all.is_empty())
+            .unwrap_or(digest(&bytes))
     };
     digest(paths.into_iter().map(of_file).collect::<String>().as_bytes())
 }

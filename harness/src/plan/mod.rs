@@ -1,12 +1,12 @@
 //! From flags and definitions to cases, with all the code that they need built.
 
-mod copies;
 mod git;
 pub(crate) mod kernel;
-mod linking;
+pub(crate) mod linking;
 pub(crate) mod project;
 mod sweep;
-mod tools;
+pub(crate) mod tools;
+pub(crate) mod workshop;
 
 pub(crate) use git::Repository;
 pub(crate) use sweep::Sweep;

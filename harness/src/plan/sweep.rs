@@ -5,6 +5,7 @@ use super::kernel::{self, Built};
 use crate::machine::memory;
 use crate::measure::scratch::Scratch;
 use crate::measure::worker::protocol::{Entrant, Job, Task};
+use crate::privacy::without_secrets;
 use crate::record::{self, BASELINE, ContractRecord, Record, VariantRecord};
 use crate::text::label;
 use anyhow::{Context as _, Result, ensure};
@@ -92,7 +93,7 @@ impl<'a> Sweep<'a> {
                 needed <= self.available_bytes,
                 "{}: the case {} may need {:.1} GiB of memory, and {:.1} GiB is free within this process's limits; choose smaller values with --set, or fewer --variants",
                 self.header.name(),
-                label(case, case.0.keys()),
+                label(&self.plan.definition.words, case, case.0.keys()),
                 gibibytes(needed),
                 gibibytes(self.available_bytes)
             );
@@ -128,10 +129,11 @@ impl<'a> Sweep<'a> {
             return Ok(());
         }
         let cases = self.plan.cases.iter().take(EXAMINED_CASES).cloned().collect();
-        for exam in self.answer(self.job(0, 0, Task::Examine(cases)))?.exams {
+        for mut exam in self.answer(self.job(0, 0, Task::Examine(cases)), None)?.exams {
             let member = &mut self.members[member_of(exam.variant)];
             let loaded = member.built.as_mut().map_or(Ok(()), |built| built.add_loaded(&exam.loaded));
             loaded.with_context(|| format!("cannot use the kernel {}", member.variant.name))?;
+            exam.contract.failure = exam.contract.failure.as_deref().map(without_secrets);
             member.refused = exam.contract.failure.clone().map(Refusal::Wrong);
             member.contract = Some(exam.contract);
         }

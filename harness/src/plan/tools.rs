@@ -8,35 +8,34 @@ use std::process::{Command, Stdio};
 /// The most lines of a failed program's message.
 const MOST_LINES: usize = 60;
 
+/// The part of a failed program's output that is most likely to say why.
+pub(super) fn failure_text(stdout: &str, stderr: &str) -> String {
+    let lines: Vec<&str> = stdout.lines().chain(stderr.lines()).collect();
+    // A build's first error may follow pages of progress and warnings.
+    let first =
+        lines.iter().position(|line| line.starts_with("error") || line.contains(" error")).unwrap_or(lines.len());
+    let start = first.saturating_sub(5).min(lines.len().saturating_sub(MOST_LINES));
+    lines[start..lines.len().min(start + MOST_LINES)].join("\n")
+}
+
 /// Returns its stdout, or fails with its own message.
-pub(super) fn output_of(command: &mut Command) -> Result<String> {
+pub(crate) fn bytes_of(command: &mut Command) -> Result<Vec<u8>> {
     let program = command.get_program().to_string_lossy().into_owned();
     let output = command.stdin(Stdio::null()).output().with_context(|| format!("cannot run `{program}`"))?;
     if !output.status.success() {
         let message = String::from_utf8_lossy(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
-        let lines: Vec<&str> = message.lines().collect();
-        // A build's first error may follow pages of progress and warnings.
-        let first =
-            lines.iter().position(|line| line.starts_with("error") || line.contains(" error")).unwrap_or(lines.len());
-        let start = first.saturating_sub(5).min(lines.len().saturating_sub(MOST_LINES));
-        bail!(
-            "{program} failed ({}):\n{}",
-            output.status,
-            lines[start..lines.len().min(start + MOST_LINES)].join("\n")
-        );
+        bail!("{program} failed ({}):\n{}", output.status, failure_text("", &message));
     }
-    Ok(String::from_utf8_lossy(&output.stdout).into())
+    Ok(output.stdout)
 }
 
-/// The user's own shell command, in `folder`.
-pub(crate) fn shell(line: &str, folder: &Path) -> Command {
-    let mut command = Command::new("sh");
-    command.args(["-c", line]).current_dir(folder).env("PWD", folder);
-    command
+/// The same, as text.
+pub(crate) fn output_of(command: &mut Command) -> Result<String> {
+    Ok(String::from_utf8_lossy(&bytes_of(command)?).into())
 }
 
 /// A folder of lanebench's cache, all of which may be deleted between runs.
-pub(super) fn cache(name: &str) -> Result<PathBuf> {
+pub(crate) fn cache(name: &str) -> Result<PathBuf> {
     let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     let folder =
         chosen.or_else(|| Some(std::env::home_dir()?.join(".cache"))).unwrap_or_default().join("lanebench").join(name);
@@ -44,10 +43,20 @@ pub(super) fn cache(name: &str) -> Result<PathBuf> {
     made.with_context(|| format!("cannot make {}; XDG_CACHE_HOME chooses where builds are kept", folder.display()))
 }
 
-/// Waits until no other command uses `folder`, which is then this one's while the file is open.
-pub(super) fn lock(folder: &Path) -> Result<File> {
-    let file = File::create(folder.join("lock")).and_then(|file| file.lock().map(|()| file));
-    file.with_context(|| format!("cannot lock {}", folder.display()))
+/// Waits until no other command uses `folder`, which is then this one's while the file is open. `work` is what such
+/// a command would be doing.
+pub(super) fn lock(folder: &Path, work: &str) -> Result<File> {
+    let path = folder.join("lock");
+    let take = || {
+        let file = File::options().create(true).append(true).open(&path)?;
+        if file.try_lock().is_err() {
+            let holder = fs::read_to_string(&path).unwrap_or_default();
+            crate::tell(&format!("waiting for another lanebench (process {holder}), which is {work}"));
+            file.lock()?;
+        }
+        fs::write(&path, std::process::id().to_string()).map(|()| file)
+    };
+    take().with_context(|| format!("cannot lock {}", folder.display()))
 }
 
 /// The files in a rule of make: after the target and a colon, over continued lines.

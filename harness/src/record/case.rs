@@ -1,5 +1,6 @@
 //! What the workers measured in one case.
 
+use super::Gap;
 use lanebench_experiments::{Case, Metrics, Refusal};
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -17,6 +18,14 @@ pub(crate) struct CaseRecord {
     /// Whether its workers have too few rounds to outvote a disturbance, so that outliers among them are trimmed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_trimmed: bool,
+    /// Whether both sides were seen to run the same bytes on the same files.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_same_code: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) gaps: Vec<Gap>,
+    /// A benchmark's time in one long, ordinary run of old and of new.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) ordinary_ns: Option<[f64; 2]>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) notes: Vec<String>,
     /// The name of work that comes before every variant's, and of the metric for a speedup that counts it.
@@ -70,6 +79,9 @@ pub(crate) enum Measured {
         /// The CPU time of each sample, threads and children included. Empty where that is the same.
         #[serde(default, skip_serializing_if = "Vec::is_empty", serialize_with = "without_trailing_zeros")]
         cpu_ns: Vec<f64>,
+        /// The most resident memory in each sample, where a sample is a whole process.
+        #[serde(default, skip_serializing_if = "Vec::is_empty", serialize_with = "without_trailing_zeros")]
+        peak_bytes: Vec<f64>,
         /// Multiplies its stated time, and none of its ratios. A migration sets it to keep what a record has said.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         time_scale: Option<f64>,
@@ -101,7 +113,7 @@ impl From<Refusal> for Measured {
 impl Measured {
     #[cfg(test)]
     pub(crate) fn timed(samples_ns: Vec<f64>) -> Self {
-        Self::Ok { samples_ns, cpu_ns: Vec::new(), time_scale: None, metrics: Metrics::new() }
+        Self::Ok { samples_ns, cpu_ns: Vec::new(), peak_bytes: Vec::new(), time_scale: None, metrics: Metrics::new() }
     }
 
     pub(crate) fn refusal(&self) -> Option<Refusal> {
@@ -138,6 +150,12 @@ impl CaseRecord {
         self.results[variant].samples().is_some()
     }
 
+    /// How many workers timed the variant.
+    pub(crate) fn workers_of(&self, variant: usize) -> usize {
+        let has_samples = |worker: &&WorkerRecord| worker.rounds > 0 && worker.ran(variant) && self.is_timed(variant);
+        self.workers.iter().filter(has_samples).count()
+    }
+
     /// Whether each timed variant has a sample for every round of every worker that ran it.
     pub(super) fn is_paired(&self) -> bool {
         let rounds = |variant: usize| {
@@ -145,40 +163,61 @@ impl CaseRecord {
             workers
                 .try_fold(0_usize, |sum, worker| sum.checked_add(worker.rounds).filter(|_| worker.ran(super::BASELINE)))
         };
-        let is_sound = |variant: usize, samples: &[f64]| {
+        let are_sound = |variant: usize, samples: &[f64]| {
             Some(samples.len()) == rounds(variant)
                 && !samples.is_empty()
                 && samples.iter().all(|time| (1e-9..1e18).contains(time))
                 && self.items > 0
         };
-        self.workers.first().is_some_and(|first| first.only.is_empty())
-            && self
-                .results
-                .iter()
-                .enumerate()
-                .all(|(variant, result)| result.samples().is_none_or(|samples| is_sound(variant, samples)))
+        let is_sound = |(variant, result): (usize, &Measured)| match result {
+            Measured::Ok { samples_ns, peak_bytes, .. } => {
+                are_sound(variant, samples_ns) && (peak_bytes.is_empty() || are_sound(variant, peak_bytes))
+            }
+            _ => true,
+        };
+        self.workers.first().is_some_and(|first| first.only.is_empty()) && self.results.iter().enumerate().all(is_sound)
     }
 
-    /// A variant that any worker found wrong keeps none of its times.
+    /// A variant that any worker found wrong keeps none of its times. A worker that timed nothing erases nothing else.
     pub(super) fn absorb(&mut self, part: Self) {
         let is_new = |worker: &WorkerRecord| self.workers.iter().all(|known| known.pass != worker.pass);
         if !part.workers.first().is_some_and(is_new) {
             return;
         }
+        let is_idle = part.workers[0].rounds == 0;
+        let has_wrong = part.results.iter().any(Measured::is_wrong);
+        let mut gaps = part.gaps;
         for (variant, results) in self.results.iter_mut().zip(part.results).enumerate() {
             match results {
                 _ if !part.workers[0].ran(variant) => {}
-                (Measured::Ok { samples_ns, cpu_ns, .. }, Measured::Ok { samples_ns: more, cpu_ns: more_cpu, .. }) => {
+                (
+                    Measured::Ok { samples_ns, cpu_ns, peak_bytes, .. },
+                    Measured::Ok { samples_ns: more, cpu_ns: more_cpu, peak_bytes: more_peaks, .. },
+                ) => {
                     if !(cpu_ns.is_empty() && more_cpu.is_empty()) {
                         cpu_ns.extend(samples_ns.iter().skip(cpu_ns.len()));
                         cpu_ns.extend(if more_cpu.is_empty() { &more } else { &more_cpu });
                     }
                     samples_ns.extend(more);
+                    peak_bytes.extend(more_peaks);
+                }
+                (Measured::Ok { .. }, Measured::Skipped { reason }) if is_idle => {
+                    gaps.extend((!has_wrong).then_some(Gap::Stopped { reason }));
                 }
                 (known @ Measured::Ok { .. }, refused) => *known = refused,
                 _ => {}
             }
         }
+        add_new(&mut self.gaps, gaps);
+        add_new(&mut self.notes, part.notes);
         self.workers.extend(part.workers);
+    }
+}
+
+fn add_new<T: PartialEq>(known: &mut Vec<T>, more: Vec<T>) {
+    for item in more {
+        if !known.contains(&item) {
+            known.push(item);
+        }
     }
 }

@@ -1,9 +1,9 @@
 //! Brings a record of an earlier format up to this one. Its samples are kept as they are.
 
-use super::{BASELINE, Measured, Record, WorkerRecord};
+use super::{BASELINE, BENCHMARK, DIFF, Gap, Measured, ProjectRecord, Record, WorkerRecord};
+use crate::judge::TIME;
 use crate::judge::stats::{median, median_ratio};
-use lanebench_experiments::Role;
-use lanebench_experiments::{Definition, workload_of};
+use lanebench_experiments::{ChartKind, Definition, Role, SETUP_TIME, workload_of};
 
 pub(super) fn upgrade(record: &mut Record) {
     if record.format_version < 2 {
@@ -16,6 +16,54 @@ pub(super) fn upgrade(record: &mut Record) {
         record.cases.iter_mut().for_each(|case| case.is_learnable = case.notes.iter().any(warns_of_length));
     }
     record.format_version = super::FORMAT_VERSION;
+}
+
+/// The step from format 3, for a record that has been checked and has all its cases.
+pub(super) fn add_evidence(record: &mut Record) {
+    add_words(record);
+    if record.definition.workload == DIFF {
+        add_project(record);
+    }
+    for case in &mut record.cases {
+        let value = |variant: usize, measure: &str| case.estimate(variant, measure).map_or(0.0, |found| found.value);
+        let hides_work = |&variant: &usize| {
+            value(variant, SETUP_TIME) - value(BASELINE, SETUP_TIME) > record.threshold * value(variant, TIME)
+        };
+        if record.proposed.iter().any(hides_work) {
+            case.gaps.push(Gap::UntimedSetup);
+        }
+    }
+}
+
+/// Format 3 took an axis for a percentage by its name.
+fn add_words(record: &mut Record) {
+    let Some(first) = record.cases.first() else { return };
+    let axes: Vec<&str> = first.axes.0.keys().map(String::as_str).collect();
+    if record.definition.custom.is_none() {
+        return record.definition.words.add_built_in(&axes);
+    }
+    for axis in axes.iter().filter(|axis| ["_ratio", "_rate", "selectivity"].iter().any(|end| axis.ends_with(end))) {
+        if record.cases.iter().all(|case| case.axes.0[*axis].number().is_some_and(|value| value <= 1.0)) {
+            record.definition.words.add_share(axis);
+        }
+    }
+}
+
+/// Format 3 said in words which benchmarks one side lacked, and compared code without watching what it read.
+fn add_project(record: &mut Record) {
+    record.project = Some(ProjectRecord { remarks: std::mem::take(&mut record.notes), ..ProjectRecord::default() });
+    record.definition.words.0.insert(BENCHMARK.into(), "{}".into());
+    for chart in &mut record.definition.charts {
+        (chart.kind, chart.title) = (ChartKind::Intervals, String::new());
+    }
+    record.variants.iter_mut().flat_map(|variant| &mut variant.kernel).for_each(|kernel| kernel.code.clear());
+    for case in &mut record.cases {
+        match case.results[BASELINE].reason() {
+            Some("it was added") => case.gaps.push(Gap::Added),
+            Some("it was removed") => case.gaps.push(Gap::Removed),
+            _ => {}
+        }
+    }
 }
 
 /// Format 1 had one process, and stated each variant's own median as its time.

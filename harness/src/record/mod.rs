@@ -1,10 +1,14 @@
 //! The record: all that a run measured. Summaries, charts and reports are functions of it alone.
 
 mod case;
+mod gap;
 mod migrate;
+mod project;
 pub(crate) mod store;
 
 pub(crate) use case::{CaseRecord, Measured, WorkerRecord};
+pub(crate) use gap::Gap;
+pub(crate) use project::{BENCHMARK, ProjectRecord, SideRecord};
 
 use crate::machine::{Build, Machine};
 use anyhow::{Context, Result, bail, ensure};
@@ -12,7 +16,7 @@ use indexmap::IndexSet;
 use lanebench_experiments::{Definition, Role};
 use serde::{Deserialize, Serialize};
 
-pub(crate) const FORMAT_VERSION: u64 = 3;
+pub(crate) const FORMAT_VERSION: u64 = 4;
 
 pub(crate) const DEFAULT_THRESHOLD: f64 = 0.02;
 pub(crate) const DEFAULT_TOLERANCE: f64 = 0.05;
@@ -26,11 +30,11 @@ fn default_tolerance() -> f64 {
 /// A metric of each record in which some variant waits, or has threads or children.
 pub(crate) const CPU_TIME: &str = "cpu_ns_per_item";
 
+/// A metric of each record whose samples are whole processes.
+pub(crate) const PEAK_MEMORY: &str = "peak_memory_bytes";
+
 /// The name and the workload of what `lanebench diff` records.
 pub(crate) const DIFF: &str = "diff";
-
-/// A note on such a case.
-pub(crate) const SAME_CODE: &str = "its program is the same machine code on both sides";
 
 /// Places in [`Record::variants`].
 pub(crate) const BASELINE: usize = 0;
@@ -54,6 +58,12 @@ pub(crate) struct Record {
     /// Whether its variants give no output that could be checked.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_unchecked: bool,
+    /// Whether `--time-limit` ended the sampling.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_cut_short: bool,
+    /// Where its cases are a project's own benchmarks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) project: Option<ProjectRecord>,
     /// The input file's name, size and a digest of its end.
     pub(crate) input: Option<String>,
     /// This part, from 1, and how many parts.
@@ -117,6 +127,9 @@ pub(crate) struct ContractRecord {
     pub(crate) passed: usize,
     /// The examples that it says it does not support.
     pub(crate) declined: usize,
+    /// The longest example that it was tried on, if it was too slow for the longer ones.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) reach: Option<usize>,
     /// What it did wrong, on the smallest example that shows it.
     pub(crate) failure: Option<String>,
     /// That example's buffers.
@@ -144,7 +157,8 @@ pub(crate) struct KernelRecord {
 }
 
 impl Record {
-    pub(crate) fn parse(text: &str) -> Result<Self> {
+    /// A whole record, or the first line of a journal and then each of its `parts`.
+    pub(crate) fn parse<'p>(text: &str, parts: impl Iterator<Item = &'p [u8]>) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {
             format_version: u64,
@@ -157,7 +171,15 @@ impl Record {
         }
         let mut record: Self = serde_json::from_str(text)?;
         migrate::upgrade(&mut record);
-        record.check().map(|()| record)
+        record.check()?;
+        for part in parts {
+            record.absorb(serde_json::from_slice(part)?);
+        }
+        record.check()?;
+        if version < 4 {
+            migrate::add_evidence(&mut record);
+        }
+        Ok(record)
     }
 
     /// What the analysis relies on, so that an edited record gives an error and no panic.
@@ -200,9 +222,11 @@ impl Record {
         &self.definition.name
     }
 
-    /// Whether its cases are a project's own benchmarks.
-    pub(crate) fn is_diff(&self) -> bool {
-        self.definition.workload == DIFF
+    /// Whether the variant is known to run the same bytes as the baseline in this case.
+    pub(crate) fn is_same_code(&self, case: &CaseRecord, variant: usize) -> bool {
+        let code = |variant: usize| self.variants[variant].kernel.as_ref().map(|kernel| &kernel.code);
+        let is_same_kernel = code(variant) == code(BASELINE) && code(variant).is_some_and(|code| !code.is_empty());
+        variant > CONTROL && (case.is_same_code || is_same_kernel)
     }
 
     pub(crate) fn variant(&self, name: &str) -> Option<usize> {
@@ -238,8 +262,11 @@ impl Record {
     /// Adds a worker's results to its case. Those that it has already change nothing.
     pub(crate) fn absorb(&mut self, part: CaseRecord) {
         for result in &part.results {
-            if let Measured::Ok { metrics, cpu_ns, .. } = result {
-                let counted = metrics.keys().cloned().chain((!cpu_ns.is_empty()).then(|| CPU_TIME.into()));
+            if let Measured::Ok { metrics, cpu_ns, peak_bytes, .. } = result {
+                let sampled = [(CPU_TIME, cpu_ns), (PEAK_MEMORY, peak_bytes)];
+                let sampled =
+                    sampled.iter().filter(|(_, samples)| !samples.is_empty()).map(|(name, _)| name.to_string());
+                let counted = metrics.keys().cloned().chain(sampled);
                 let unlisted: Vec<String> = counted.filter(|name| !self.metrics.contains(name)).collect();
                 self.metrics.extend(unlisted);
             }

@@ -11,7 +11,7 @@ const RECORD: &str = "record.json";
 /// An unfinished run: the record without cases, then a line per worker.
 const JOURNAL: &str = "journal.jsonl";
 
-const KEPT: &str = "what was measured is safe, and --resume goes on";
+pub(crate) const RESUMABLE: &str = "what was measured is safe, and --resume goes on";
 
 /// Replaces the file whole or not at all. A link stays a link, and the file keeps its mode.
 pub(crate) fn write_file(path: &Path, text: &str) -> Result<()> {
@@ -46,18 +46,14 @@ pub(crate) fn load(folder: &Path) -> Result<Option<Record>> {
     let read = || {
         let bytes = fs::read(&path)?;
         if path.ends_with(RECORD) {
-            return Record::parse(str::from_utf8(&bytes)?);
+            return Record::parse(str::from_utf8(&bytes)?, std::iter::empty());
         }
         // What follows the last newline was cut off in the middle of a write.
         let mut lines = bytes
             .split_inclusive(|&byte| byte == b'\n')
             .filter(|line| line.ends_with(b"\n") && !line.trim_ascii().is_empty());
         let header = lines.next().unwrap_or_default();
-        let mut record = Record::parse(str::from_utf8(header)?)?;
-        for line in lines.filter(|line| *line != header) {
-            record.absorb(serde_json::from_slice(line)?);
-        }
-        record.check().map(|()| record)
+        Record::parse(str::from_utf8(header)?, lines.filter(|line| *line != header))
     };
     read().map(Some).with_context(|| format!("cannot use {}", path.display()))
 }
@@ -178,11 +174,11 @@ impl Journal {
     pub(crate) fn append(&mut self, part: &CaseRecord) -> Result<()> {
         let written =
             self.file.write_all((serde_json::to_string(part)? + "\n").as_bytes()).and_then(|()| self.file.sync_data());
-        written.with_context(|| format!("cannot write {}; {KEPT}", self.path.display()))
+        written.with_context(|| format!("cannot write {}; {RESUMABLE}", self.path.display()))
     }
 
     pub(crate) fn finish(self, record: &Record) -> Result<()> {
-        write_file(&self.path.with_file_name(RECORD), &record.to_json()?).context(KEPT)?;
+        write_file(&self.path.with_file_name(RECORD), &record.to_json()?).context(RESUMABLE)?;
         Ok(fs::remove_file(&self.path)?)
     }
 }

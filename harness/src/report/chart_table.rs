@@ -48,6 +48,11 @@ pub(crate) fn to_table(figure: &Figure) -> Table {
                 grid.rows.iter().map(|(label, tiles)| labelled(label, texts(tiles))).collect(),
             )
         }
+        Body::Intervals(intervals) => (
+            &String::new(),
+            vec![intervals.x_label.clone()],
+            intervals.rows.iter().map(|row| vec![row.label.clone(), row.text.clone()]).collect(),
+        ),
         Body::Stack(stack) => (
             &stack.x_label,
             stack.parts.clone(),

@@ -1,10 +1,12 @@
 //! From a chart's definition and a record to a figure.
 //!
-//! Cells that differ only in axes which a chart does not show are merged by geometric mean, but sizes
+//! Cases that differ only in axes which a chart does not show are merged by geometric mean, but sizes
 //! never are: of those the largest is shown.
 
+use super::intervals;
 use crate::judge::labels::Labels;
-use crate::judge::stats::{Estimate, Verdict, average};
+use crate::judge::stats::{Estimate, average};
+use crate::judge::verdict::Verdict;
 use crate::judge::{SPEEDUP, TIME, full_mean};
 use crate::record::{BASELINE, CaseRecord, Record};
 use crate::text::{show_ratio, show_setting};
@@ -65,7 +67,7 @@ impl<'a> View<'a> {
         let most_across = if chart.kind == ChartKind::Lines { MOST_ACROSS } else { MOST_COLUMNS };
         let shown = [(&chart.x, most_across), (&chart.y, MOST_ROWS), (&chart.series, MOST_SERIES)];
         let omissions = shown.iter().filter_map(|(axis, most)| thin(&mut cases, axis, *most)).collect();
-        let lists_cases = chart.kind == ChartKind::Heat && chart.y.is_empty();
+        let lists_cases = chart.kind == ChartKind::Intervals || chart.kind == ChartKind::Heat && chart.y.is_empty();
         for size in
             record.definition.sizes.iter().filter(|size| !lists_cases && shown.iter().all(|(axis, _)| axis != size))
         {
@@ -111,8 +113,12 @@ impl<'a> View<'a> {
         values_of(axis, &self.cases)
     }
 
+    fn show(&self, axis: &str, value: &Setting) -> String {
+        show_setting(&self.record.definition.words, axis, value)
+    }
+
     fn labels(&self, axis: &str) -> Vec<String> {
-        self.values(axis).iter().map(|value| show_setting(axis, value)).collect()
+        self.values(axis).iter().map(|value| self.show(axis, value)).collect()
     }
 
     fn at(&self, place: [Option<&'a Setting>; 3]) -> &[&'a CaseRecord] {
@@ -164,7 +170,7 @@ impl<'a> View<'a> {
                 .map(|&variant| series(self.name(variant), self.record.variants[variant].style, variant, None))
                 .collect()
         } else {
-            let label = |value| format!("{} {}", chart.series, show_setting(&chart.series, value));
+            let label = |value| format!("{} {}", chart.series, self.show(&chart.series, value));
             self.values(&chart.series)
                 .into_iter()
                 .zip(1..)
@@ -217,10 +223,10 @@ impl<'a> View<'a> {
             return Some(Tile { lines: vec!["wrong".into()], fill: Fill::Unclear });
         }
         let speedup = full_mean(cases, variant, SPEEDUP)?;
-        let (mark, fill) = match speedup.verdict(self.record.threshold) {
-            Verdict::Unclear => ("?", Fill::Unclear),
+        let (mark, fill) = match self.record.weigh(cases, variant)?.verdict {
+            Verdict::MayLose | Verdict::MayGain => ("?", Fill::Unclear),
             Verdict::Same => ("", Fill::Ratio(1.0)),
-            Verdict::Faster | Verdict::Slower => ("", Fill::Ratio(speedup.value)),
+            _ => ("", Fill::Ratio(speedup.value)),
         };
         Some(Tile { lines: vec![show_ratio(speedup.value) + mark], fill })
     }
@@ -240,7 +246,7 @@ impl<'a> View<'a> {
         let y = self.chart.y.as_str();
         let row = |down| {
             (
-                show_setting(y, down),
+                self.show(y, down),
                 self.values(x).into_iter().map(|across| tile(self.at([Some(across), Some(down), None]))).collect(),
             )
         };
@@ -359,6 +365,7 @@ impl<'a> View<'a> {
             ChartKind::Tradeoff => self.tradeoff(),
             ChartKind::Stack if self.chart.parts.is_empty() => self.with_prior_work()?,
             ChartKind::Stack => self.stack(),
+            ChartKind::Intervals => return intervals::figure(self.record, &self.chart.title, &self.cases, first),
         };
         let mut title: String = if self.chart.title.is_empty() { self.record.name() } else { &self.chart.title }.into();
         if !self.chart.series.is_empty() || self.chart.kind == ChartKind::Heat && !self.chart.y.is_empty() {

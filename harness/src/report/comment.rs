@@ -1,7 +1,7 @@
 //! A decision as a comment for a ticket or a pull request, which stands alone and is posted as it is.
 
 use super::table::{Table, jira, markdown};
-use super::{evidence, sentences, tables, warnings};
+use super::{evidence, project, sentences, tables, warnings};
 use crate::judge::decision::{Decision, decide};
 use crate::judge::rule::Ruling;
 use crate::record::Record;
@@ -46,6 +46,8 @@ pub(crate) fn machine(record: &Record) -> String {
 
 struct Comment {
     headline: String,
+    /// What was compared, and what moved, where that comes before the reasons.
+    opening: Option<(Vec<String>, Table)>,
     reasons: Vec<String>,
     tables: Vec<Table>,
     /// Those that a reader opens.
@@ -61,9 +63,11 @@ fn clipped(text: &str) -> String {
 
 impl Comment {
     fn new(headline: String, reasons: Vec<String>, records: &[&Record]) -> Self {
-        let facts = records.iter().flat_map(|record| evidence::facts(record)).chain([machine(records[0])]);
+        let experiments = records.iter().filter(|record| record.project.is_none());
+        let facts = experiments.flat_map(|record| evidence::facts(record)).chain([machine(records[0])]);
         Self {
             headline,
+            opening: None,
             reasons: [warnings::leading(records), reasons].concat(),
             tables: Vec::new(),
             folded: Vec::new(),
@@ -76,24 +80,26 @@ impl Comment {
         let records: Vec<&Record> = decision.evidence.iter().map(|evidence| evidence.record).collect();
         let mut comment = Self::new(decision.headline(), decision.reasons(), &records);
         let gate = match decision.ruling {
-            _ if decision.baseline_is_wrong => "fails (exit code 1)",
+            _ if decision.baseline_is_wrong() => "fails (exit code 1)",
             Ruling::Merge | Ruling::NoChange => "passes",
             Ruling::CannotTell => "cannot tell (exit code 3)",
             Ruling::TradeOff | Ruling::DoNotMerge => "fails (exit code 1)",
         };
         let [threshold, tolerance] =
             [records[0].threshold, records[0].tolerance].map(|share| lanebench_plots::format_number(100.0 * share));
-        comment.facts.insert(0, format!("The gate {gate}. A mean counts beyond {threshold}%, and one case beyond {tolerance}%. Brackets hold 95% intervals."));
-        comment.tables = [
-            evidence::main_table(decision),
-            evidence::split_table(decision),
-            evidence::peers_table(decision),
-            tables::metrics_table(records[0]),
-        ]
-        .into();
-        if !records[0].is_diff() && records[0].definition.custom.is_none() {
+        let noun = decision.noun();
+        comment.facts.insert(0, format!("The gate {gate}. A change counts from {threshold}% in a mean, and from {tolerance}% in one {noun} among many. Ranges in brackets are 95% confidence intervals."));
+        if records[0].project.is_some() {
+            comment.opening = Some((project::opening(records[0]), evidence::moved_table(decision)));
+        } else {
+            comment.tables = vec![
+                evidence::stated_table(decision),
+                evidence::split_table(decision),
+                evidence::peers_table(decision),
+            ];
             // A built-in workload counts much that only its own report explains.
-            comment.folded.extend(comment.tables.pop());
+            let is_users = records[0].definition.custom.is_some();
+            if is_users { &mut comment.tables } else { &mut comment.folded }.push(tables::metrics_table(records[0]));
         }
         comment.folded.push(evidence::cases_table(decision));
         comment
@@ -111,27 +117,35 @@ impl Comment {
         let list = |lines: &[String], bullet: &str, escape: fn(&str) -> String| -> String {
             lines.iter().take(rows.max(12)).map(|line| format!("{bullet} {}\n", escape(&clipped(line)))).collect()
         };
-        let tables = self.tables.iter().filter_map(shortened);
+        let write_table = |table: Table| match markup {
+            Markup::Jira => format!("{}\n{}\n", jira(&table.title).trim(), table.to_jira()).trim_start().to_string(),
+            Markup::Markdown => {
+                format!("{}\n\n{}\n", markdown(&table.title), table.to_markdown()).trim_start().to_string()
+            }
+        };
+        let bullets = |lines: &[String]| match markup {
+            Markup::Jira => list(lines, "*", jira),
+            Markup::Markdown => list(lines, "-", markdown),
+        };
+        let open = |(lines, moved): &(Vec<String>, Table)| {
+            format!("{}\n{}", bullets(lines), shortened(moved).map(write_table).unwrap_or_default())
+        };
+        let opening = self.opening.as_ref().map(open).unwrap_or_default();
+        let tables: String = self.tables.iter().filter_map(shortened).map(write_table).collect();
+        let body = format!("{opening}{}\n{tables}", bullets(&self.reasons));
+        let facts = bullets(&self.facts);
         let command = self.command.chars().take(4 * LONGEST_TEXT).collect::<String>();
         if let Markup::Jira = markup {
-            let tables: String = tables
-                .map(|table| format!("{}\n{}\n", jira(&table.title).trim(), table.to_jira()).trim_start().to_string())
-                .collect();
-            let reasons = list(&self.reasons, "*", jira);
-            let facts = list(&self.facts, "*", jira);
-            return format!("h3. {}\n{reasons}\n{tables}{facts}\n{{{{{}}}}}\n", jira(&self.headline), jira(&command));
+            return format!("h3. {}\n{body}{facts}\n{{{{{}}}}}\n", jira(&self.headline), jira(&command));
         }
-        let tables: String = tables
-            .map(|table| format!("{}\n\n{}\n", markdown(&table.title), table.to_markdown()).trim_start().to_string())
-            .collect();
         let fold = |table: Table| {
             format!("<details><summary>{}</summary>\n\n{}\n</details>\n\n", markdown(&table.title), table.to_markdown())
         };
         let folded: String = self.folded.iter().filter_map(shortened).map(fold).collect();
         let fence = "`".repeat(command.matches('`').count() + 3);
-        let reasons = list(&self.reasons, "-", markdown);
-        let facts = list(&self.facts, "-", markdown);
-        format!("### {}\n\n{reasons}\n{tables}{folded}{facts}\n{fence}\n{command}\n{fence}\n", markdown(&self.headline))
+        // Two lists with nothing between them would read as one.
+        let rule = if tables.is_empty() && folded.is_empty() { "---\n\n" } else { "" };
+        format!("### {}\n\n{body}{folded}{rule}{facts}\n{fence}\n{command}\n{fence}\n", markdown(&self.headline))
     }
 }
 

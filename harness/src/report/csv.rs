@@ -26,8 +26,10 @@ pub(super) fn summary(record: &Record) -> anyhow::Result<String> {
     writer
         .write_record(axes.chain(FIXED).chain(record.metrics.iter().map(String::as_str)).chain(["note"]).map(text))?;
     for case in &record.cases {
+        let case_notes: Vec<String> = super::warnings::notes_of(record, case).collect();
         for (index, (variant, result)) in record.variants.iter().zip(&case.results).enumerate() {
-            let speedup = case.estimate(index, SPEEDUP);
+            let weighed = record.weigh(&[case], index);
+            let speedup = weighed.map(|weighed| weighed.speedup);
             let value = |measure: &str| number(case.estimate(index, measure).map(|estimate| estimate.value));
             let mut row: Vec<String> = case
                 .axes
@@ -43,13 +45,9 @@ pub(super) fn summary(record: &Record) -> anyhow::Result<String> {
                 value(SPEEDUP),
             ]);
             row.extend([number(speedup.map(|speedup| speedup.low)), number(speedup.map(|speedup| speedup.high))]);
-            row.push(record.verdict(case, index).map_or("", |verdict| verdict.name()).into());
+            row.push(weighed.map_or("", |weighed| weighed.verdict.name()).into());
             row.extend(record.metrics.iter().map(|metric| value(metric)));
-            let notes = result
-                .reason()
-                .into_iter()
-                .chain(record.control_strays(case).then_some(super::warnings::CONTROL_STRAYS))
-                .chain(case.notes.iter().map(String::as_str));
+            let notes = result.reason().into_iter().chain(case_notes.iter().map(String::as_str));
             row.push(text(&notes.collect::<Vec<_>>().join("; ")));
             writer.write_record(row)?;
         }

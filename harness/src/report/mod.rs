@@ -1,18 +1,24 @@
 //! Everything that follows from a record: words, tables, charts and the files that hold them.
 
 mod caveats;
+pub(crate) mod change;
 pub(crate) mod chart_table;
 pub(crate) mod charts;
 pub(crate) mod comment;
 mod csv;
 mod evidence;
+mod headline;
+pub(crate) mod intervals;
 pub(crate) mod page;
+mod places;
+pub(crate) mod project;
 mod sentences;
-mod stated;
 pub(crate) mod table;
 pub(crate) mod tables;
 pub(crate) mod terminal;
 pub(crate) mod warnings;
+#[cfg(test)]
+mod wording;
 
 use crate::judge::decision::{Decision, decide};
 use crate::record::store::{self, write_file};
@@ -47,6 +53,9 @@ fn decisions_json(records: &[&Record]) -> Result<String> {
             "variant": first.record.variants[first.variant].name,
             "baseline": first.record.variants[BASELINE].name,
             "experiments": decision.evidence.iter().map(|own| own.record.name()).collect::<Vec<_>>(),
+            "cases_judged": decision.asked() - decision.unjudged.len(),
+            "cases_not_judged": decision.unjudged.len(),
+            "close_call": decision.close_call().is_some(),
             "headline": decision.headline(),
             "reasons": decision.reasons(),
         })

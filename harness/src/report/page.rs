@@ -1,7 +1,7 @@
 //! One experiment's report, and the page of a whole results folder.
 
 use super::table::{Table, markdown};
-use super::{charts, comment, sentences, tables, warnings};
+use super::{charts, comment, evidence, project, sentences, tables, warnings};
 use crate::judge::decision::{Decision, decide};
 use crate::record::Record;
 use crate::text::printable;
@@ -23,6 +23,9 @@ pub(super) struct DrawnChart {
 #[derive(Serialize)]
 struct Answer {
     headline: String,
+    /// For a project: what was compared, and what moved.
+    opening: Vec<String>,
+    moved: Option<Table>,
     reasons: Vec<String>,
     chart: Option<String>,
 }
@@ -49,7 +52,7 @@ pub(crate) fn method(record: &Record) -> String {
         (least, most) => format!("a mean over {least} to {most} processes of paired rounds"),
     };
     format!(
-        "Measured on {} with {}; {}, {}, wide compiled for {}; commit {}, seed {}{}. Each figure is {figure}, with a 95% interval; a verdict needs a difference of {}%.",
+        "Measured on {} with {}; {}, {}, wide compiled for {}; commit {}, seed {}{}. Each figure is {figure}, with a 95% confidence interval. A change is named from {}%.",
         machine.cpu,
         machine.instruction_sets.join(", "),
         build.rustc.split(" (").next().unwrap_or_default(),
@@ -74,11 +77,22 @@ fn answers(records: &[&Record], pages: &[Page]) -> Vec<Answer> {
             .iter()
             .find_map(|own| Some((own.record, &own.proposal?.chart[..])).filter(|(_, name)| !name.is_empty()));
         let (record, name) = names_one.unwrap_or((decision.evidence[0].record, ""));
-        Answer { headline: decision.headline(), reasons: decision.reasons(), chart: chart(record, name) }
+        let opening = project::opening(record);
+        let mut moved = (!opening.is_empty()).then(|| evidence::moved_table(&decision).without_last_column());
+        moved.take_if(|table| table.rows.is_empty());
+        Answer {
+            headline: decision.headline(),
+            opening,
+            moved,
+            reasons: decision.reasons(),
+            chart: chart(record, name),
+        }
     };
     let undecided = records.iter().filter(|record| record.proposed.is_empty());
     let fastest = |record: &&Record| Answer {
         headline: sentences::comparison(record),
+        opening: Vec::new(),
+        moved: None,
         reasons: Vec::new(),
         chart: chart(record, ""),
     };
@@ -118,7 +132,8 @@ impl Page {
             warnings::leading(&[record]).iter().map(|warning| format!("**{}**\n\n", markdown(warning))),
         );
         for answer in answers(&[record], std::slice::from_ref(self)) {
-            let reasons = String::from_iter(answer.reasons.iter().map(|reason| format!("- {}\n", markdown(reason))));
+            let lines = answer.opening.iter().chain(&answer.reasons);
+            let reasons = String::from_iter(lines.map(|reason| format!("- {}\n", markdown(reason))));
             text += &format!("# {}\n\n{reasons}\n", markdown(&answer.headline));
         }
         text += &format!(
@@ -139,8 +154,10 @@ impl Page {
     }
 }
 
-const GLOSSARY: &str = "A case is one combination of input settings. A speedup is the baseline's time over the variant's, with its 95% \
-    interval in brackets. A case is faster or slower if the whole interval is past the threshold, the same if it is all within, and otherwise unclear.";
+const GLOSSARY: &str = "A case is one benchmark, or one combination of input settings. A speedup is the baseline's time \
+    divided by the variant's, and brackets hold its 95% confidence interval. A case is called faster or slower if the \
+    change is larger than the threshold and too large to be chance. It is unclear if a change that matters could still \
+    hide in the noise.";
 
 /// `index.html`, from each record and its folder's name.
 pub(super) fn index(results: &[(String, Record)]) -> anyhow::Result<String> {

@@ -1,229 +1,176 @@
-//! A decision as sentences, for a reader who has never seen lanebench.
+//! The reasons for a decision as sentences, for a reader who has never seen lanebench.
 
 use super::caveats;
-use super::stated::{Stated, noun, phrase, place_of_case, place_of_experiment, place_of_size};
-use crate::judge::claims;
+use super::change::{Change, range};
+use super::headline::Quantity;
+use super::places::{Stated, phrase, place_of_size};
+use super::tables::show_time;
 use crate::judge::decision::{Decision, Effect, Evidence, Scope};
 use crate::judge::labels::{SizeGroup, size_groups};
 use crate::judge::rule::Ruling;
-use crate::judge::stats::{Estimate, Verdict};
-use crate::judge::{SPEEDUP, full_mean, mean};
+use crate::judge::verdict::{MUST_RULE_OUT, Verdict, Weighed};
+use crate::judge::{SPEEDUP, claims, full_mean, mean};
 use crate::record::{BASELINE, Record};
-use crate::text::{count, in_words, listed, show_ratio, show_setting};
-use lanebench_experiments::{BUILT_IN, Definition, OUTPUT_BYTES};
+use crate::text::{count, listed, show_bytes, show_percent, show_ratio, some_of};
+use indexmap::IndexMap;
 use lanebench_plots::format_number;
 
-/// The most cases that a sentence names.
-const NAMED: usize = 3;
-
-/// `1.50x as fast at 4% NULLs (1.44 to 1.56)`
-fn as_fast(speedup: Estimate, place: &str) -> String {
-    phrase(&[&speedup.show_value(), "as fast", place, &speedup.show_interval()])
-}
+/// The most slower cases, and the most faster ones, that get a sentence each.
+pub(super) const NAMED: usize = 3;
+/// Prior work under this share of the time, as in an uncompressed file, adds nothing to say.
+const LEAST_PRIOR_WORK: f64 = 0.005;
 
 fn figure(stated: &Stated<'_>) -> String {
-    let [(first, at_first), .., (last, at_last)] = &stated.groups[..] else {
-        let (SizeGroup { cases, .. }, speedup) = &stated.groups[0];
-        // Prior work that takes no time, as in an uncompressed file, adds nothing to say.
-        let prior_work =
-            cases[0].prior_work.as_ref().filter(|_| cases[0].prior_share().is_some_and(|share| share > 0.005));
-        let diluted = prior_work.and_then(|[name, metric]| {
-            Some(format!(
-                ", or {} with {name} counted",
-                show_ratio(mean(cases, stated.evidence.variant, metric)?.value)
-            ))
-        });
-        return format!("It is {}{}.", as_fast(*speedup, &stated.text), diluted.unwrap_or_default());
+    let record = stated.evidence.record;
+    let at = |(group, weighed): &(SizeGroup<'_>, Weighed), text: &str| {
+        Change::of(weighed).at(&phrase(&[text, &place_of_size(record, group)]))
     };
-    let first = as_fast(*at_first, &phrase(&[&stated.text, &place_of_size(first)]));
-    format!("It is {first}, and {} {} {}.", at_last.show_value(), place_of_size(last), at_last.show_interval())
-}
-
-fn bytes(bytes: f64) -> String {
-    match bytes {
-        1e9.. => format!("{:.0} MB", bytes / 1e6),
-        1e5.. => format!("{} MB", format_number(bytes / 1e6)),
-        _ => format!("{bytes:.0} bytes"),
-    }
+    let [first, .., last] = &stated.groups[..] else {
+        let cases = &stated.groups[0].0.cases;
+        let has_prior_work = cases[0].prior_share().is_some_and(|share| share > LEAST_PRIOR_WORK);
+        let diluted = cases[0].prior_work.as_ref().filter(|_| has_prior_work).and_then(|[name, metric]| {
+            let speedup = mean(cases, stated.evidence.variant, metric)?;
+            Some(format!(" With {name} counted, its speedup is {}.", show_ratio(speedup.value)))
+        });
+        return format!("It {}.{}", at(&stated.groups[0], &stated.text), diluted.unwrap_or_default());
+    };
+    format!("It {}, and {}.", at(first, &stated.text), at(last, ""))
 }
 
 impl Decision<'_> {
-    /// `IMPALA-15427, batch decoding`, with how much of a ticket's evidence it rests on unless that is all.
-    fn subject(&self) -> String {
-        let Evidence { record, variant, proposal, .. } = self.evidence[0];
-        let ticket = &record.definition.ticket;
-        let mut parts: Vec<String> =
-            proposal.iter().flat_map(|own| [ticket, &own.title]).filter(|text| !text.is_empty()).cloned().collect();
-        if parts.is_empty() {
-            return format!("{} over {}", record.variants[variant].name, record.variants[BASELINE].name);
-        }
-        let bears_on_it =
-            |own: &Definition| own.ticket == *ticket && own.proposal.is_some() && !own.workload.ends_with("file");
-        let all: Vec<Definition> =
-            BUILT_IN.iter().filter_map(|(name, _)| Definition::built_in(name).ok()).filter(bears_on_it).collect();
-        let ran =
-            all.iter().filter(|own| self.evidence.iter().any(|evidence| evidence.record.name() == own.name)).count();
-        if record.input.is_some() {
-            parts.push("on your data".into());
-        } else if !ticket.is_empty() && (1..all.len()).contains(&ran) {
-            parts.push(format!("on {ran} of its {} experiments", all.len()));
-        }
-        parts.join(", ")
-    }
-
-    /// `IMPALA-15427, batch decoding: merge`
-    pub(crate) fn headline(&self) -> String {
-        let is_slower = |effect: &Effect<'_>| effect.finding.is_loss && effect.is_time();
-        let ruling = match self.ruling {
-            Ruling::Merge => "merge",
-            Ruling::NoChange => "no change",
-            Ruling::CannotTell => "cannot tell",
-            Ruling::TradeOff => "a trade-off",
-            Ruling::DoNotMerge if self.is_wrong => "do not merge; it is wrong",
-            Ruling::DoNotMerge if self.effects.iter().any(is_slower) => "do not merge; it is slower",
-            Ruling::DoNotMerge => "do not merge",
-        };
-        format!("{}: {ruling}", self.subject())
-    }
-
-    /// Where an effect on time lies.
-    pub(super) fn place(&self, effect: &Effect<'_>) -> String {
+    /// `It takes 7% longer with PLAIN strings (5% to 9%): 2.14 ns/row instead of 2 ns/row.`
+    fn tell_time(&self, effect: &Effect<'_>) -> String {
         let own = &self.evidence[effect.evidence];
-        let group = || {
-            size_groups(own.record, &own.cases)
-                .into_iter()
-                .find(|group| group.cases.iter().any(|case| case.index == effect.cases[0].index))
-        };
-        let place = match effect.scope {
-            Scope::EverySize => "at every size".into(),
-            _ if effect.cases.len() == 1 => place_of_case(own.record, effect.cases[0]),
-            _ => phrase(&["on average", &group().map(|group| place_of_size(&group)).unwrap_or_default()]),
-        };
-        phrase(&[&place, &place_of_experiment(self, own)])
+        let [before, after] = [BASELINE, own.variant].map(|variant| show_time(own.record, &effect.cases, variant));
+        let times = after.zip(before).filter(|_| effect.scope == Scope::Case);
+        let times = times.map(|(after, before)| format!(": {after} instead of {before}"));
+        format!("It {}{}.", Change::of(&effect.weighed).at(&self.place(effect)), times.unwrap_or_default())
     }
 
-    fn name_cases(&self, effects: &[&Effect<'_>]) -> String {
-        let named =
-            effects.iter().take(NAMED).map(|effect| format!("{} {}", effect.speedup.show_value(), self.place(effect)));
-        let rest = (effects.len() > NAMED).then(|| format!("and {} more", effects.len() - NAMED));
-        named.chain(rest).collect::<Vec<_>>().join("; ")
+    /// The first few of these cases, and how many are left.
+    fn tell_cases<'e>(&self, moved: impl Iterator<Item = &'e Effect<'e>>, how: &str) -> Vec<String> {
+        let moved: Vec<_> = moved.collect();
+        let rest = moved.len().saturating_sub(NAMED);
+        let rest =
+            (rest > 0).then(|| format!("It is also {how} in {}.", count(rest, &format!("more {}", self.noun()))));
+        moved.iter().take(NAMED).map(|effect| self.tell_time(effect)).chain(rest).collect()
     }
 
-    /// The gains and losses in time that the stated figures leave unsaid.
-    fn changes(&self, stated: &[Stated<'_>]) -> Vec<String> {
-        let total = self.cases().count();
-        let all = count(total, noun(self.evidence[0].record));
+    /// The gains and losses in time, the worst first, and the figures that the experiments ask to have stated.
+    fn times(&self, stated: &[Stated<'_>]) -> Vec<String> {
+        if self.is_all_same_code() {
+            return Vec::new();
+        } else if let [only] = &self.cases().collect::<Vec<_>>()[..] {
+            let has_own_words = stated.first().is_some_and(|stated| stated.evidence.proposal.is_some());
+            return if has_own_words { stated.iter().map(figure).collect() } else { vec![self.tell_time(only)] };
+        }
+        let is_untold = |effect: &&Effect<'_>| {
+            !stated.iter().flat_map(|own| &own.groups).any(|(_, weighed)| weighed.speedup == effect.weighed.speedup)
+        };
         let general = || self.effects.iter().filter(|effect| matches!(effect.scope, Scope::Mean | Scope::EverySize));
-        let is_stated = |effect: &Effect<'_>| {
-            stated.iter().flat_map(|own| &own.groups).any(|(_, speedup)| *speedup == effect.speedup)
-        };
-        let mut lines = Vec::new();
-        if let Some(loss) =
-            general().find(|effect| effect.finding.is_loss).filter(|effect| !is_stated(effect) && total > 1)
-        {
-            lines.push(format!("It is slower {}: {}.", self.place(loss), loss.speedup.show()));
+        let slower = self.cases().filter(|effect| effect.verdict().is_slower());
+        let mut lines = self.tell_cases(slower.clone().filter(is_untold), "slower");
+        let general_loss = general().find(|effect| effect.verdict() == Verdict::Loss).filter(is_untold);
+        lines.extend(general_loss.map(|loss| self.tell_time(loss)));
+        // An experiment's own figures tell of a general gain better than its best cases do.
+        let has_highlights = stated.iter().any(|own| own.evidence.proposal.is_some());
+        if !has_highlights || general().all(|effect| effect.verdict() != Verdict::Gain) {
+            let faster = self.cases().rev().filter(|effect| effect.verdict().is_faster());
+            lines.extend(self.tell_cases(faster.filter(is_untold), "faster"));
         }
-        let gains: Vec<_> = self
-            .cases()
-            .rev()
-            .filter(|effect| effect.finding.is_gain || self.moved(effect) == Some(Verdict::Faster))
-            .collect();
-        if total > 1
-            && !gains.is_empty()
-            && (self.evidence[0].record.is_diff() || !general().any(|effect| effect.finding.is_gain))
-        {
-            lines.push(format!("It is faster in {} of {all}: {}.", gains.len(), self.name_cases(&gains)));
-        }
-        let slower =
-            self.cases().filter(|effect| effect.finding.is_loss || self.moved(effect) == Some(Verdict::Slower));
-        let (large, small): (Vec<_>, Vec<_>) = slower.filter(|_| total > 1).partition(|effect| effect.finding.is_loss);
-        if !large.is_empty() {
-            lines.push(format!("It is slower in {} of {all}: {}.", large.len(), self.name_cases(&large)));
-        }
-        if !small.is_empty() {
-            let tolerance = format_number(100.0 * self.evidence[0].record.tolerance);
-            let which =
-                if large.is_empty() { format!("{} of {all}", small.len()) } else { format!("{} more", small.len()) };
-            lines.push(format!(
-                "It is a little slower in {which}, not clearly past the {tolerance}% that one alone may lose: {}.",
-                self.name_cases(&small)
-            ));
-        }
-        if total > 1 && large.is_empty() && small.is_empty() && matches!(self.ruling, Ruling::Merge | Ruling::NoChange)
-        {
-            lines.push(format!("None of the {all} is shown slower."));
-        }
+        let figures = stated.iter().map(figure);
+        lines.splice(if has_highlights { 0..0 } else { lines.len()..lines.len() }, figures);
         lines
     }
 
-    /// An effect that is not a time.
-    fn counted(&self, effect: &Effect<'_>) -> Option<String> {
-        let own = &self.evidence[effect.evidence];
-        let is_news = effect.finding.is_gain || effect.finding.is_loss;
-        match effect.scope {
-            Scope::Metric(metric) if is_news => {
-                let values = effect.cases.iter().filter_map(|&case| Some((case, own.both(case, metric)?)));
-                let change = |[before, after]: [f64; 2]| (after - before).abs();
-                let (case, [before, after]) = values.max_by(|a, b| change(a.1).total_cmp(&change(b.1)))?;
-                let share = format_number(100.0 * (after - before).abs() / before.abs());
-                let place = if own.record.cases.len() > 1 { place_of_case(own.record, case) } else { String::new() };
-                let more = usize::from(after > before);
-                let is_memory = own.proposal.is_some_and(|proposal| proposal.memory == metric)
-                    && own.record.definition.custom.is_none();
-                let sentence = match metric {
-                    OUTPUT_BYTES => format!(
-                        "Its output is {share}% {}: {} instead of {}",
-                        ["smaller", "larger"][more],
-                        bytes(after),
-                        bytes(before)
-                    ),
-                    _ if is_memory => format!(
-                        "It takes {share}% {} memory: {} instead of {}",
-                        ["less", "more"][more],
-                        bytes(after),
-                        bytes(before)
-                    ),
-                    _ => format!(
-                        "Its {} is {} instead of {}",
-                        metric.replace('_', " "),
-                        format_number(after),
-                        format_number(before)
-                    ),
-                };
-                Some(phrase(&[&sentence, &place]) + ".")
-            }
-            Scope::Setup => Some(format!(
-                "Its set-up reads the input and is not timed. With that counted, it is {} as fast.",
-                effect.speedup.show_value()
+    /// What the limits made of the times.
+    fn against_limits(&self) -> Option<String> {
+        if let Some(effect) = self.close_call().filter(|effect| effect.is_time()) {
+            let limit = show_percent(effect.weighed.limit);
+            let kind = if effect.scope == Scope::Case && self.asked() > 1 {
+                format!("one {}", self.noun())
+            } else {
+                "a change".into()
+            };
+            let time = phrase(&["The time", &self.place(effect), "changes by", &range(effect.weighed.speedup)]);
+            return Some(format!("{time}, and {kind} counts from {limit}, so a rerun may rule otherwise."));
+        }
+        let limit = self.cases().map(|effect| effect.weighed.limit).reduce(f64::max)?;
+        let slower = self.cases().filter(|effect| effect.verdict().is_slower()).count();
+        let ruled_out = show_percent((1.0 + limit).powf(MUST_RULE_OUT) - 1.0);
+        let everywhere = if self.asked() > 1 { format!(" in every {}", self.noun()) } else { String::new() };
+        match self.ruling {
+            Ruling::Merge | Ruling::NoChange if slower > 0 => Some(format!(
+                "{} slower, but by less than the {} at which one alone fails the gate.",
+                some_of(slower, self.asked(), self.noun(), ["is", "are"]),
+                show_percent(limit)
             )),
-            Scope::Claim(claim) if is_news => {
-                let found = claims::judge(own.record, claim)?;
-                let name = if claim.text.is_empty() { &claim.measure } else { &claim.text };
-                Some(format!(
-                    "It misses the claim \"{name}\": {} is {}.",
-                    claims::show(claim, found.mean.value),
-                    found.outcome.name(claim)
-                ))
+            Ruling::NoChange if self.is_all_same_code() => None,
+            Ruling::Merge if self.asked() == 1 && self.cases().all(|effect| effect.verdict().is_faster()) => None,
+            Ruling::Merge | Ruling::NoChange => {
+                Some(format!("A slowdown of {ruled_out} or more is ruled out{everywhere}."))
             }
             _ => None,
         }
+    }
+
+    fn tell_metric(&self, effect: &Effect<'_>, metric: &str) -> Option<String> {
+        let own = &self.evidence[effect.evidence];
+        let [before, after] = own.both(effect.cases[0], metric)?;
+        let share = show_percent((after - before).abs() / before.abs());
+        let more = usize::from(after > before);
+        let amounts = format!("{} instead of {}", show_bytes(after), show_bytes(before));
+        let place = if self.asked() > 1 { self.place_of(own, effect.cases[0]) } else { String::new() };
+        Some(match own.quantity(metric) {
+            Quantity::Output => {
+                format!("{}: {amounts}.", phrase(&["Its output is", &share, ["smaller", "larger"][more], &place]))
+            }
+            Quantity::Memory => {
+                format!("{}: {amounts}.", phrase(&["It needs", &share, ["less memory", "more memory"][more], &place]))
+            }
+            Quantity::Other => {
+                let values = format!("is {} instead of {}", format_number(after), format_number(before));
+                phrase(&["Its", &metric.replace('_', " "), &values, &place]) + "."
+            }
+        })
+    }
+
+    /// The gains and losses that are not in time. Each metric speaks once in each direction, with its largest change.
+    fn other_effects(&self) -> Vec<String> {
+        let mut metrics: IndexMap<(Verdict, &str), (f64, Effect<'_>)> = IndexMap::new();
+        let mut lines = Vec::new();
+        for effect in self.effects.iter().filter(|effect| matches!(effect.verdict(), Verdict::Gain | Verdict::Loss)) {
+            let own = &self.evidence[effect.evidence];
+            match effect.scope {
+                Scope::Metric(metric) => {
+                    for &case in &effect.cases {
+                        let Some([before, after]) = own.both(case, metric) else { continue };
+                        let found =
+                            ((after - before).abs(), Effect { cases: vec![case], scope: Scope::Case, ..*effect });
+                        let largest = metrics.entry((effect.verdict(), metric)).or_insert(found.clone());
+                        if found.0 > largest.0 {
+                            *largest = found;
+                        }
+                    }
+                }
+                Scope::Claim(claim) => lines.extend(claims::judge(own.record, claim).map(|found| {
+                    let name = if claim.text.is_empty() { &claim.measure } else { &claim.text };
+                    let measured = claims::show(claim, found.mean.value);
+                    format!("It misses the claim \"{name}\": {measured} is {}.", found.standing.name(claim))
+                })),
+                _ => {}
+            }
+        }
+        metrics.iter().filter_map(|((_, metric), (_, effect))| self.tell_metric(effect, metric)).chain(lines).collect()
     }
 
     /// The facts behind the ruling, a sentence each.
     pub(crate) fn reasons(&self) -> Vec<String> {
         let stated = Stated::all(self);
         let mut lines = caveats::faults(self);
-        lines.extend(stated.iter().map(figure));
-        lines.extend(self.changes(&stated));
-        if self.ruling == Ruling::NoChange {
-            let threshold = format_number(100.0 * self.evidence[0].record.threshold);
-            lines.push(format!("No gain beyond {threshold}% is shown, and a loss that matters is ruled out."));
-        }
-        // Of several experiments that count the same, the first speaks.
-        let mut counted: Vec<&Effect<'_>> = self.effects.iter().filter(|effect| !effect.is_time()).collect();
-        counted.sort_by_key(|effect| (!effect.finding.is_loss, effect.evidence));
-        counted.dedup_by_key(|effect| (effect.scope.clone(), effect.finding));
-        lines.extend(counted.into_iter().filter_map(|effect| self.counted(effect)));
+        lines.extend(self.times(&stated));
+        lines.extend(self.against_limits());
+        lines.extend(self.other_effects());
         lines.extend(caveats::limits(self));
         lines.extend(self.evidence.iter().find_map(setting).into_iter().chain(further(&stated)));
         lines
@@ -232,36 +179,27 @@ impl Decision<'_> {
 
 /// Whether another value of a setting that the proposal fixes would be faster, at any size.
 fn setting(evidence: &Evidence<'_>) -> Option<String> {
-    let (axis, own) = evidence
-        .proposal?
-        .filter
-        .0
-        .iter()
-        .find_map(|(axis, values)| Some((axis, values.first().filter(|_| values.len() == 1)?)))?;
+    let mut fixed = evidence.proposal?.filter.0.iter();
+    let (axis, own) = fixed.find_map(|(axis, values)| Some((axis, values.first().filter(|_| values.len() == 1)?)))?;
     let record = evidence.record;
     let mut rivals = Vec::new();
     for group in size_groups(record, &record.cases.iter().collect::<Vec<_>>()) {
         let with =
             |value| group.cases.iter().copied().filter(|case| case.axes.0.get(axis) == Some(value)).collect::<Vec<_>>();
         let at = |value| mean(&with(value), evidence.variant, SPEEDUP);
+        let name = |value| record.definition.words.phrases(&with(value)[0].axes, [axis]).concat();
         let others = record.definition.axes.0.get(axis)?.iter().filter(|value| *value != own);
         rivals.extend(others.filter_map(|value| {
-            Some((at(value)?.over(at(own)?), in_words(&with(value)[0].axes, [axis]), place_of_size(&group)))
+            Some((at(value)?.over(at(own)?), name(value), name(own), place_of_size(record, &group)))
         }));
     }
     rivals.sort_by(|a, b| a.0.value.total_cmp(&b.0.value));
-    let (worst, worst_name, _) = rivals.first()?;
-    let own = show_setting(axis, own);
-    Some(match rivals.iter().rfind(|rival| rival.0.among(rivals.len()).verdict(record.threshold) == Verdict::Faster) {
-        Some((gain, name, size)) => {
-            phrase(&[&format!("With {name} instead of {own}, it would be {} as fast", show_ratio(gain.value)), size])
-                + "."
+    let weigh = |speedup| Weighed::new(speedup, 1.0, record.scale_of_means(rivals.len()));
+    Some(match rivals.iter().rfind(|rival| weigh(rival.0).verdict == Verdict::Gain) {
+        Some((gain, name, own, size)) => {
+            format!("With {name} instead of {own}, it {}.", Change::of(&weigh(*gain)).at(size))
         }
-        None => format!(
-            "No other number of {} is faster than {own}; with {worst_name} it keeps {} of its speed.",
-            axis.replace('_', " "),
-            show_ratio(worst.value)
-        ),
+        None => format!("No other setting that was tried is faster than {}.", rivals.first()?.2),
     })
 }
 
@@ -272,12 +210,10 @@ fn further(stated: &[Stated<'_>]) -> Option<String> {
     let (group, proposed) = first.groups.last()?;
     let timed = |name: &String| {
         let variant = record.variant(name).filter(|&variant| !record.is_ever_wrong(variant))?;
-        let speedup =
-            full_mean(&group.cases, variant, SPEEDUP).filter(|speedup| speedup.value > proposed.value.max(1.0))?;
-        Some(format!(
-            "The variant {name} does better still: it is {}.",
-            as_fast(speedup, &phrase(&[&first.text, &place_of_size(group)]))
-        ))
+        full_mean(&group.cases, variant, SPEEDUP).filter(|speedup| speedup.value > proposed.speedup.value)?;
+        let weighed = record.weigh(&group.cases, variant).filter(|weighed| weighed.verdict.is_faster())?;
+        let place = phrase(&[&first.text, &place_of_size(record, group)]);
+        Some(format!("The variant {name} does better still: it {}.", Change::of(&weighed).at(&place)))
     };
     first.evidence.proposal?.further.iter().find_map(timed)
 }
@@ -285,13 +221,15 @@ fn further(stated: &[Stated<'_>]) -> Option<String> {
 /// What stands for a decision where an experiment proposes nothing: its fastest variant.
 pub(crate) fn comparison(record: &Record) -> String {
     let groups = size_groups(record, &record.cases.iter().collect::<Vec<_>>());
+    let competitors = record.competitors();
     let best = |group: &SizeGroup<'_>| {
-        let variants = record.competitors().into_iter().filter(|&variant| variant != BASELINE);
+        let variants = competitors.iter().copied().filter(|&variant| variant != BASELINE);
         let means = variants.filter_map(|variant| Some((variant, full_mean(&group.cases, variant, SPEEDUP)?)));
-        let (variant, speedup) = means.max_by(|a, b| a.1.value.total_cmp(&b.1.value))?;
+        let (variant, _) = means.max_by(|a, b| a.1.value.total_cmp(&b.1.value))?;
         let average = (group.cases.len() > 1).then(|| format!("on average over {}", count(group.cases.len(), "case")));
-        let place = phrase(&[&place_of_size(group), &average.unwrap_or_default()]);
-        Some(format!("{}, {}", record.variants[variant].name, as_fast(speedup, &place)))
+        let place = phrase(&[&place_of_size(record, group), &average.unwrap_or_default()]);
+        let change = Change::of(&record.weigh(&group.cases, variant)?);
+        Some(format!("{}, which {}", record.variants[variant].name, change.at(&place)))
     };
     let found: Vec<String> =
         groups.first().into_iter().chain(groups.get(1..).and_then(<[_]>::last)).filter_map(best).collect();
@@ -303,5 +241,5 @@ pub(crate) fn comparison(record: &Record) -> String {
             cause.map(|cause| format!(": {cause}")).unwrap_or_default()
         );
     }
-    format!("{}: the fastest beside {} is {}", record.name(), record.variants[BASELINE].name, listed(&found))
+    format!("{}: the best variant against {} is {}", record.name(), record.variants[BASELINE].name, listed(&found))
 }

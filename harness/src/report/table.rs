@@ -71,6 +71,11 @@ impl Table {
         }
     }
 
+    pub(crate) fn without_last_column(mut self) -> Self {
+        self.rows.iter_mut().chain([&mut self.header]).for_each(|row| _ = row.pop());
+        self
+    }
+
     pub(crate) fn to_markdown(&self) -> String {
         let rows: String = self.rows.iter().map(|row| line(row, markdown, " | ")).collect();
         format!("{}|{}\n{rows}", line(&self.header, markdown, " | "), "---|".repeat(self.header.len()))

@@ -3,10 +3,11 @@
 use super::table::Table;
 use crate::judge::claims;
 use crate::judge::labels::{Labels, size_groups};
-use crate::judge::stats::{Estimate, Verdict, average};
+use crate::judge::stats::{Estimate, average};
+use crate::judge::verdict::Weighed;
 use crate::judge::{SPEEDUP, TIME, mean};
 use crate::record::{BASELINE, CaseRecord, Record, VariantRecord};
-use crate::text::{count, show_ratio};
+use crate::text::{count, show_nanoseconds, show_ratio};
 use lanebench_experiments::{Claim, Summary};
 use lanebench_plots::format_number;
 
@@ -58,19 +59,12 @@ pub(crate) fn variants_tables(record: &Record) -> Vec<Table> {
             if let Some((case, worst)) =
                 speedups.min_by(|a, b| a.1.value.total_cmp(&b.1.value)).filter(|_| variant != BASELINE)
             {
-                let verdicts: Vec<_> = cases.iter().filter_map(|case| record.verdict(case, variant)).collect();
-                let tally = |verdict: Verdict| {
-                    let cases = verdicts.iter().filter(|&&found| found == verdict).count();
-                    (cases > 0).then(|| format!("{cases} {}", verdict.name()))
-                };
-                row.push(mean(&cases, variant, SPEEDUP)?.show());
-                row.push(
-                    [Verdict::Faster, Verdict::Same, Verdict::Unclear, Verdict::Slower]
-                        .into_iter()
-                        .filter_map(tally)
-                        .collect::<Vec<_>>()
-                        .join(", "),
-                );
+                let verdicts: Vec<_> =
+                    cases.iter().filter_map(|case| Some(record.weigh(&[case], variant)?.verdict)).collect();
+                let mut tallies = std::collections::BTreeMap::<&str, usize>::new();
+                verdicts.iter().for_each(|verdict| *tallies.entry(verdict.name()).or_default() += 1);
+                row.push(record.weigh(&cases, variant)?.speedup.show());
+                row.push(tallies.iter().map(|(name, cases)| format!("{cases} {name}")).collect::<Vec<_>>().join(", "));
                 row.push(format!("{} at {}", show_ratio(worst.value), labels.of(case)));
             }
             row.resize(7 + usize::from(memory.is_some()), String::new());
@@ -112,7 +106,7 @@ pub(crate) fn claims_table<'a>(record: &Record, chosen: impl IntoIterator<Item =
             claim.variant.clone(),
             claimed,
             measured,
-            found.outcome.name(claim).into(),
+            found.standing.name(claim).into(),
         ])
     };
     let rows = chosen.into_iter().filter(|claim| claim.source != OWN_TARGET).filter_map(row);
@@ -128,7 +122,7 @@ fn winners_table(record: &Record) -> Table {
     for case in &record.cases {
         let Some(fastest) = case.fastest(competitors.iter().copied()) else { continue };
         let lead = leader.and_then(|leader| case.ratio(leader, fastest)).map(|lead| lead.estimate);
-        if lead.is_none_or(|lead| lead.verdict(record.threshold) == Verdict::Faster) {
+        if leader.and_then(|leader| record.beats(case, fastest, leader)).unwrap_or(true) {
             rows.push(vec![
                 labels.of(case),
                 record.variants[fastest].name.clone(),
@@ -199,10 +193,9 @@ pub(crate) fn placement_table(record: &Record) -> Table {
         let mut logs = vec![Vec::new(); placements];
         let mut together = 0;
         let mut cases = 0;
-        let is_called =
-            |speedup: Estimate| matches!(speedup.verdict(record.threshold), Verdict::Faster | Verdict::Slower);
-        for (case, speedup) in record.cases.iter().filter_map(|case| Some((case, case.estimate(variant, SPEEDUP)?))) {
-            (together, cases) = (together + usize::from(is_called(speedup)), cases + 1);
+        let is_called = |weighed: Weighed| weighed.verdict.is_faster() || weighed.verdict.is_slower();
+        for (case, weighed) in record.cases.iter().filter_map(|case| Some((case, record.weigh(&[case], variant)?))) {
+            (together, cases) = (together + usize::from(is_called(weighed)), cases + 1);
             let mut rounds = vec![Vec::new(); placements];
             for (worker, (above, below)) in
                 case.workers.iter().zip(case.samples_by_worker(BASELINE).zip(case.samples_by_worker(variant)))
@@ -211,8 +204,8 @@ pub(crate) fn placement_table(record: &Record) -> Table {
             }
             for (ratios, logs) in rounds.into_iter().zip(&mut logs).filter(|(ratios, _)| !ratios.is_empty()) {
                 let single = Estimate::of_rounds(ratios.into_iter());
-                alone.push(is_called(single));
-                logs.push((single.value / speedup.value).ln());
+                alone.push(is_called(Weighed::new(single, 1.0, record.scale_of_cases())));
+                logs.push((single.value / weighed.speedup.value).ln());
             }
         }
         let shifts: Vec<_> = logs
@@ -261,17 +254,10 @@ fn show_throughput(record: &Record, cases: &[&CaseRecord], nanoseconds: f64) -> 
     }
 }
 
-/// A variant's mean time, in the unit that suits it.
+/// A variant's mean time, for an item where a run has many.
 pub(super) fn show_time(record: &Record, cases: &[&CaseRecord], variant: usize) -> Option<String> {
-    let time = mean(cases, variant, TIME)?.value;
-    let (scale, unit) =
-        [(1e9, "s"), (1e6, "ms"), (1e3, "µs")].into_iter().find(|(scale, _)| time >= *scale).unwrap_or((1.0, "ns"));
-    let shown = format!("{} {unit}", format_number(time / scale));
-    Some(match cases[0].bytes {
-        _ if record.is_diff() => shown,
-        Some(_) => format!("{shown}/{}, {}", record.item, show_throughput(record, cases, time)),
-        None => format!("{shown}/{}", record.item),
-    })
+    let shown = show_nanoseconds(mean(cases, variant, TIME)?.value);
+    Some(if cases[0].items == 1 { shown } else { format!("{shown}/{}", record.item) })
 }
 
 fn legend_table(record: &Record) -> Table {

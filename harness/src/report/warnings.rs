@@ -2,42 +2,50 @@
 
 use super::table::Table;
 use crate::judge::labels::Labels;
-use crate::record::Record;
+use crate::record::{CONTROL, CaseRecord, Record};
 use crate::text::count;
 use indexmap::{IndexMap, IndexSet};
 
-pub(super) const CONTROL_STRAYS: &str =
-    "the baseline differed from a second copy of itself, so the ratios here are suspect";
+/// All that is to be said of one case, whatever the variant.
+pub(super) fn notes_of(record: &Record, case: &CaseRecord) -> impl Iterator<Item = String> {
+    let control = record.weigh(&[case], CONTROL).map(|control| control.verdict);
+    let strays = control.is_some_and(|control| control.is_slower() || control.is_faster());
+    let stray =
+        strays.then(|| "the baseline differed from a second copy of itself, so the intervals here are wider".into());
+    stray.into_iter().chain(super::caveats::gap_notes(case)).chain(case.notes.clone())
+}
 
 /// Those that go at the top of an output.
 pub(crate) fn leading(records: &[&Record]) -> Vec<String> {
     let mut lines = Vec::new();
     if let Some(share) = records.iter().filter_map(|record| record.busy_share()).max_by(f64::total_cmp) {
         lines.push(format!(
-            "The machine was busy: other work took {:.0}% of the time. That is not counted, but shared caches move the figures, so only a larger change gets a ruling. Stop other work and run again.",
+            "The machine was busy: the code under test waited for a core {:.0}% of the time. That wait is not counted, but the figures scatter more, so a ruling takes longer.",
             share * 100.0
         ));
     }
     if records
         .iter()
-        .filter(|record| !record.is_diff())
+        .filter(|record| record.project.is_none())
         .flat_map(|record| &record.cases)
         .flat_map(|case| &case.workers)
         .any(|worker| worker.core.is_none())
     {
         lines.push("Pinning to a core failed, so measurements may have moved between cores.".into());
     }
-    let is_of_one = |case: &crate::record::CaseRecord| matches!(&case.workers[..], [only] if only.rounds > 0);
+    let is_of_one = |case: &CaseRecord| matches!(&case.workers[..], [only] if only.rounds > 0);
     if records.iter().any(|record| record.cases.iter().any(is_of_one)) {
         lines.push(
-            "Where a case has one worker, its intervals cover one process, and are narrower than reruns would show."
+            "Where only one process has timed a case, its intervals cover one process, and are narrower than reruns would show."
                 .into(),
         );
     }
     for record in records {
         let name = record.name();
         let missing: Vec<_> = record.missing_shards().iter().take(20).map(usize::to_string).collect();
-        if record.cases.len() < record.total_cases {
+        if record.is_cut_short {
+            lines.push(format!("The time limit ended the sampling of {name}; --resume goes on."));
+        } else if record.cases.len() < record.total_cases {
             let shards = if missing.is_empty() {
                 "; --resume goes on".into()
             } else {
@@ -53,9 +61,8 @@ pub(crate) fn leading(records: &[&Record]) -> Vec<String> {
             ));
         }
         // A decision tells of its own variant.
-        let is_untold = |place: &usize| {
-            *place != crate::record::CONTROL && !record.proposed.contains(place) && record.is_ever_wrong(*place)
-        };
+        let is_untold =
+            |place: &usize| *place != CONTROL && !record.proposed.contains(place) && record.is_ever_wrong(*place);
         let wrong: Vec<&str> =
             (0..record.variants.len()).filter(is_untold).map(|place| &record.variants[place].name[..]).collect();
         lines.extend(
@@ -75,19 +82,19 @@ pub(crate) fn notes_table(record: &Record) -> Table {
     let labels = Labels::new(record);
     let mut found = IndexMap::<String, (String, IndexSet<usize>)>::new();
     for (place, case) in record.cases.iter().enumerate() {
-        let mut refused: IndexMap<(&str, &str), Vec<&str>> = IndexMap::new();
+        let mut refused: IndexMap<((&str, bool), &str), Vec<&str>> = IndexMap::new();
         for (variant, result) in record.variants.iter().zip(&case.results) {
-            result.reason().inspect(|reason| refused.entry((result.status(), reason)).or_default().push(&variant.name));
+            let kind = (result.status(), result.is_wrong());
+            result.reason().inspect(|reason| refused.entry((kind, reason)).or_default().push(&variant.name));
         }
-        let refusals = refused.iter().map(|((status, reason), names)| {
+        let refusals = refused.iter().map(|(((status, is_wrong), reason), names)| {
             let who = format!(
                 "{} {status}",
                 if names.len() == record.variants.len() { "all".into() } else { names.join(", ") }
             );
-            (if *status == "wrong" { who.clone() } else { format!("{who} {reason}") }, format!("{who}: {reason}"))
+            (if *is_wrong { who.clone() } else { format!("{who} {reason}") }, format!("{who}: {reason}"))
         });
-        let notes = case.notes.iter().cloned().chain(record.control_strays(case).then(|| CONTROL_STRAYS.into()));
-        for (key, note) in refusals.chain(notes.map(|note| (gist(&note), note))) {
+        for (key, note) in refusals.chain(notes_of(record, case).map(|note| (gist(&note), note))) {
             found.entry(key).or_insert((note, IndexSet::new())).1.insert(place);
         }
     }

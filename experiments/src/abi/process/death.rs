@@ -15,6 +15,10 @@ pub enum Blame {
     Own,
     /// The same, and it took the whole time limit.
     Hang,
+    /// It asked for more memory than it could get.
+    Memory,
+    /// It ran an instruction that the CPU, or its simulator, lacks.
+    Instruction,
     /// A person or the system ended it, which says nothing of the code.
     Outside,
 }
@@ -62,6 +66,8 @@ impl Death {
 
     /// One that ended by itself, having printed `words`.
     pub fn of(status: ExitStatus, words: &str) -> Self {
+        // This is what Rust's allocator prints before it aborts.
+        let lacks_memory = words.contains("memory allocation of");
         let what = match (status.signal(), status.code()) {
             (Some(signal @ (libc::SIGINT | libc::SIGTERM | libc::SIGHUP | libc::SIGQUIT | libc::SIGKILL)), _) => {
                 let hint = if signal == libc::SIGKILL { ", perhaps for lack of memory" } else { "" };
@@ -80,7 +86,7 @@ impl Death {
             (Some(libc::SIGBUS), _) => "it crashed with a bus error (SIGBUS)".into(),
             (Some(libc::SIGILL), _) => "it crashed on an illegal instruction (SIGILL)".into(),
             (Some(libc::SIGFPE), _) => "it crashed on an arithmetic fault, such as a division by zero (SIGFPE)".into(),
-            (Some(libc::SIGABRT), _) if words.contains("memory allocation of") => "it ran out of memory".into(),
+            (Some(libc::SIGABRT), _) if lacks_memory => "it ran out of memory".into(),
             (Some(libc::SIGABRT), _) if words.contains("terminat") => "it threw an exception".into(),
             (Some(libc::SIGABRT), _) => "it aborted (SIGABRT)".into(),
             (Some(signal), _) => format!("it crashed with signal {signal}"),
@@ -88,6 +94,11 @@ impl Death {
             (_, Some(THREAD_ENDED)) => "it ended its caller's thread, as pthread_exit does".into(),
             (_, code) => format!("it ended the process with exit code {}", code.unwrap_or(0)),
         };
-        Self::own(if words.is_empty() { what } else { format!("{what}: {}", words.trim_end_matches('.')) })
+        let blame = match status.signal() {
+            Some(libc::SIGABRT) if lacks_memory => Blame::Memory,
+            Some(libc::SIGILL) => Blame::Instruction,
+            _ => Blame::Own,
+        };
+        Self { cause: if words.is_empty() { what } else { format!("{what}: {}", words.trim_end_matches('.')) }, blame }
     }
 }

@@ -5,35 +5,29 @@
 
 mod child;
 mod death;
+mod watchdog;
 
 pub use child::Line;
 pub use death::{Blame, Death, last_words};
+pub use watchdog::Watchdog;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::io::{self, PipeReader, Read, Write};
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-/// A wait is counted in these, so that a suspended run does not look like a hang.
-const TICK: Duration = Duration::from_millis(50);
+/// A process that has closed its line is about to end, and is looked at this often.
+const LAST_MOMENTS: Duration = Duration::from_millis(1);
 /// The end of what a library printed is kept, to explain its death.
 const KEPT_BYTES: usize = 4096;
 
-/// Each leads a process group, which holds whatever its library started.
-static LIVING: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 static MOST_BYTES: AtomicUsize = AtomicUsize::new(usize::MAX);
-
-/// Ends every process that this one started.
-pub fn end_all() {
-    LIVING.lock().iter().flat_map(|living| living.iter()).for_each(|&pid| _ = kill_process_group(pid, Signal::KILL));
-}
 
 /// A process that holds more memory than this is ended, before the system ends something else.
 pub fn limit_memory(bytes: usize) {
@@ -68,7 +62,6 @@ impl Process {
                 let pid = Pid::from_raw(pid).expect("it is positive");
                 // The child does this too; whichever comes first makes the group.
                 let _ = rustix::process::setpgid(Some(pid), Some(pid));
-                LIVING.lock().expect("no holder panics").push(pid);
                 Ok(Self { pid, socket, printed: Some(printed), words: Vec::new(), death: None })
             }
         }
@@ -97,28 +90,28 @@ impl Process {
     /// The next line. Without one, why it has to die, or `None` if it has.
     fn listen(&mut self, limit: Duration) -> Result<Vec<u8>, Option<Death>> {
         let mut line = Vec::new();
-        let mut waited = Duration::ZERO;
-        let mut last_tick = Instant::now();
+        let mut watchdog = Watchdog::new(limit);
         let mut first_resident = None;
         let mut is_closed = false;
         while !line.ends_with(b"\n") {
-            if self.wait_for_input(is_closed) {
+            if is_closed {
+                std::thread::sleep(LAST_MOMENTS);
+            } else if self.wait_for_input(&watchdog) {
                 let mut block = [0; 4096];
                 let len = self.socket.read(&mut block).unwrap_or(0);
                 line.extend(&block[..len]);
                 is_closed = len == 0;
             }
-            if (is_closed || last_tick.elapsed() >= TICK) && !line.ends_with(b"\n") && self.has_ended() {
+            let has_ticked = watchdog.ticks();
+            if (is_closed || has_ticked) && !line.ends_with(b"\n") && self.has_ended() {
                 return Err(None);
             }
-            if last_tick.elapsed() >= TICK {
-                waited += last_tick.elapsed().min(4 * TICK);
-                last_tick = Instant::now();
+            if has_ticked {
                 let resident = self.resident_bytes();
                 let growth = resident.saturating_sub(*first_resident.get_or_insert(resident));
-                if resident > MOST_BYTES.load(Relaxed) || waited > limit && growth > 1 << 30 {
+                if resident > MOST_BYTES.load(Relaxed) || watchdog.overdue().is_some() && growth > 1 << 30 {
                     return Err(Some(Death::out_of_memory(resident)));
-                } else if waited > limit {
+                } else if let Some(waited) = watchdog.overdue() {
                     return Err(Some(Death::hang(waited)));
                 }
             }
@@ -127,22 +120,17 @@ impl Process {
     }
 
     /// Waits a tick at most, and keeps what is printed meanwhile. Returns whether the socket can be read.
-    fn wait_for_input(&mut self, is_closed: bool) -> bool {
-        let socket = (!is_closed).then(|| PollFd::new(&self.socket, PollFlags::IN));
-        let mut files: Vec<_> =
-            socket.into_iter().chain(self.printed.iter().map(|pipe| PollFd::new(pipe, PollFlags::IN))).collect();
-        let timeout = Timespec::try_from(if is_closed { TICK / 50 } else { TICK }).expect("it is short");
-        let _ = poll(&mut files, Some(&timeout));
-        let is_ready = |file: Option<&PollFd<'_>>| file.is_some_and(|file| !file.revents().is_empty());
-        let can_read = !is_closed && is_ready(files.first());
-        if is_ready(files.get(usize::from(!is_closed))) {
+    fn wait_for_input(&mut self, watchdog: &Watchdog) -> bool {
+        let files: Vec<_> = [self.socket.as_fd()].into_iter().chain(self.printed.iter().map(AsFd::as_fd)).collect();
+        let ready = watchdog.wait(&files);
+        if ready.get(1) == Some(&true) {
             let mut block = [0; 16 * KEPT_BYTES];
             let len = self.printed.as_mut().and_then(|pipe| pipe.read(&mut block).ok()).unwrap_or(0);
             self.printed.take_if(|_| len == 0);
             self.words.extend(&block[..len]);
             self.words.drain(..self.words.len().saturating_sub(KEPT_BYTES));
         }
-        can_read
+        ready[0]
     }
 
     /// It is not reaped, so its group's number stays its own.
@@ -161,14 +149,13 @@ impl Process {
         let _ = kill_process_group(self.pid, Signal::KILL);
         // Its library may have left the group.
         let _ = rustix::process::kill_process(self.pid, Signal::KILL);
-        LIVING.lock().expect("no holder panics").retain(|&pid| pid != self.pid);
         let status = rustix::process::waitpid(Some(self.pid), rustix::process::WaitOptions::empty());
         ExitStatus::from_raw(status.ok().flatten().map_or(0, |(_, status)| status.as_raw()))
     }
 
     fn bury(&mut self, known: Option<Death>) -> Death {
         let status = self.reap();
-        self.wait_for_input(true);
+        self.wait_for_input(&Watchdog::new(Duration::ZERO));
         self.death.insert(known.unwrap_or_else(|| Death::of(status, &last_words(&self.words)))).clone()
     }
 }

@@ -207,13 +207,20 @@ impl Examiner<'_> {
             return is_right.then_some(()).ok_or(Refusal::wrong("lanebench_verify refuses its answer"));
         }
         mismatch::compare_count("byte", slot.expected_len, *written)?;
-        let (_, size, show) = ELEMENTS[self.workload.element];
+        let (element, size, show) = ELEMENTS[self.workload.element];
         let [expected, actual] = [expected, actual].map(|bytes| &bytes[..*written]);
         if expected == actual {
             return Ok(());
         }
+        // Instructions differ in the sign and the payload of the NaN that they give, and all are as right.
+        let is_nan = |bytes: &[u8]| match element {
+            "f32" => bytemuck::pod_read_unaligned::<f32>(bytes).is_nan(),
+            "f64" => bytemuck::pod_read_unaligned::<f64>(bytes).is_nan(),
+            _ => false,
+        };
         // SAFETY: each is an element of the declared type.
-        let differs = |(a, b): (&[u8], &[u8])| if a.len() == size { !unsafe { oracle.is_near(a, b) } } else { a != b };
+        let agrees = |a: &[u8], b: &[u8]| is_nan(a) && is_nan(b) || unsafe { oracle.is_near(a, b) };
+        let differs = |(a, b): (&[u8], &[u8])| if a.len() == size { !agrees(a, b) } else { a != b };
         let Some(place) = expected.chunks(size).zip(actual.chunks(size)).position(differs) else { return Ok(()) };
         let text = |bytes: &[u8], near| bytes.chunks_exact(size).nth(near).map(show);
         Err(match self.data.is_empty() {

@@ -8,7 +8,7 @@ use super::desk::{Parts, Slot, padded};
 use super::supply::Inputs;
 use crate::abi::case::CaseInC;
 use crate::abi::custom::{Call, CustomKernel, Shape, State};
-use crate::abi::process::Process;
+use crate::abi::tripwire::{self, Given, Watched};
 use crate::{Audit, Checked, Refusal, Runner, Turn};
 use lanebench_oracle::guard::{Border, Input, Output};
 use std::rc::Rc;
@@ -61,18 +61,20 @@ pub(super) fn run_guarded(
     let state = kernel.set_up(&Call::new(case, &input, &mut output, &mut written));
     written = output.len();
     blank(&mut output, &input, in_place, poison);
+    let mut call = Call::new(case, &input, &mut output, &mut written);
+    call.give(&state);
     // SAFETY: the workload made the input, and this kernel the state.
-    unsafe { kernel.run(&Call::new(case, &input, &mut output, &mut written).with(&state)) };
+    unsafe { kernel.run(&call) };
     hand_in(&output, written, parts, in_place, poison)
 }
 
 struct Caller<'i> {
     inputs: &'i Inputs<'i>,
     kernel: CustomKernel,
-    /// Whether a state serves only the input that it was made from.
-    reads_input: bool,
-    /// Those that serve any input of their shape.
-    kept: Vec<(Shape, Rc<State>)>,
+    /// Whether its set-up has been seen to use the input. Each call then has a state of its own, and pays for it.
+    uses_input: bool,
+    /// Until then, a state serves every input of its shape. The last used comes first.
+    kept: Vec<(Shape, Rc<Watched>)>,
     setup_time: Duration,
 }
 
@@ -85,49 +87,30 @@ impl<'i> Caller<'i> {
         self.inputs.examiner.workload.declared.in_place
     }
 
-    /// Whether a state that was made from zeros, in buffers that are gone, gives the same answer as a proper one.
-    fn state_serves_any_input(&self) -> bool {
-        let desk = &mut *self.inputs.examiner.desks[0].borrow_mut();
-        let slot = desk.posted()[0];
-        let case = self.case(0, &slot);
-        if run_guarded(self.kernel, &case, desk.parts(&slot), self.in_place(), Border::End).is_err() {
-            return false;
+    /// The state for inputs of this slot's shape, unless the kernel has no set-up, or one that uses the input.
+    fn free_state(&mut self, which: usize, slot: &Slot, input: &[u8]) -> Option<Rc<Watched>> {
+        if self.kernel.has_setup() && !self.uses_input && self.kept.iter().all(|(shape, _)| *shape != slot.shape()) {
+            let examiner = self.inputs.examiner;
+            let given = Given {
+                case: &self.inputs.subjects[which].case,
+                seed: slot.seed,
+                data: &examiner.data[..slot.data_len],
+                input,
+                output_len: slot.output_len,
+                in_place: self.in_place(),
+            };
+            self.kept.truncate(tripwire::MOST_WIRES - 1);
+            let (state, uses_files) =
+                tripwire::uses_files(&examiner.workload.named_files(), || Watched::set_up(self.kernel, &given));
+            self.kept.insert(0, (slot.shape(), Rc::new(state)));
+            self.uses_input = uses_files || tripwire::has_tripped();
         }
-        let Parts { input, actual, written, .. } = desk.parts(&slot);
-        let mut output = Output::new("output", actual, Border::End);
-        let state = {
-            let zeros = Input::new("input", &vec![0; input.len()], Border::End);
-            let mut other = Output::new("output", &vec![0; actual.len()], Border::End);
-            self.kernel.set_up(&Call::new(
-                &self.case(0, &Slot { seed: 0, ..slot }),
-                &zeros,
-                &mut other,
-                &mut actual.len(),
-            ))
-        };
-        let mut len = output.len();
-        blank(&mut output, input, self.in_place(), poison(0));
-        // SAFETY: a kernel that cannot take this state crashes, which is the answer that is sought.
-        unsafe { self.kernel.run(&Call::new(&case, input, &mut output, &mut len).with(&state)) };
-        output.get(..len) == Some(&actual[..*written])
+        self.kept.iter().find(|(shape, _)| *shape == slot.shape() && !self.uses_input).map(|(_, state)| state.clone())
     }
 
-    fn state(&mut self, shape: Shape, call: &Call<'_>) -> Rc<State> {
-        if let Some((_, state)) = self.kept.iter().find(|(own, _)| *own == shape) {
-            return state.clone();
-        }
-        let started = Instant::now();
-        let state = Rc::new(self.kernel.set_up(call));
-        self.setup_time += started.elapsed();
-        if !self.reads_input {
-            self.kept.truncate(1);
-            self.kept.insert(0, (shape, state.clone()));
-        }
-        state
-    }
-
-    /// Called with the clock stopped, which it starts for the calls alone.
-    fn run_group(&mut self, turn: &mut Turn<'_>, which: usize, group: &[Slot]) -> Checked<()> {
+    /// Called with the clock stopped, which it starts for the kernel alone. With a set-up, the slots have one shape.
+    /// Returns false if it must be done again.
+    fn run_group(&mut self, turn: &mut Turn<'_>, which: usize, group: &[Slot]) -> Checked<bool> {
         let inputs = self.inputs;
         let desk = &mut *inputs.examiner.desks[which].borrow_mut();
         let stage = &mut *inputs.stage.borrow_mut();
@@ -140,23 +123,32 @@ impl<'i> Caller<'i> {
         let mut outputs: Vec<&mut [u8]> = group.iter().map(|slot| take(slot.output_len)).collect();
         let cases: Vec<CaseInC<'_>> = group.iter().map(|slot| self.case(which, slot)).collect();
         let poison = poison(turn.number);
-        let mut states = Vec::new();
-        for (((slot, case), input), output) in group.iter().zip(&cases).zip(&mut sources).zip(&mut outputs) {
+        for ((slot, input), output) in group.iter().zip(&mut sources).zip(&mut outputs) {
             input.copy_from_slice(desk.parts(slot).input);
-            if self.in_place() && self.reads_input {
-                blank(output, input, true, poison);
-            }
-            states.push(self.state(slot.shape(), &Call::new(case, input, output, &mut slot.output_len.clone())));
-            // After the set-up, so that it cannot leave an answer there.
             blank(output, input, self.in_place(), poison);
         }
+        let free = self.free_state(which, &group[0], desk.parts(&group[0]).input);
         let mut lengths: Vec<usize> = group.iter().map(|slot| slot.output_len).collect();
-        let buffers = sources.iter().zip(&mut outputs).zip(&mut lengths);
-        let calls: Vec<Call<'_>> = (buffers.zip(&cases).zip(&states))
-            .map(|((((input, output), written), case), state)| Call::new(case, input, output, written).with(state))
-            .collect();
-        // SAFETY: the workload made each input, and this kernel each state.
-        turn.timed(|| calls.iter().for_each(|call| unsafe { self.kernel.run(call) }));
+        let buffers = sources.iter().zip(&mut outputs).zip(&mut lengths).zip(&cases);
+        let mut calls: Vec<Call<'_>> =
+            buffers.map(|(((input, output), written), case)| Call::new(case, input, output, written)).collect();
+        calls.iter_mut().zip(free.iter().cycle()).for_each(|(call, free)| call.give(&free.state));
+        let mut states: Vec<State> = Vec::with_capacity(calls.len());
+        turn.timed(|| {
+            if self.uses_input {
+                let started = Instant::now();
+                states.extend(calls.iter().map(|call| self.kernel.set_up(call)));
+                self.setup_time += started.elapsed();
+                calls.iter_mut().zip(&states).for_each(|(call, state)| call.give(state));
+            }
+            // SAFETY: the workload made each input, and this kernel each state, which lives past the call.
+            calls.iter().for_each(|call| unsafe { self.kernel.run(call) });
+        });
+        if free.is_some() && tripwire::has_tripped() {
+            // It has gone back to what its set-up was given, so these answers are of another input.
+            self.uses_input = true;
+            return Ok(false);
+        }
         if turn.audit == Audit::Whole && turn.metrics.is_empty() {
             turn.metrics = inputs.examiner.workload.count(self.kernel.counter, &calls[0]);
         }
@@ -165,7 +157,7 @@ impl<'i> Caller<'i> {
                 hand_in(output, written, desk.parts(slot), self.in_place(), poison)?;
             }
         }
-        Ok(())
+        Ok(true)
     }
 
     fn run(&mut self, turn: &mut Turn<'_>) -> Checked<()> {
@@ -173,10 +165,13 @@ impl<'i> Caller<'i> {
         let slots = self.inputs.examiner.desks[which].borrow_mut().posted();
         let group = GROUP_BYTES / (slots[0].input_len + slots[0].output_len).max(64);
         self.setup_time = Duration::ZERO;
-        slots.chunks(group.max(1)).try_for_each(|group| self.run_group(turn, which, group))?;
+        let alike = slots.chunk_by(|a, b| !self.kernel.has_setup() || a.shape() == b.shape()).collect::<Vec<_>>();
+        for group in alike.into_iter().flat_map(|slots| slots.chunks(group.max(1))) {
+            while !self.run_group(turn, which, group)? {}
+        }
         let items: usize = slots.iter().map(|slot| slot.items.max(1)).sum();
         turn.work = items as f64 / self.inputs.shape.items.max(1) as f64;
-        if self.reads_input {
+        if self.uses_input {
             turn.metrics.insert(SETUP_TIME.into(), self.setup_time.as_nanos() as f64 / items as f64);
         }
         Ok(())
@@ -184,11 +179,6 @@ impl<'i> Caller<'i> {
 }
 
 pub(super) fn open<'i>(inputs: &'i Inputs<'i>, kernel: CustomKernel) -> Runner<'i> {
-    let mut caller = Caller { inputs, kernel, reads_input: false, kept: Vec::new(), setup_time: Duration::ZERO };
-    if kernel.has_setup() {
-        // SAFETY: the kernel has not run yet, so it has started no thread that matters.
-        let trial = unsafe { Process::start(|line| line.serve(|()| caller.state_serves_any_input())) };
-        caller.reads_input = !trial.is_ok_and(|mut trial| trial.ask(&(), Duration::from_secs(2)).unwrap_or(false));
-    }
+    let mut caller = Caller { inputs, kernel, uses_input: false, kept: Vec::new(), setup_time: Duration::ZERO };
     Box::new(move |turn| turn.mostly_untimed(|turn| caller.run(turn)))
 }

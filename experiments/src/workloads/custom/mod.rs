@@ -19,7 +19,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use supply::Inputs;
 
-/// The metric for the time of a set-up that reads the input, and so may have done some of the work.
+/// The metric for the part of a kernel's time that its set-up takes, where that uses the input.
 pub const SETUP_TIME: &str = "setup_ns_per_item";
 /// The metric for the length of an answer, where several are right.
 pub const OUTPUT_BYTES: &str = "output_bytes";
@@ -106,11 +106,15 @@ impl UsersOwn {
             .collect()
     }
 
-    /// The user's file, then any that a value of an axis names.
-    fn files(&self, context: &Context) -> Vec<PathBuf> {
+    /// Those that a value of an axis names.
+    fn named_files(&self) -> Vec<PathBuf> {
         let named = self.values.0.values().flatten().filter(|value| value.number().is_none());
-        let named = named.map(|value| PathBuf::from(value.to_string())).filter(|path| path.is_file());
-        context.input.iter().cloned().chain(named).collect()
+        named.map(|value| PathBuf::from(value.to_string())).filter(|path| path.is_file()).collect()
+    }
+
+    /// The user's file, then those.
+    fn files(&self, context: &Context) -> Vec<PathBuf> {
+        [context.input.clone(), self.named_files()].concat()
     }
 }
 

@@ -116,6 +116,10 @@ impl Supply for Inputs<'_> {
         Ok(())
     }
 
+    fn repeats(&self) -> bool {
+        !self.is_fresh || self.is_slow.get()
+    }
+
     fn verify(&self, counts: bool) -> Result<Checked<Metrics>> {
         let desk = self.current();
         let slots = self.examiner.desks[desk].borrow_mut().posted();

@@ -6,8 +6,8 @@ use super::print;
 use crate::machine::{Build, Machine, cpu_field, memory, read_setting};
 use crate::report::table::Table;
 use anyhow::Result;
+use lanebench_experiments::stopwatch::thread_time;
 use lanebench_experiments::{Isa, cores};
-use lanebench_stopwatch::thread_time;
 use std::time::Instant;
 
 #[derive(clap::Args)]

@@ -1,238 +1,274 @@
-//! A project's own benchmarks as variants. A worker is a fresh process for each of old, its control and new, which
+//! A project's own benchmarks as variants. A worker is a set of fresh processes for old, its control and new, which
 //! take turns.
 
-mod child;
-mod command;
-mod criterion;
-mod divan;
-mod google;
+mod answers;
+mod calibration;
+mod catalogue;
+mod observation;
+mod turns;
 
-use super::scratch::Scratch;
-use super::{Request, Source, order_of_turns, rounded};
+use super::drivers::{Failure, Id, Kind, Pace, Trouble, Turn};
+use super::site::Site;
+use super::{Keep, Request, Source, rounded};
+use crate::judge::sampling::is_hard_to_settle;
 use crate::plan::Settings;
-use crate::plan::project::{self, Framework, Program, Side};
-use crate::record::{BASELINE, CONTROL, CaseRecord, Measured, Record, WorkerRecord};
-use anyhow::{Context, Result, bail, ensure};
-use child::Launcher;
+use crate::plan::linking::PADDINGS;
+use crate::plan::project::header::Findings;
+use crate::plan::project::{NEW, OLD, Project};
+use crate::record::{BENCHMARK, CaseRecord, Gap, Measured, Record, WorkerRecord};
+use crate::text::{count, listed};
+use anyhow::{Result, ensure};
+use calibration::{Calibrated, Calibration};
+use catalogue::{Benchmark, Pair};
 use indexmap::IndexMap;
-use lanebench_experiments::{Case, Checked, Refusal};
+use lanebench_experiments::Case;
 use regex_lite::Regex;
 use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
+use turns::{Batch, History, Played};
 
-const NEW: usize = CONTROL + 1;
+/// The side of the baseline, of the control and of the candidate.
+const VARIANTS: [usize; 3] = [OLD, OLD, NEW];
 const MOST_BENCHMARKS: usize = 10_000;
-/// One process of criterion runs at most this many, whose names must fit one argument.
+/// One process runs at most this many, whose names must fit one argument.
 const BATCH: usize = 200;
-const USUAL_TIMEOUT: f64 = 300.0;
-/// A worker starts another round while it has used less than this, and has not done the most.
-const WORKER_TIME: Duration = Duration::from_millis(100);
+/// A worker gives a benchmark as many rounds as fit in these seconds: at first, and once it is hard to settle.
+const WORKER_SECONDS: [f64; 2] = [0.1, 0.25];
 const MOST_ROUNDS: usize = 12;
-/// A process of criterion gives each benchmark one turn, so each of its rounds has processes of its own.
-const CRITERION_ROUNDS: usize = 5;
-
-/// One benchmark's turn, in nanoseconds.
-#[derive(Clone, Copy, Default)]
-struct Turn {
-    /// Of one iteration.
-    time: f64,
-    cpu: Option<f64>,
-    /// The share of the turn in which it waited for a core.
-    queued: f64,
-}
-
-struct Benchmark {
-    /// As its program knows it.
-    id: String,
-    /// Its place among the programs of old and of new, where they have it.
-    programs: [Option<usize>; 2],
-}
+/// Each round of a batch has processes of its own, which may all be alive at once.
+const MOST_ROUNDS_OF_A_BATCH: usize = 5;
+/// The long runs of one side share this many seconds, with `--quick` and without,
+const LONG_RUNS_SECONDS: [f64; 2] = [5.0, 10.0];
+/// but none is shorter or longer than these. The longer is what Google Benchmark runs for by itself.
+const LONG_RUN_SECONDS: (f64, f64) = (0.2, 0.7);
+/// The most lent files that are named.
+const NAMED: usize = 3;
 
 pub(crate) struct Diff<'a> {
-    sides: [Side; 2],
+    sites: [&'a Site<'a>; 2],
+    pairs: Vec<Pair<'a>>,
     benchmarks: IndexMap<String, Benchmark>,
     header: Record,
-    launcher: Launcher<'a>,
-    /// What the old command printed, and how it ended.
-    expected: RefCell<Option<command::Result>>,
+    /// By benchmark, from its first worker on.
+    calibrated: RefCell<HashMap<usize, Calibrated>>,
 }
 
-/// The lower quartile of a turn's samples. A turn is short, so that its neighbours meet the same machine; whatever
-/// disturbs it meanwhile only adds time.
-fn undisturbed(mut times: Vec<f64>) -> f64 {
-    times.sort_unstable_by(f64::total_cmp);
-    times[times.len() / 4]
-}
-
-/// Only these need a backslash in the dialects of both criterion and Google Benchmark.
-fn escaped(name: &str) -> String {
-    name.chars()
-        .flat_map(|letter| r"\.+*?()|[]{}^$".contains(letter).then_some('\\').into_iter().chain([letter]))
-        .collect()
-}
-
-fn list(program: &Program, launcher: &Launcher<'_>) -> Result<Checked<Vec<String>>> {
-    match program.framework {
-        Framework::Criterion => criterion::list(program, launcher),
-        Framework::Divan => divan::list(program, launcher),
-        Framework::Google => google::list(program, launcher),
-        Framework::Command => Ok(Ok(vec![crate::plan::kernel::portable_flag(&program.name)])),
+/// Keeps the benchmarks that `--filter` picks, and those that `only` names.
+fn choose(benchmarks: &mut IndexMap<String, Benchmark>, filter: Option<&str>, only: Option<&[String]>) -> Result<()> {
+    let examples = benchmarks.keys().take(5).cloned().collect::<Vec<_>>().join(", ");
+    ensure!(
+        !benchmarks.is_empty(),
+        "there are no benchmarks at either revision. A Cargo project needs a bench of criterion or divan, or #[bench]; \
+         for any other, give --build with --exe or --command"
+    );
+    if let Some(filter) = filter.map(Regex::new).transpose()? {
+        benchmarks.retain(|name, _| filter.is_match(name));
+        ensure!(!benchmarks.is_empty(), "--filter '{filter}' matches no benchmark; their names are like: {examples}");
     }
-}
-
-/// Every benchmark of either side. A name that two programs have gets its program's in front.
-fn find_benchmarks(sides: &[Side; 2], launcher: &Launcher<'_>) -> Result<IndexMap<String, Benchmark>> {
-    let mut found: IndexMap<(&str, String), [Option<usize>; 2]> = IndexMap::new();
-    for (number, side) in sides.iter().enumerate() {
-        for (place, program) in side.programs().iter().enumerate() {
-            let ids = match list(program, launcher)? {
-                Ok(ids) => ids,
-                Err(Refusal::Wrong(cause) | Refusal::Skipped(cause)) => {
-                    bail!("cannot list the benchmarks of {} in {}: {cause}", program.name, side.name)
-                }
-            };
-            ids.into_iter().for_each(|id| found.entry((&program.name, id)).or_default()[number] = Some(place));
-        }
-    }
-    let mut counts: IndexMap<&str, usize> = IndexMap::new();
-    found.keys().for_each(|(_, id)| *counts.entry(id).or_default() += 1);
-    let named = |((program, id), programs): (&(&str, String), &[Option<usize>; 2])| {
-        (
-            if counts[&id[..]] > 1 { format!("{program}: {id}") } else { id.clone() },
-            Benchmark { id: id.clone(), programs: *programs },
-        )
-    };
-    Ok(found.iter().map(named).collect())
+    benchmarks.retain(|name, _| only.is_none_or(|only| only.contains(name)));
+    let total = benchmarks.len();
+    ensure!(
+        total <= MOST_BENCHMARKS,
+        "there are {total} benchmarks, and the limit is {MOST_BENCHMARKS}; choose some with --filter"
+    );
+    Ok(())
 }
 
 impl<'a> Diff<'a> {
+    /// Lists both sides' benchmarks, and times none yet.
     pub(crate) fn new(
-        sides: [Side; 2],
-        filter: Option<&Regex>,
+        project: &Project<'_>,
+        sites: [&'a Site<'a>; 2],
+        only: Option<&[String]>,
         settings: &Settings,
-        scratch: &'a Scratch,
-        command: String,
     ) -> Result<Self> {
-        let launcher = Launcher::new(scratch, Duration::from_secs_f64(settings.timeout.unwrap_or(USUAL_TIMEOUT)));
-        let mut benchmarks = find_benchmarks(&sides, &launcher)?;
-        let examples = benchmarks.keys().take(5).cloned().collect::<Vec<_>>().join(", ");
-        ensure!(
-            !benchmarks.is_empty(),
-            "there are no benchmarks at either revision. A Cargo project needs a [[bench]] of criterion or divan with \
-             `harness = false`; for any other, give --build with --exe or --command"
-        );
-        if let Some(filter) = filter {
-            benchmarks.retain(|name, _| filter.is_match(name));
-            ensure!(
-                !benchmarks.is_empty(),
-                "--filter '{filter}' matches no benchmark; their names are like: {examples}"
-            );
-        }
-        ensure!(
-            benchmarks.len() <= MOST_BENCHMARKS,
-            "there are {} benchmarks, and the limit is {MOST_BENCHMARKS}; choose some with --filter",
-            benchmarks.len()
-        );
-        let header = project::header(&sides, &benchmarks.keys().cloned().collect::<Vec<_>>(), settings, command)?;
-        Ok(Self { sides, benchmarks, header, launcher, expected: RefCell::new(None) })
-    }
-
-    fn program(&self, index: usize, variant: usize) -> Option<&Program> {
-        let side = usize::from(variant == NEW);
-        self.benchmarks[index].programs[side].map(|place| &self.sides[side].programs()[place])
-    }
-
-    /// Runs one worker's rounds. `turn` gives a variant its turn in a round.
-    fn worker(
-        &self,
-        request: &Request,
-        most_rounds: usize,
-        mut turn: impl FnMut(usize, usize) -> Result<Checked<Turn>>,
-    ) -> Result<CaseRecord> {
-        let index = request.index;
-        let absence = match self.benchmarks[index].programs {
-            [None, _] => Some(Refusal::Skipped("it was added".into())),
-            [_, None] => Some(Refusal::Skipped("it was removed".into())),
-            _ => None,
-        };
-        let mut turns: Vec<Checked<Vec<Turn>>> =
-            request.refused.iter().map(|known| known.clone().or(absence.clone()).map_or(Ok(Vec::new()), Err)).collect();
-        // Its first benchmark waits for every process to start, and a round that is left out must start them again.
-        let time = if most_rounds == CRITERION_ROUNDS { 4 * WORKER_TIME } else { WORKER_TIME };
-        let started = Instant::now();
-        let mut rounds = 0;
-        while rounds < most_rounds && (rounds == 0 || started.elapsed() < time) && turns.iter().all(Result::is_ok) {
-            for variant in order_of_turns(turns.len(), request.pass + rounds) {
-                let outcome = turn(rounds, variant)?;
-                turns[variant] = turns[variant].clone().and_then(|earlier| Ok([earlier, vec![outcome?]].concat()));
-            }
-            rounds += 1;
-        }
-        // What fails before the change is not the change's fault.
-        if let Some(Refusal::Wrong(cause) | Refusal::Skipped(cause)) =
-            turns[..=CONTROL].iter().find_map(|own| own.clone().err())
+        sites.iter().try_for_each(|site| site.lay_out(0))?;
+        let (pairs, mut benchmarks) = catalogue::find(sites)?;
+        choose(&mut benchmarks, project.flags.filter.as_deref(), only)?;
+        let used: BTreeSet<usize> = benchmarks.values().map(|benchmark| benchmark.pair).collect();
+        let used = || used.iter().map(|&pair| &pairs[pair]);
+        if let Some(pair) =
+            used().next().filter(|_| used().all(|pair| pair.obstacle.is_some()) && !project.flags.exe.is_empty())
         {
-            let is_failure = turns[..=CONTROL].iter().any(|own| matches!(own, Err(Refusal::Wrong(_))));
-            turns.fill(Err(Refusal::Skipped(if is_failure { format!("in old, {cause}") } else { cause })));
-        } else if rounds == 0 || turns[NEW].is_err() {
-            turns[..=CONTROL].fill(Err(Refusal::Skipped("new has no time to set beside it".into())));
+            anyhow::bail!("cannot time {}: {}", pair.name, pair.obstacle.as_deref().unwrap_or_default());
         }
-        let queued: Vec<f64> = turns.iter().flatten().flatten().map(|turn| turn.queued).collect();
-        let off_cpu = (queued.iter().sum::<f64>() / queued.len().max(1) as f64 * 1e3).round() / 1e3;
-        let result = |turns: Checked<Vec<Turn>>| match turns {
-            Ok(turns) => Measured::Ok {
-                samples_ns: turns.iter().map(|turn| rounded(turn.time)).collect(),
-                cpu_ns: turns.iter().filter_map(|turn| turn.cpu.map(rounded)).collect(),
-                time_scale: None,
-                metrics: Default::default(),
-            },
-            Err(refusal) => refusal.into(),
+        let mut remarks = Vec::new();
+        let mut findings = |side: usize| -> Result<Findings<'a>> {
+            let site = sites[side];
+            let code: BTreeSet<_> = used().flat_map(|pair| &pair.seen[side].code).collect();
+            let moved = code.iter().map(|path| site.add_layouts(path)).collect::<Result<Vec<bool>>>()?;
+            remarks.extend(moved.contains(&false).then_some(
+                "Some of the code was timed only as it was built, because linking it again gives other code. The intervals \
+                 do not cover the luck of where it lies in memory.",
+            ));
+            let units = used().flat_map(|pair| pair.seen[side].units(site)).collect();
+            Ok(Findings { side: site.side, units, layouts: if moved.contains(&true) { PADDINGS.len() } else { 1 } })
         };
-        let [old, new] = [BASELINE, NEW].map(|variant| self.program(index, variant).map(|program| &program.code));
-        let is_same = old == new && old.is_some_and(|code| !code.is_empty());
-        Ok(CaseRecord {
-            index,
-            axes: Case([("benchmark".into(), self.benchmarks.keys()[index][..].into())].into()),
+        let findings = [findings(OLD)?, findings(NEW)?];
+        remarks.dedup();
+        remarks.extend(used().any(|pair| !pair.seen[OLD].is_watched).then_some(
+            "This system does not permit watching a process, so it was not checked that each side runs its own code, nor how it was compiled.",
+        ));
+        let has_added = benchmarks.values().any(|benchmark| !benchmark.is_on[OLD]);
+        let remarks = remarks.into_iter().map(String::from).collect();
+        let header = Record {
+            is_unchecked: used()
+                .flat_map(|pair| pair.drivers.iter().flatten())
+                .any(|driver| driver.kind() != Kind::Whole),
+            ..project.header(findings, &benchmarks.keys().collect::<Vec<_>>(), has_added, remarks, settings)?
+        };
+        Ok(Self { sites, pairs, benchmarks, header, calibrated: RefCell::default() })
+    }
+
+    /// One worker's record of a benchmark.
+    fn record(&self, request: &Request, facts: &CaseRecord, turns: &[Vec<Turn>], results: Vec<Measured>) -> CaseRecord {
+        let taken: Vec<f64> = turns.iter().flatten().map(|turn| turn.taken).collect();
+        let off_cpu = (taken.iter().sum::<f64>() / taken.len().max(1) as f64 * 1e3).round() / 1e3;
+        let rounds = turns.first().map_or(0, Vec::len);
+        CaseRecord {
+            index: request.index,
+            axes: Case([(BENCHMARK.into(), self.benchmarks.keys()[request.index][..].into())].into()),
             items: 1,
             is_trimmed: true,
-            notes: is_same.then(|| crate::record::SAME_CODE.into()).into_iter().collect(),
-            workers: vec![WorkerRecord {
-                pass: request.pass,
-                rounds: if queued.is_empty() { 0 } else { rounds },
-                off_cpu,
-                ..WorkerRecord::default()
-            }],
-            results: turns.into_iter().map(result).collect(),
-            ..CaseRecord::default()
-        })
+            workers: vec![WorkerRecord { pass: request.pass, rounds, off_cpu, ..WorkerRecord::default() }],
+            results,
+            ..facts.clone()
+        }
+    }
+
+    /// That of a benchmark that was not timed, because this side failed.
+    fn failed(&self, request: &Request, facts: &CaseRecord, side: usize, failure: &Failure) -> CaseRecord {
+        let name = ["old", "new"][side];
+        if !failure.words.is_empty() {
+            crate::tell(&format!(
+                "{} fails in {name}: {}{}",
+                self.benchmarks.keys()[request.index],
+                failure.cause,
+                failure.told()
+            ));
+        }
+        let skipped = |reason: String| Measured::Skipped { reason };
+        // What fails before the change is not the change's fault.
+        let results = match (side, failure.trouble) {
+            (NEW, Trouble::Failed | Trouble::Hung) => {
+                let partner = skipped("new has no time to set beside it".into());
+                vec![partner.clone(), partner, Measured::Wrong { reason: failure.cause.clone() }]
+            }
+            _ => vec![skipped(format!("in {name}, {}", failure.cause)); VARIANTS.len()],
+        };
+        self.record(request, facts, &[], results)
+    }
+
+    /// That of a benchmark that cannot be run on both sides, if it is one.
+    fn unpaired(&self, request: &Request) -> Option<CaseRecord> {
+        let benchmark = &self.benchmarks[request.index];
+        let (reason, gap) = match (benchmark.is_on, &self.pairs[benchmark.pair].obstacle) {
+            ([false, _], _) => ("it was added", Some(Gap::Added)),
+            ([_, false], _) => ("it was removed", Some(Gap::Removed)),
+            (_, Some(obstacle)) => (&obstacle[..], None),
+            _ => {
+                return benchmark
+                    .failure
+                    .as_ref()
+                    .map(|failure| self.failed(request, &CaseRecord::default(), NEW, failure));
+            }
+        };
+        let facts = CaseRecord { gaps: gap.into_iter().collect(), ..CaseRecord::default() };
+        Some(self.record(request, &facts, &[], vec![Measured::Skipped { reason: reason.into() }; VARIANTS.len()]))
+    }
+
+    fn notes(&self, history: &History, turn: &Turn) -> Vec<String> {
+        let root = &self.sites[OLD].workshop.repository.root;
+        let lent: BTreeSet<String> =
+            self.sites.iter().flat_map(|site| site.lent()).map(|path| path.display().to_string()).collect();
+        let mut names: Vec<String> = lent.iter().take(NAMED).cloned().collect();
+        names.extend((lent.len() > NAMED).then(|| count(lent.len() - NAMED, "more file")));
+        let notes = [
+            history.old_failure.as_ref().map(|cause| format!("old failed at least once, and was run again: {cause}")),
+            turn.per
+                .as_ref()
+                .map(|thing| format!("the program's figure is per {thing}, and is shown as the time for one")),
+            (!names.is_empty()).then(|| {
+                format!("both sides were given {} from your checkout, which git does not track", listed(&names))
+            }),
+        ];
+        history.answer.iter().flat_map(|answer| answer.notes(root)).chain(notes.into_iter().flatten()).collect()
+    }
+
+    fn timed(&self, request: &Request, facts: &CaseRecord, history: &History, played: Played) -> CaseRecord {
+        let turns = match played {
+            Ok(turns) => turns,
+            Err((side, failure)) => return self.failed(request, facts, side, &failure),
+        };
+        let result = |turns: &Vec<Turn>| {
+            let usages = || turns.iter().filter_map(|turn| Some(turn.whole.as_ref()?.0));
+            Measured::Ok {
+                samples_ns: turns.iter().map(|turn| rounded(turn.time)).collect(),
+                cpu_ns: usages().map(|usage| rounded(usage.cpu_ns.max(1.0))).collect(),
+                peak_bytes: usages().map(|usage| usage.peak_bytes.max(1.0)).collect(),
+                time_scale: None,
+                metrics: Default::default(),
+            }
+        };
+        CaseRecord {
+            notes: self.notes(history, &turns[0][0]),
+            ..self.record(request, facts, &turns, turns.iter().map(result).collect())
+        }
+    }
+
+    /// Calibrates those of these benchmarks, all of one program, that have had no worker yet.
+    fn calibrate(&self, requests: &[&Request]) -> Result<()> {
+        let fresh: Vec<usize> = requests
+            .iter()
+            .map(|own| own.index)
+            .filter(|index| !self.calibrated.borrow().contains_key(index))
+            .collect();
+        let Some(pair) = fresh.first().map(|&index| &self.pairs[self.benchmarks[index].pair]) else { return Ok(()) };
+        let share = LONG_RUNS_SECONDS[usize::from(!self.header.quick)] / self.benchmarks.len() as f64;
+        let length = Duration::from_secs_f64(share.clamp(LONG_RUN_SECONDS.0, LONG_RUN_SECONDS.1));
+        let kind = pair.drivers[NEW].as_ref().expect("both sides have it").kind();
+        let ids: Vec<&Id> = fresh.iter().map(|&index| &self.benchmarks[index].id).collect();
+        let calibrated = Calibration { sites: self.sites, pair, kind, length }.run(&ids)?;
+        self.calibrated.borrow_mut().extend(fresh.into_iter().zip(calibrated));
+        Ok(())
     }
 
     /// Benchmarks of one program in one pass.
-    fn measure_batch(&self, requests: &[&Request], keep: &mut dyn FnMut(CaseRecord) -> Result<()>) -> Result<()> {
-        self.sides.iter().try_for_each(|side| side.lay_out(requests[0].pass))?;
-        let id = |request: &Request| &self.benchmarks[request.index].id[..];
-        let program = |variant| self.program(requests[0].index, variant).context("it has a program");
-        let ids: Vec<&str> = requests.iter().map(|request| id(request)).collect();
-        let mut runs = [[(); 3]; CRITERION_ROUNDS].map(|round| round.map(|()| criterion::Run::new(&ids)));
-        let is_once = |variant| program(variant).is_ok_and(|program| program.framework == Framework::Criterion);
-        let most_rounds = if is_once(BASELINE) || is_once(NEW) { CRITERION_ROUNDS } else { MOST_ROUNDS };
-        for request in requests {
-            keep(self.worker(request, most_rounds, |round, variant| {
-                let program = program(variant)?;
-                match program.framework {
-                    Framework::Criterion => runs[round][variant].turn(program, id(request), &self.launcher),
-                    Framework::Divan => divan::turn(program, id(request), &self.launcher),
-                    Framework::Google => google::turn(program, id(request), &self.launcher),
-                    Framework::Command => command::turn(
-                        program,
-                        &self.sides[0].programs()[0],
-                        variant == NEW,
-                        &self.expected,
-                        &self.launcher,
-                    ),
-                }
-            })?)?;
-            runs.as_flattened_mut().iter_mut().for_each(|run| run.pass_over(id(request)));
+    fn measure_batch(&self, requests: &[&Request], keep: Keep<'_>) -> Result<()> {
+        let pass = requests[0].pass;
+        self.sites.iter().try_for_each(|site| site.lay_out(pass))?;
+        self.calibrate(requests)?;
+        let mut calibrated = self.calibrated.borrow_mut();
+        let mut known: HashMap<usize, &mut Calibrated> =
+            calibrated.iter_mut().map(|(index, own)| (*index, own)).collect();
+        let mut by_pace: IndexMap<Pace, Vec<(&Request, &mut Calibrated)>> = IndexMap::new();
+        for (request, own) in requests.iter().filter_map(|&request| Some((request, known.remove(&request.index)?))) {
+            match &own.failure {
+                Some((side, failure)) => keep(self.failed(request, &own.facts, *side, failure))?,
+                None => by_pace.entry(own.pace).or_default().push((request, own)),
+            }
+        }
+        let pair = &self.pairs[self.benchmarks[requests[0].index].pair];
+        for (pace, mut members) in by_pace {
+            let round_seconds = members.iter().map(|(_, own)| own.turn_seconds * VARIANTS.len() as f64).sum::<f64>()
+                / members.len() as f64;
+            let fitting = WORKER_SECONDS[usize::from(is_hard_to_settle(&self.header, pass))] / round_seconds;
+            let rounds = (fitting.round() as usize)
+                .clamp(1, if members.len() > 1 { MOST_ROUNDS_OF_A_BATCH } else { MOST_ROUNDS });
+            let batch = Batch {
+                pair,
+                root: &self.sites[OLD].workshop.repository.root,
+                sides: &VARIANTS,
+                pace,
+                rounds,
+                rotation: pass * rounds,
+            };
+            let (asked, mut histories): (Vec<_>, Vec<_>) =
+                members.iter_mut().map(|(request, own)| ((*request, &own.facts), &mut own.history)).unzip();
+            batch.play(&mut histories, &mut |place, history, played| {
+                keep(self.timed(asked[place].0, asked[place].1, history, played))
+            })?;
         }
         Ok(())
     }
@@ -243,15 +279,24 @@ impl Source for Diff<'_> {
         &self.header
     }
 
-    fn measure(&self, requests: &[Request], keep: &mut dyn FnMut(CaseRecord) -> Result<()>) -> Result<()> {
+    fn measure(&self, requests: &[Request], deadline: Option<Instant>, keep: Keep<'_>) -> Result<()> {
+        self.sites.iter().for_each(|site| site.set_deadline(deadline));
         let mut batches: IndexMap<_, Vec<&Request>> = IndexMap::new();
         for request in requests {
-            batches.entry((self.benchmarks[request.index].programs, request.pass)).or_default().push(request);
+            match self.unpaired(request) {
+                Some(record) => keep(record)?,
+                None => batches.entry((self.benchmarks[request.index].pair, request.pass)).or_default().push(request),
+            }
         }
-        for requests in batches.values_mut() {
+        for (&(pair, _), requests) in &mut batches {
             // A process runs its benchmarks in the order of its code.
             requests.sort_by_key(|request| request.index);
-            requests.chunks(BATCH).try_for_each(|batch| self.measure_batch(batch, keep))?;
+            // Processes that wait for their next turn would share the files that they write.
+            let shares_files = self.sites.iter().any(|site| site.writes.get())
+                && self.pairs[pair].drivers.iter().flatten().any(|driver| driver.keeps_processes());
+            requests
+                .chunks(if shares_files { 1 } else { BATCH })
+                .try_for_each(|batch| self.measure_batch(batch, keep))?;
         }
         Ok(())
     }

@@ -2,47 +2,29 @@
 //! the built-in variants, and never a user's code.
 
 mod exam;
+mod growth;
 mod profile;
 pub(crate) mod protocol;
-mod rounds;
 mod seat;
+mod simulation;
 mod system;
+mod table;
 
-pub(crate) use profile::SIMULATED_FUNCTION;
+pub(crate) use simulation::SIMULATED_FUNCTION;
 
-use super::scratch::is_scratch;
 use anyhow::{Context as _, Result};
 use lanebench_experiments::abi::process;
 use lanebench_experiments::{Trial, Variant, cores, known_variants, workload_of};
 use protocol::{Answer, Job, Message, Task};
-use rounds::Table;
-use std::io::Write;
-use std::path::{Path, PathBuf};
-
-/// The way to the supervisor.
-struct Channel;
-
-impl Channel {
-    /// If the supervisor is gone, the main thread ends the process.
-    fn send(&self, message: &Message) {
-        let _ = std::io::stdout().write_all((serde_json::to_string(message).expect("plain data") + "\n").as_bytes());
-    }
-
-    /// Runs a built-in variant's code, so that a death meanwhile is put down to it.
-    fn running<T>(&self, variant: usize, code: impl FnOnce() -> T) -> T {
-        self.send(&Message::Running(Some(variant)));
-        let result = code();
-        self.send(&Message::Running(None));
-        result
-    }
-}
+use std::path::Path;
+use table::Table;
 
 fn work(mut job: Job) -> Result<Answer> {
     job.context.cores = cores::allowed();
     cores::confine(&cores::fast(job.context.cores.clone()));
     process::limit_memory(job.most_bytes);
     // Moves all that this worker allocates from now on.
-    std::mem::forget(lanebench_stopwatch::shift_heap(job.shuffle));
+    std::mem::forget(lanebench_experiments::stopwatch::shift_heap(job.shuffle));
     let workload = workload_of(&job.definition)?;
     let interface = workload.interface();
     if let (Task::Examine(cases), Some(interface)) = (&job.task, interface) {
@@ -54,10 +36,10 @@ fn work(mut job: Job) -> Result<Answer> {
         |name: &str| known.iter().find(|known| known.name == name).cloned().context("the workload has no such variant");
     let variants: Vec<Variant> = job.variants.iter().map(|entrant| find(&entrant.name)).collect::<Result<_>>()?;
     let run = |trial: &Trial<'_>| {
-        let seated = || Table::new(trial, &variants, interface, &job, &Channel);
+        let seated = || Table::new(trial, &variants, interface, &job);
         let profiles = match job.task {
             Task::Time(rounds) => return seated()?.time(rounds),
-            Task::Simulate => profile::simulate(trial, &variants, interface, &job)?,
+            Task::Simulate => simulation::simulate(trial, &variants, interface, &job)?,
             _ => seated()?.profile()?,
         };
         Ok(Answer { profiles, ..Answer::default() })
@@ -67,27 +49,13 @@ fn work(mut job: Job) -> Result<Answer> {
     answer
 }
 
-/// Does the job on stdin. When stdin closes first, the supervisor has died: it removes `scratch` and ends.
-pub(crate) fn serve(scratch: &Path) -> Result<()> {
-    let mut lines = std::io::stdin().lines();
-    if let Some(line) = lines.next().transpose()?.filter(|line| serde_json::from_str::<Job>(line).is_ok()) {
-        system::spawn_bare(Box::new(move || {
-            let answer = work(serde_json::from_str(&line).expect("it was read above"));
-            Channel.send(
-                &answer
-                    .map_or_else(|error| Message::Refused(format!("{error:#}")), |answer| Message::Done(answer.into())),
-            );
-        }))?;
-        lines.for_each(drop);
-    }
-    process::end_all();
-    if is_scratch(scratch) {
-        let _ = std::fs::remove_dir_all(scratch);
-    }
-    system::end()
-}
-
-/// This program, even if a build has replaced its file.
-pub(crate) fn executable() -> PathBuf {
-    std::env::current_exe().ok().filter(|path| path.exists()).unwrap_or("/proc/self/exe".into())
+/// Does the job in this file. The supervisor ends the process once it has the answer.
+pub(crate) fn serve(job_file: &Path) -> Result<()> {
+    let job = crate::record::store::read_text(job_file)?;
+    system::run_bare(Box::new(move || {
+        let answer = serde_json::from_str(&job).map_err(anyhow::Error::from).and_then(work);
+        answer
+            .map_or_else(|error| Message::Refused(format!("{error:#}")), |answer| Message::Done(answer.into()))
+            .send();
+    }))
 }

@@ -1,11 +1,9 @@
 //! Counts a variant's events, and samples where its time goes.
 
-use super::protocol::{Job, Profile};
-use super::seat::open_loaded;
+use super::protocol::Profile;
 use super::system::on_signal;
-use lanebench_experiments::abi::Interface;
-use lanebench_experiments::{Audit, Checked, Stopwatch, Trial, Variant};
-use lanebench_stopwatch::{Player, thread_time};
+use lanebench_experiments::stopwatch::{Player, thread_time};
+use lanebench_experiments::{Audit, Checked, Stopwatch};
 use std::ffi::{CStr, c_int, c_void};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -19,37 +17,6 @@ static TAKEN: AtomicUsize = AtomicUsize::new(0);
 
 /// Whether the code that runs now is the variant's.
 static IS_TIMED: AtomicBool = AtomicBool::new(true);
-
-/// Callgrind writes its counts after each call of the function of this name.
-pub(crate) const SIMULATED_FUNCTION: &str = "lanebench_simulated_run";
-
-/// Returns the run's work.
-#[unsafe(no_mangle)]
-#[inline(never)]
-fn lanebench_simulated_run(player: &mut Player<'_>) -> f64 {
-    player.run(0, Audit::Nothing, &mut ()).map_or(1.0, |turn| turn.work)
-}
-
-/// Callgrind follows one process, so here a loaded kernel runs in the worker, which then has no other variant.
-pub(super) fn simulate(
-    trial: &Trial<'_>,
-    variants: &[Variant],
-    interface: Option<Interface>,
-    job: &Job,
-) -> anyhow::Result<Vec<Profile>> {
-    let mut profiles = Vec::new();
-    for (variant, entrant) in variants.iter().zip(&job.variants).filter(|(_, entrant)| entrant.refused.is_none()) {
-        let player = match entrant.library.as_ref().zip(interface) {
-            // SAFETY: it has passed its checks, and nothing here is timed or verified.
-            Some((library, interface)) => open_loaded(trial, variant, unsafe { library.load(interface) }?, job),
-            None => (trial.open)(variant).map(|runner| Player::new(runner, 0)),
-        };
-        let mut player = player.map_err(|refusal| anyhow::anyhow!("{refusal:?}"))?;
-        let _ = player.run(0, Audit::Nothing, &mut ());
-        profiles.push(Profile { work: lanebench_simulated_run(&mut player), ..Profile::default() });
-    }
-    Ok(profiles)
-}
 
 #[cfg(target_os = "linux")]
 fn count_events(player: &mut Player<'_>) -> Option<[f64; 4]> {

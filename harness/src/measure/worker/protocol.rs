@@ -1,9 +1,11 @@
-//! What a supervisor and its worker say to each other: a job on stdin, then a line per message on stdout.
+//! What a supervisor and its worker say to each other: a job in a file, then a line per message on stdout.
 
+use crate::measure::rounds::Rounds;
 use crate::record::{CaseRecord, ContractRecord};
 use lanebench_experiments::abi::Library;
 use lanebench_experiments::{Case, Context, Definition, Refusal};
 use serde::{Deserialize, Serialize};
+use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -44,14 +46,6 @@ pub(crate) enum Task {
     Simulate,
 }
 
-/// How long one worker samples.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Rounds {
-    pub(crate) least: usize,
-    pub(crate) most: usize,
-    pub(crate) seconds: f64,
-}
-
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Message {
     /// The built-in variant whose code the worker is about to run, if any.
@@ -59,6 +53,20 @@ pub(crate) enum Message {
     /// The user's input cannot be used.
     Refused(String),
     Done(Box<Answer>),
+}
+
+impl Message {
+    pub(super) fn send(&self) {
+        let _ = std::io::stdout().write_all((serde_json::to_string(self).expect("plain data") + "\n").as_bytes());
+    }
+}
+
+/// Runs a built-in variant's code, so that a death meanwhile is put down to it.
+pub(super) fn running<T>(variant: usize, code: impl FnOnce() -> T) -> T {
+    Message::Running(Some(variant)).send();
+    let result = code();
+    Message::Running(None).send();
+    result
 }
 
 #[derive(Default, Serialize, Deserialize)]

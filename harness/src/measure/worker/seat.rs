@@ -5,8 +5,8 @@ use super::protocol::{Job, Profile};
 use anyhow::{Context, Result};
 use lanebench_experiments::abi::process::{Death, Line, Process};
 use lanebench_experiments::abi::{Interface, Library, Loaded};
+use lanebench_experiments::stopwatch::{Instructions, Player, Sample, has_helpers};
 use lanebench_experiments::{Checked, Refusal, Trial, Variant, cores};
-use lanebench_stopwatch::{Instructions, Player, Sample, has_helpers};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -75,11 +75,16 @@ impl<'a> Seat<'a> {
         (library, interface): (&Library, Interface),
         job: &Job,
         core: Option<usize>,
+        had_helpers: bool,
     ) -> Result<Self> {
         let serve = |line: Line, loaded: Checked<Loaded>| {
             let mut player = loaded.and_then(|loaded| open_loaded(trial, variant, loaded, job));
+            player.iter_mut().for_each(|player| player.has_helpers = had_helpers);
             line.serve(|question| -> Checked<Reply> {
                 let player = player.as_mut().map_err(|refusal| refusal.clone())?;
+                if matches!(question, Question::Sample(_)) && !player.has_helpers {
+                    cores::confine(core.as_slice());
+                }
                 let mut reply = reply(player, question)?;
                 player.has_helpers |= reply.sample.cost.had_helpers || has_helpers();
                 reply.sample.cost.had_helpers = player.has_helpers;
@@ -89,7 +94,7 @@ impl<'a> Seat<'a> {
         };
         Ok(Self::Apart {
             process: with_library(library, interface, &job.context.cores, serve)?,
-            has_helpers: false,
+            has_helpers: had_helpers,
             timeout: job.timeout,
         })
     }

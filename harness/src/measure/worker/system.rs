@@ -21,9 +21,9 @@ pub(super) unsafe fn on_signal(signal: c_int, handler: Handler, flags: c_int) {
 
 type Body = Box<dyn FnOnce() + Send>;
 
-/// Runs `body` on a thread with nothing that catches. A C++ exception then ends the process with its
+/// Runs `body` on a thread with nothing that catches, and waits for it. A C++ exception then ends the process with its
 /// own message, which Rust's threads would replace with theirs.
-pub(super) fn spawn_bare(body: Body) -> Result<()> {
+pub(super) fn run_bare(body: Body) -> Result<()> {
     extern "C-unwind" fn start(body: *mut c_void) -> *mut c_void {
         // SAFETY: it is the box that was leaked below, taken once.
         (unsafe { Box::from_raw(body.cast::<Body>()) })();
@@ -40,14 +40,20 @@ pub(super) fn spawn_bare(body: Body) -> Result<()> {
             extern "C-unwind" fn(*mut c_void) -> *mut c_void,
             extern "C" fn(*mut c_void) -> *mut c_void,
         >(start);
-        libc::pthread_create(&mut thread, &attributes, start, Box::into_raw(Box::new(body)).cast())
+        match libc::pthread_create(&mut thread, &attributes, start, Box::into_raw(Box::new(body)).cast()) {
+            0 => libc::pthread_join(thread, null_mut()),
+            error => error,
+        }
     };
     ensure!(error == 0, "cannot start a thread: {}", std::io::Error::from_raw_os_error(error));
     Ok(())
 }
 
-/// Ends the process at once, without running any destructor of a user's library.
-pub(super) fn end() -> ! {
-    // SAFETY: it takes no pointer and does not return.
-    unsafe { libc::_exit(0) }
+/// From now on, memory from `malloc` holds no zeros, so that code which counts on them shows it.
+pub(super) fn poison_malloc() {
+    // SAFETY: it takes no pointer.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::mallopt(libc::M_PERTURB, 0x5a)
+    };
 }

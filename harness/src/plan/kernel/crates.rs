@@ -1,6 +1,6 @@
 //! A Rust kernel that has dependencies, built by Cargo.
 
-use crate::machine::digest;
+use crate::files::digest;
 use crate::plan::tools::{cache, lock, output_of, prerequisites};
 use anyhow::Result;
 use lanebench_experiments::{Isa, Peer, Recipe, Role};
@@ -23,7 +23,7 @@ pub(super) fn compile(
 ) -> Result<Vec<PathBuf>> {
     // Kernels with the same flags share what their dependencies have in common.
     let home = cache(&format!("cargo/{}", digest(flags.join(" ").as_bytes())))?;
-    let _building = lock(&home)?;
+    let _building = lock(&home, "building a kernel or a peer with Cargo")?;
     let path = Path::new(source).canonicalize()?.display().to_string();
     let mut manifest = toml::toml! {
         workspace = {}

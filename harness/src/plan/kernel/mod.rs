@@ -9,9 +9,9 @@ pub(crate) use toolchain::Language;
 
 use super::Repository;
 use super::linking::{PADDINGS, code_digest};
-use crate::machine::digest;
+use crate::files::digest;
+use crate::privacy::{OUTSIDE, public};
 use crate::record::KernelRecord;
-use crate::text::portable_path;
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexSet;
 use lanebench_experiments::abi::{HEADER, Library};
@@ -38,24 +38,6 @@ pub(crate) fn is_kernel_file(path: &str) -> bool {
     is_library(path) || toolchain::Language::of(path).is_some()
 }
 
-/// A flag with each absolute path in it made portable, as in `-I/usr/x` or `-Wl,-rpath,/usr/x`.
-pub(crate) fn portable_flag(flag: &str) -> String {
-    let part = |part: &str| match part
-        .find('/')
-        .filter(|&start| start == 0 || part.starts_with('-') && !part[..start].contains('.'))
-    {
-        Some(start) if start <= 2 || ["-isystem", "-iquote", "-include"].contains(&&part[..start]) => {
-            format!(
-                "{}{}",
-                &part[..start],
-                Some(portable_path(&part[start..])).filter(|path| !path.is_empty()).unwrap_or(".".into())
-            )
-        }
-        _ => part.into(),
-    };
-    flag.split_inclusive([',', '=', ':', ' ', '"']).map(part).collect()
-}
-
 /// Every path in a recipe but those in its flags.
 fn paths_of(recipe: &mut Recipe) -> impl Iterator<Item = &mut String> {
     let libraries = recipe.libraries.iter_mut().filter(|library| toolchain::is_library_path(library));
@@ -67,19 +49,18 @@ fn paths_of(recipe: &mut Recipe) -> impl Iterator<Item = &mut String> {
     recipe.sources.iter_mut().chain(&mut recipe.includes).chain(libraries).chain(crates).chain(repository)
 }
 
-/// Takes the absolute paths out, for a record.
+/// Takes the absolute paths and the secrets out, for a record.
 pub(crate) fn make_portable(recipe: &mut Recipe) {
-    paths_of(recipe).for_each(|path| *path = portable_flag(path));
-    recipe
-        .flags
-        .iter_mut()
-        .chain([&mut recipe.compiler, &mut recipe.build])
-        .for_each(|text| *text = portable_flag(text));
+    paths_of(recipe).for_each(|path| *path = crate::privacy::public_path(path));
+    recipe.flags.iter_mut().chain([&mut recipe.compiler, &mut recipe.build]).for_each(|text| *text = public(text));
 }
 
-/// Makes its paths, which start from `folder`, start from the current folder.
+/// Makes its paths, which start from `folder`, start from the current folder. A file that a record knows only by its
+/// name is looked for in `folder`.
 pub(crate) fn anchor(recipe: &mut Recipe, folder: &Path) {
-    paths_of(recipe).for_each(|path| *path = folder.join(&path).display().to_string());
+    paths_of(recipe).for_each(|path| {
+        *path = folder.join(Path::new(path).strip_prefix(OUTSIDE).unwrap_or(path.as_ref())).display().to_string()
+    });
 }
 
 /// Each once, as they really are.
@@ -114,9 +95,9 @@ fn compile_and_link(
 ) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     fs::write(folder.join("lanebench.h"), HEADER)?;
     let mut toolchain = Toolchain::new(recipe, folder)?;
-    record.flags = toolchain.flags.iter().map(|flag| portable_flag(flag)).collect();
+    record.flags = toolchain.flags.iter().map(|flag| public(flag)).collect();
     record.version = toolchain.version()?;
-    record.compiler = toolchain.compiler.iter().map(|word| portable_flag(word)).collect::<Vec<_>>().join(" ");
+    record.compiler = toolchain.compiler.iter().map(|word| public(word)).collect::<Vec<_>>().join(" ");
     tree.inspect(|tree| toolchain.redirect(tree));
     let (objects, compiled) = toolchain.compile()?;
     // A peer is large, and no ruling hangs on where its loops lie.
@@ -137,7 +118,7 @@ fn compile_and_link(
 /// Builds it in a new folder under `scratch`.
 pub(crate) fn build(written: &Recipe, scratch: &Path) -> Result<Built> {
     let folder = tempfile::tempdir_in(scratch)?.keep();
-    let tree = Tree::of(written, &folder)?;
+    let tree = Tree::of(written, &folder, scratch)?;
     let mut recipe = written.clone();
     let mut record = KernelRecord {
         revision: tree.as_ref().map(|tree| tree.commit.clone()).unwrap_or_default(),
@@ -182,25 +163,5 @@ impl Built {
         self.record.digest = digest((self.record.digest.clone() + &digest_files(&others)?).as_bytes());
         self.record.code = code_digest([own].into_iter().chain(&others).map(PathBuf::as_path));
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn flags_lose_their_absolute_paths() {
-        for (flag, portable) in [
-            ("-I/opt/a/include", "-Iinclude"),
-            ("-Wl,-rpath,/opt/a/lib", "-Wl,-rpath,lib"),
-            ("--sysroot=/opt/root", "--sysroot=root"),
-            ("-isystem/opt/a", "-isystema"),
-            ("/usr/bin/gcc", "gcc"),
-            ("-Isrc/util", "-Isrc/util"),
-            ("../a/b.c", "../a/b.c"),
-        ] {
-            assert_eq!(portable_flag(flag), portable);
-        }
     }
 }

@@ -1,15 +1,15 @@
 //! The files that a kernel is built from, where those are not the work tree's own.
 
-use crate::machine::digest;
+use crate::files::digest;
 use crate::plan::Repository;
-use crate::plan::copies::{Copy, Version};
-use crate::plan::tools::{output_of, shell};
-use crate::text::{file_name, portable_path};
+use crate::plan::workshop::{Sources, TREE, Workshop};
+use crate::text::file_name;
 use anyhow::{Context, Result, bail, ensure};
 use lanebench_experiments::Recipe;
 use lanebench_experiments::abi::starters::RUST_TYPES;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The longer come first where one starts another.
 const PATH_FLAGS: [&str; 9] =
@@ -24,8 +24,8 @@ pub(super) struct Tree {
     name: String,
     work_tree: PathBuf,
     copy: PathBuf,
-    /// Where `build` ran, kept from removal.
-    _built: Option<Copy>,
+    /// Where `build` ran, and where its files stay while this lives.
+    _workshop: Option<Workshop>,
 }
 
 /// The absolute path without links, although its end may exist only in the revision.
@@ -45,18 +45,28 @@ fn repository(recipe: &Recipe) -> Result<Repository> {
     knowing.or(found.first()).cloned().with_context(|| format!("{} is in no git repository", paths[0]))
 }
 
+/// A workshop with the recipe's build on its stage. Kernels are loaded side by side, so each has one of its own.
+fn build(recipe: &Recipe, repository: &Repository, commit: Option<String>, scratch: &Path) -> Result<Workshop> {
+    static OPENED: AtomicUsize = AtomicUsize::new(0);
+    let workshop = Workshop::open(repository, &format!("kernel {}", OPENED.fetch_add(1, Relaxed)), scratch)?;
+    let sources = Sources::gather(repository, commit, &workshop.passing())?;
+    let line = workshop.redirection.apply(recipe.build.as_ref()).to_string_lossy().into_owned();
+    let build = workshop.build(&sources, &line, &workshop.redirection.environment(&[]))?;
+    workshop.put_on_stage(Some(&workshop.working_copy(&build)?))?;
+    Ok(workshop)
+}
+
 impl Tree {
     /// `None` if the recipe takes the work tree as it is.
-    pub(super) fn of(recipe: &Recipe, folder: &Path) -> Result<Option<Self>> {
+    pub(super) fn of(recipe: &Recipe, folder: &Path, scratch: &Path) -> Result<Option<Self>> {
         if recipe.revision.is_empty() && recipe.build.is_empty() {
             return Ok(None);
         }
         let repository = &repository(recipe)?;
         let commit = (!recipe.revision.is_empty()).then(|| repository.commit(&recipe.revision)).transpose()?;
-        let version = Version { repository, commit: commit.clone() };
-        let build = |copy: &Copy| output_of(&mut shell(&recipe.build, &copy.tree)).map(drop);
-        let built = (!recipe.build.is_empty()).then(|| version.built(&recipe.build, build)).transpose()?;
-        let copy = built.as_ref().map_or(folder.join("tree"), |built| built.tree.clone());
+        let built =
+            (!recipe.build.is_empty()).then(|| build(recipe, repository, commit.clone(), scratch)).transpose()?;
+        let copy = built.as_ref().map_or(folder.join(TREE), Workshop::tree);
         let commit = commit.unwrap_or_default();
         if built.is_none() {
             repository.export(&commit, &copy)?;
@@ -66,7 +76,7 @@ impl Tree {
             name: recipe.revision.clone(),
             work_tree: repository.root.clone(),
             copy,
-            _built: built,
+            _workshop: built,
         }))
     }
 
@@ -132,7 +142,7 @@ impl Tree {
                 "the revision `{}` would be built from {} in the work tree. Name its folder in `includes` if git has it, \
                  have the key `build` make it, or move it out of the repository if both sides are to share it",
                 self.name,
-                portable_path(&path.display().to_string())
+                path.display()
             ),
             None => Ok(()),
         }

@@ -1,252 +1,219 @@
 //! A project's own programs, built at two revisions.
 
 mod cargo;
-mod layouts;
+mod flags;
+pub(crate) mod header;
+pub(crate) mod layouts;
 
-use super::copies::{Copy, Version};
-use super::linking::{PADDINGS, code_digest};
-use super::tools::output_of;
-pub(crate) use super::tools::shell;
-use super::{Repository, Settings};
-use crate::record::{BASELINE, CONTROL, DIFF, KernelRecord, Record, VariantRecord};
-use crate::text::file_name;
-use anyhow::{Context, Result, ensure};
-use lanebench_experiments::{Chart, ChartKind, Definition, Role};
-use layouts::Relinked;
+pub(crate) use flags::Flags;
+
+use super::workshop::{Build, Procedure, Sources, Variables, Workshop};
+use crate::files::{FilePath, is_machine_code, normalised};
+use crate::measure::drivers::Times;
+use crate::measure::process::Launch;
+use crate::privacy::public_from;
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-/// Where a copy lists what its build made.
-const PRODUCTS: &str = "products.json";
+/// Places in a pair of sides.
+pub(crate) const OLD: usize = 0;
+pub(crate) const NEW: usize = 1;
 
-/// How a project is built, and what of it is run.
-#[derive(Debug)]
-pub(crate) enum Project {
-    /// The one in this folder of the repository, with these features.
-    Cargo {
-        folder: PathBuf,
-        features: Vec<String>,
-    },
-    Executables {
-        build: String,
-        paths: Vec<String>,
-    },
-    Command {
-        build: String,
-        line: String,
-    },
-}
+pub(crate) const UNKNOWN_FRAMEWORK: &str = "it uses no framework that lanebench can drive. If it prints its own timings, \
+                                            give it as --command with --times; in a Cargo project, --bench chooses the others";
+/// Files that decide how Cargo builds, and that git often ignores. Both sides get the checkout's where they have none.
+const CARGO_SETTINGS: [&str; 2] = ["Cargo.lock", ".cargo/config.toml"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Framework {
-    Criterion,
-    Divan,
-    Google,
-    /// A shell command, timed whole.
+/// How a program gives its times.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Way {
+    /// Through a framework, which is yet to be recognised.
+    Executable,
+    /// It is timed whole.
     Command,
+    /// It prints them.
+    Prints(Times),
+    /// It cannot be timed, for this reason.
+    None(String),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Program {
-    /// The same at both revisions. For a command, the command.
+    /// The same on both sides, and fit for a record.
     pub(crate) name: String,
-    pub(crate) framework: Framework,
-    pub(crate) path: PathBuf,
-    /// Where it runs.
-    pub(crate) folder: PathBuf,
-    /// A digest of its machine code, if that is known.
-    pub(crate) code: String,
-    pub(crate) is_relinked: bool,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-struct Products {
-    programs: Vec<Program>,
-    relinked: Vec<Relinked>,
-    compiler: String,
+    pub(crate) way: Way,
+    pub(crate) launch: Launch,
 }
 
 /// One revision, built.
 pub(crate) struct Side {
-    pub(crate) name: String,
-    products: Products,
-    record: KernelRecord,
-    _copy: Copy,
+    /// `None` for the work tree.
+    pub(crate) commit: Option<String>,
+    /// Of its source files.
+    pub(crate) digest: String,
+    pub(crate) build: Rc<Build>,
+    pub(crate) environment: Variables,
+    pub(crate) programs: Vec<Program>,
+    cargo: cargo::Found,
 }
 
-/// Lends the copy those files of the work tree which the command names and git does not have, such as its data.
-fn lend_data(line: &str, root: &Path, tree: &Path) -> std::io::Result<()> {
-    let words = shlex::split(line).unwrap_or_default();
-    let names =
-        words.iter().map(|word| word.rsplit(['=', '<']).next().unwrap_or(word)).filter(|name| !name.contains(".."));
-    for (from, to) in
-        names.map(|name| (root.join(name), tree.join(name))).filter(|(_, to)| to.symlink_metadata().is_err())
-    {
-        // A program must come from its own revision.
-        let is_data = |file: std::fs::Metadata| {
-            file.is_file() && std::os::unix::fs::PermissionsExt::mode(&file.permissions()) & 0o111 == 0
-        };
-        if from.metadata().is_ok_and(is_data) {
-            // A copy, since the command may write it.
-            to.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-            std::fs::copy(from, to)?;
+/// A repository, with what the user said of how to build it and what to run.
+pub(crate) struct Project<'w> {
+    pub(crate) workshop: &'w Workshop,
+    pub(crate) flags: &'w Flags,
+    /// Where the command was given, from the repository's root.
+    pub(crate) here: PathBuf,
+}
+
+impl<'w> Project<'w> {
+    pub(crate) fn new(workshop: &'w Workshop, flags: &'w Flags, here: &Path) -> Result<Self> {
+        let project = Self { workshop, flags, here: here.strip_prefix(&workshop.repository.root)?.into() };
+        flags.check()?;
+        if flags.is_cargo() {
+            project.cargo_folder()?;
         }
-    }
-    Ok(())
-}
-
-/// Runs the user's build, and relinks the shared libraries and those programs that `is_run` picks.
-fn build_with_shell(build: &str, copy: &Copy, is_run: impl Fn(&Path) -> bool) -> Result<Vec<Relinked>> {
-    let links = layouts::Links::watch(&copy.home)?;
-    output_of(links.observe(&mut shell(build, &copy.tree)))?;
-    Ok(links.relink(copy, |output| is_run(output) || super::kernel::is_library(&output.display().to_string())))
-}
-
-impl Project {
-    fn build(&self, repository: &Repository, copy: &Copy) -> Result<Products> {
-        let (relinked, named) = match self {
-            Self::Cargo { folder, features } => return cargo::build(repository, copy, folder, features),
-            Self::Executables { build, paths } => {
-                let is_run = |output: &Path| {
-                    paths.iter().any(|path| copy.tree.join(path).canonicalize().is_ok_and(|real| real == output))
-                };
-                (build_with_shell(build, copy, is_run)?, paths.iter().map(|path| (path, Framework::Google)).collect())
-            }
-            Self::Command { build, line } => (
-                build_with_shell(build, copy, |output| line.contains(&file_name(output)))?,
-                vec![(line, Framework::Command)],
-            ),
-        };
-        let program = |(name, framework): (&String, Framework)| {
-            let path = copy.tree.join(name).canonicalize().unwrap_or_default();
-            let is_part = |own: &&Relinked| {
-                framework == Framework::Command
-                    || own.path == path
-                    || super::kernel::is_library(&own.path.display().to_string())
-            };
-            let parts: Vec<&Path> = relinked.iter().filter(is_part).map(|own| own.path.as_path()).collect();
-            let is_relinked = if framework == Framework::Command { !parts.is_empty() } else { parts.contains(&&*path) };
-            let code = if is_relinked { code_digest(parts) } else { String::new() };
-            (framework == Framework::Command || path.is_file()).then(|| Program {
-                name: name.clone(),
-                framework,
-                path,
-                folder: copy.tree.clone(),
-                code,
-                is_relinked,
-            })
-        };
-        let programs = named.into_iter().filter_map(program).collect();
-        Ok(Products { programs, relinked, compiler: String::new() })
+        Ok(project)
     }
 
-    /// Builds a commit or the work tree, unless an earlier run has.
-    pub(crate) fn side(&self, repository: &Repository, commit: Option<String>) -> Result<Side> {
-        let version = Version { repository, commit };
-        let mut how = format!("{self:?}");
-        if let Self::Command { line, .. } = self {
-            // What is lent is copied once, so a change to it makes another copy.
-            let stamp = |word: &String| {
-                repository
-                    .root
-                    .join(word.rsplit(['=', '<']).next()?)
-                    .metadata()
-                    .ok()
-                    .filter(|file| file.is_file())?
-                    .modified()
-                    .ok()
-            };
-            how += &format!(
-                "{:?}",
-                shlex::split(line).unwrap_or_default().iter().skip(1).filter_map(stamp).collect::<Vec<_>>()
-            );
-        }
-        let copy = version.built(&how, |copy| {
-            let products = self.build(repository, copy)?;
-            if let Self::Command { line, .. } = self {
-                lend_data(line, &repository.root, &copy.tree)?;
-            }
-            Ok(std::fs::write(copy.home.join(PRODUCTS), serde_json::to_string(&products)?)?)
+    fn root(&self) -> &Path {
+        &self.workshop.repository.root
+    }
+
+    fn cargo_folder(&self) -> Result<&Path> {
+        self.here.ancestors().find(|folder| self.root().join(folder).join("Cargo.toml").exists()).context(
+            "there are no benchmarks here: no Cargo.toml was found. For another kind of project, give --build with --exe or --command",
+        )
+    }
+
+    /// A path that the user typed, from the repository's root. A relative one starts from `start`.
+    fn inside(&self, flag: &str, typed: &Path, start: &Path) -> Result<PathBuf> {
+        let tree = self.workshop.tree();
+        let path = normalised(&tree.join(start).join(self.workshop.redirection.apply(typed.as_os_str())));
+        let inside = path.strip_prefix(&tree).ok().with_context(|| {
+            format!("{flag} {} is outside the repository, so both sides would have the same file", typed.display())
         })?;
-        let products: Products =
-            serde_json::from_slice(&std::fs::read(copy.home.join(PRODUCTS))?).context("the cache is damaged")?;
-        let codes: Option<String> =
-            products.programs.iter().map(|own| Some(&own.code[..]).filter(|code| !code.is_empty())).collect();
-        let record = KernelRecord {
-            version: products.compiler.clone(),
-            based_on: if version.commit.is_some() { String::new() } else { repository.work_tree_base() },
-            revision: version.commit.clone().unwrap_or_default(),
-            digest: copy.digest.clone(),
-            code: codes.map(|codes| crate::machine::digest(codes.as_bytes())).unwrap_or_default(),
-            placements: if products.relinked.is_empty() { 1 } else { PADDINGS.len() },
-            ..KernelRecord::default()
-        };
-        Ok(Side { name: version.name(), products, record, _copy: copy })
+        Ok(inside.into())
     }
 
-    /// Fails if a program that was named exists at neither revision.
-    pub(crate) fn check_made(&self, sides: &[Side; 2]) -> Result<()> {
-        let Self::Executables { paths, .. } = self else { return Ok(()) };
-        for path in paths {
-            let is_made = sides.iter().flat_map(Side::programs).any(|program| program.name == *path);
-            ensure!(is_made, "the build made no file {path}; --exe starts from the repository's root");
+    /// The files of a commit, or of the work tree.
+    pub(crate) fn sources(&self, commit: Option<String>) -> Result<Sources> {
+        let mut sources = Sources::gather(&self.workshop.repository, commit, &self.workshop.passing())?;
+        if self.flags.is_cargo() {
+            let settings =
+                self.cargo_folder()?.ancestors().flat_map(|folder| CARGO_SETTINGS.map(|name| folder.join(name)));
+            let is_tracked = |file: &Path| self.workshop.repository.tracks(file);
+            for file in settings.filter(|file| self.root().join(file).is_file()) {
+                if !sources.listing.contains_key(&*file) && (file.ends_with(CARGO_SETTINGS[0]) || !is_tracked(&file)) {
+                    sources.lay_over(self.root(), &file)?;
+                }
+            }
+        }
+        for path in self.overlay()? {
+            if self.root().join(&path).exists() && !sources.has(&path) && !self.workshop.repository.tracks(&path) {
+                sources.lay_over(self.root(), &path)?;
+            }
+        }
+        Ok(sources)
+    }
+
+    /// What `--overlay` names, from the root.
+    pub(crate) fn overlay(&self) -> Result<Vec<PathBuf>> {
+        self.flags.overlay.iter().map(|typed| self.inside("--overlay", typed, &self.here)).collect()
+    }
+
+    /// Lays new's copy of what `--overlay` names over `old`.
+    pub(crate) fn lay_over(&self, old: &mut Sources, new: &Sources) -> Result<()> {
+        for path in self.overlay()? {
+            ensure!(new.has(&path), "--overlay {}: {} has no such file", path.display(), new.name());
+            old.lay_over(new.path(), &path)?;
         }
         Ok(())
     }
-}
 
-impl Side {
-    pub(crate) fn programs(&self) -> &[Program] {
-        &self.products.programs
+    fn programs(&self, build: &Build) -> Result<Vec<Program>> {
+        let tree = self.workshop.tree();
+        let mut programs = Vec::new();
+        for typed in &self.flags.exe {
+            let path = self.inside("--exe", typed, Path::new(""))?;
+            if build.tree().join(&path).symlink_metadata().is_ok() {
+                let launch = Launch::new(tree.join(&path)).within(&tree);
+                programs.push(Program { name: path.display().to_string(), way: Way::Executable, launch });
+            }
+        }
+        for (line, times) in self.flags.commands() {
+            programs.push(Program {
+                name: public_from(self.root(), line),
+                way: times.cloned().map_or(Way::Command, Way::Prints),
+                launch: Launch::new("sh")
+                    .args(["-c".into(), self.workshop.redirection.apply(line.as_ref())])
+                    .within(&tree),
+            });
+        }
+        Ok(programs)
     }
 
-    /// Puts the code of this pass's layout in place.
-    pub(crate) fn lay_out(&self, pass: usize) -> Result<()> {
-        self.products
-            .relinked
-            .iter()
-            .try_for_each(|relinked| relinked.install(pass))
-            .context("cannot change the layout")
+    /// Builds `sources` as old or as new, unless an earlier run has.
+    pub(crate) fn side(&self, sources: &Sources, side: usize) -> Result<Side> {
+        let workshop = self.workshop;
+        let environment = workshop.redirection.environment(self.flags.environment(side));
+        let line = workshop.redirection.apply(self.flags.build_of(side).as_ref()).to_string_lossy().into_owned();
+        let folder = if self.flags.is_cargo() { Some(self.cargo_folder()?) } else { None };
+        let cargo = folder.map(|folder| cargo::Cargo { selection: &self.flags.cargo, folder, workshop });
+        let procedure = cargo.as_ref().map_or(&line as &dyn Procedure, |cargo| cargo);
+        let build = workshop.build(sources, procedure, &environment)?;
+        let mut cargo: cargo::Found = ciborium::from_reader(&build.manifest.result[..]).unwrap_or_default();
+        let programs = [std::mem::take(&mut cargo.programs), self.programs(&build)?].concat();
+        Ok(Side { commit: sources.commit.clone(), digest: sources.digest(), build, environment, programs, cargo })
     }
-}
 
-/// The record of a comparison of these benchmarks, with none measured yet.
-pub(crate) fn header(sides: &[Side; 2], benchmarks: &[String], settings: &Settings, command: String) -> Result<Record> {
-    let variant = |style: usize, name: &str, role| VariantRecord {
-        name: name.into(),
-        role,
-        style,
-        kernel: Some(sides[style].record.clone()),
-        ..VariantRecord::default()
-    };
-    let old = variant(BASELINE, "old", Role::Baseline);
-    let programs = || sides.iter().flat_map(Side::programs);
-    let chart = Chart {
-        name: "benchmarks".into(),
-        title: "Speedup of new over old".into(),
-        kind: ChartKind::Heat,
-        measure: "speedup".into(),
-        ..Chart::default()
-    };
-    let fixed =
-        "The code could not be linked in several layouts, so the intervals do not cover where it happens to lie.";
-    Ok(Record {
-        proposed: vec![CONTROL + 1],
-        is_unchecked: programs().any(|program| program.framework != Framework::Command),
-        total_cases: benchmarks.len(),
-        item: "iteration".into(),
-        definition: Definition {
-            name: DIFF.into(),
-            workload: DIFF.into(),
-            baseline: old.name.clone(),
-            axes: lanebench_experiments::Filter(
-                [("benchmark".into(), benchmarks.iter().map(|name| name[..].into()).collect())].into(),
-            ),
-            charts: vec![chart],
-            ..Definition::default()
-        },
-        notes: programs().any(|program| !program.is_relinked).then(|| fixed.into()).into_iter().collect(),
-        variants: vec![old.clone(), old.control(), variant(1, "new", Role::Candidate)],
-        ..settings.header(command)?
-    })
+    /// Builds two commits, or a commit and the work tree.
+    pub(crate) fn sides(&self, old: String, new: Option<String>) -> Result<[Side; 2]> {
+        let [mut old, mut new] = [self.sources(Some(old))?, self.sources(new)?];
+        self.lay_over(&mut old, &new)?;
+        let old = self.side(&old, OLD)?;
+        old.build.manifest.log.iter().for_each(|log| new.drop_products(&log.written()));
+        let sides = [old, self.side(&new, NEW)?];
+        self.check(sides.each_ref())?;
+        Ok(sides)
+    }
+
+    /// Fails if something that was named exists on neither side, or one side was built from the other's code.
+    pub(crate) fn check(&self, sides: [&Side; 2]) -> Result<()> {
+        self.flags.cargo.check_names(sides.map(|side| &side.cargo))?;
+        for typed in &self.flags.exe {
+            let name = self.inside("--exe", typed, Path::new(""))?.display().to_string();
+            let is_made = sides.iter().flat_map(|side| &side.programs).any(|program| program.name == name);
+            ensure!(is_made, "the build made no file {name}; --exe starts from the repository's root");
+        }
+        let [Some(old), Some(new)] = sides.map(|side| side.build.manifest.log.as_ref()) else { return Ok(()) };
+        for (maker, user) in [(old, new), (new, old)] {
+            if let Some(path) =
+                maker.outside_outputs.keys().find(|path| user.has_read_outside(path) && is_machine_code(path))
+            {
+                sides.iter().for_each(|side| side.build.discard());
+                bail!(
+                    "one side's build wrote {}, and the other's used it. Build inside the repository's folder",
+                    path.display()
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// The files that hold benchmarks and differ between the sides, with the manifests that declare new ones.
+    pub(crate) fn changed_benchmarks(&self, [old, new]: [&Side; 2]) -> Vec<FilePath> {
+        let [before, after] = [old, new].map(|side| &side.build.manifest.listing);
+        let mut files: Vec<FilePath> =
+            new.build.manifest.log.iter().flat_map(|log| log.benchmark_sources(&self.workshop.tree())).collect();
+        for [source, manifest] in &new.cargo.sources {
+            files.push(source.clone());
+            files.extend((!before.contains_key(source)).then(|| manifest.clone()));
+        }
+        files.retain(|file| after.contains_key(file) && before.get(file) != after.get(file));
+        files.sort();
+        files.dedup();
+        files
+    }
 }

@@ -1,7 +1,7 @@
 //! What a sample costs. A variant pays for its threads, its children and its waiting, and never for time that the
 //! machine took from it.
 
-use lanebench_experiments::Stopwatch;
+use crate::Stopwatch;
 use rustix::process::{WaitId, WaitIdOptions, waitid};
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
@@ -38,7 +38,7 @@ fn since(start: Instant) -> f64 {
 static READING_NS: LazyLock<f64> = LazyLock::new(|| (0..100).map(|_| since(Instant::now())).fold(f64::MAX, f64::min));
 
 /// A field of the scheduler's figures: nanoseconds on a core, then those spent waiting for one.
-pub fn scheduled(task: &str, field: usize) -> f64 {
+fn scheduled(task: &str, field: usize) -> f64 {
     let figures = std::fs::read_to_string(format!("/proc/{task}/schedstat")).unwrap_or_default();
     figures.split(' ').nth(field).and_then(|figure| figure.parse().ok()).unwrap_or(0.0)
 }
@@ -54,7 +54,7 @@ pub fn has_helpers() -> bool {
 }
 
 /// The CPU time of its children, ended or not.
-pub fn children_time() -> f64 {
+fn children_time() -> f64 {
     let lists: String = threads().filter_map(|thread| std::fs::read_to_string(thread.join("children")).ok()).collect();
     usage(libc::RUSAGE_CHILDREN).0 + lists.split_whitespace().map(|child| scheduled(child, 0)).sum::<f64>()
 }
@@ -156,6 +156,12 @@ impl Clock {
             has_helpers: self.has_helpers || helped,
         })
     }
+}
+
+/// Does `work`, and says what it cost.
+pub fn cost_of<T>(work: impl FnOnce() -> T) -> (T, Cost) {
+    let clock = Clock::start(false);
+    (work(), clock.stop())
 }
 
 impl Stopwatch for Clock {

@@ -1,27 +1,24 @@
 //! Checks the variants of a case, and times them in interleaved rounds.
 
-use super::Channel;
-use super::protocol::{Answer, Job, Profile, Rounds};
+use super::protocol::{Answer, Job, Profile, running};
 use super::seat::{Question, Reply, Seat};
 use crate::judge::stats::median_ratio;
-use crate::measure::launch::RESUMABLE;
-use crate::measure::{order_of_turns, rounded};
+use crate::measure::rounded;
+use crate::measure::rounds::{Players, Rounds};
+use crate::record::store::RESUMABLE;
 use crate::record::{BASELINE, CONTROL, CaseRecord, Measured, WorkerRecord};
 use anyhow::{Result, bail, ensure};
 use lanebench_experiments::abi::Interface;
 use lanebench_experiments::abi::process::Blame;
+use lanebench_experiments::stopwatch::{Instructions, Player, scatter};
 use lanebench_experiments::{Checked, ENOUGH_ITEMS, Metrics, Refusal, Role, Trial, Variant, cores};
-use lanebench_stopwatch::{Instructions, Player, scatter};
 use std::hash::{BuildHasher, RandomState};
-use std::time::Instant;
 
 /// A sample repeats a short run until it is as long as the longest, but within these nanoseconds.
 /// Samples of similar length meet a disturbance equally often.
 const SAMPLE_LENGTH: (f64, f64) = (2e5, 1e6);
 /// A run this long, over memory that all variants share, needs a warm-up only in the first round.
 const SELF_WARMING: f64 = 1e6;
-/// Past this many times its seconds, a worker stops short of its least rounds.
-const LONGEST_OVERRUN: f64 = 5.0;
 /// An input that comes round sooner cannot be timed fairly: a predictor that has forgotten it has forgotten the
 /// kernel's loops too, and that would be much of the time.
 const SHORTEST_PERIOD: usize = 10_000;
@@ -57,7 +54,7 @@ impl<'a> Entry<'a> {
         }
         let is_all_cpu = self.times.is_empty() || (median_ratio(&self.cpu_times, &self.times) - 1.0).abs() < 0.02;
         let cpu_ns = if is_all_cpu { Vec::new() } else { self.cpu_times };
-        Measured::Ok { samples_ns: self.times, cpu_ns, time_scale: None, metrics: self.metrics }
+        Measured::Ok { samples_ns: self.times, cpu_ns, peak_bytes: Vec::new(), time_scale: None, metrics: self.metrics }
     }
 }
 
@@ -65,11 +62,15 @@ impl<'a> Entry<'a> {
 pub(super) struct Table<'t, 'a> {
     trial: &'t Trial<'a>,
     job: &'t Job,
-    channel: &'t Channel,
     /// The job's variants, then the prior work if there is one.
     entries: Vec<Entry<'a>>,
     core: Option<usize>,
     hung: Vec<usize>,
+    variants: &'t [Variant],
+    interface: Option<Interface>,
+    /// The nanoseconds of its samples that the variants paid for, and those that the machine took.
+    charged: f64,
+    taken: f64,
 }
 
 impl<'t, 'a> Table<'t, 'a> {
@@ -77,21 +78,27 @@ impl<'t, 'a> Table<'t, 'a> {
     /// first does that for all.
     pub(super) fn new(
         trial: &'t Trial<'a>,
-        variants: &[Variant],
+        variants: &'t [Variant],
         interface: Option<Interface>,
         job: &'t Job,
-        channel: &'t Channel,
     ) -> Result<Self> {
         if job.context.pass == 0 || job.context.has_loaded {
             (trial.consult_oracle)();
         }
-        let mut table = Self { trial, job, channel, entries: Vec::new(), core: cores::stay(), hung: Vec::new() };
-        for (place, (variant, entrant)) in variants.iter().zip(&job.variants).enumerate() {
-            let seat = match (&entrant.refused, entrant.library.as_ref().zip(interface)) {
-                (Some(refusal), _) => Err(refusal.clone()),
-                (None, Some(library)) => Ok(Seat::apart(trial, variant, library, job, table.core)?),
-                (None, None) => channel.running(place, || Seat::here(trial, variant, job)),
-            };
+        let core = cores::stay();
+        let mut table = Self {
+            trial,
+            job,
+            entries: Vec::new(),
+            core,
+            hung: Vec::new(),
+            variants,
+            interface,
+            charged: 0.0,
+            taken: 0.0,
+        };
+        for (place, variant) in variants.iter().enumerate() {
+            let seat = table.seat(place, false)?;
             table.entries.push(Entry::new(seat, variant.role != Role::Bound, variant.is_loaded));
             if variant.is_loaded || job.context.pass == 0 && place != CONTROL {
                 table.ask(place, Question::Check)?;
@@ -100,16 +107,22 @@ impl<'t, 'a> Table<'t, 'a> {
         Ok(table)
     }
 
+    fn seat(&self, place: usize, has_helpers: bool) -> Result<Checked<Seat<'a>>> {
+        let (variant, entrant) = (&self.variants[place], &self.job.variants[place]);
+        Ok(match (&entrant.refused, entrant.library.as_ref().zip(self.interface)) {
+            (Some(refusal), _) => Err(refusal.clone()),
+            (None, Some(library)) => Ok(Seat::apart(self.trial, variant, library, self.job, self.core, has_helpers)?),
+            (None, None) => running(place, || Seat::here(self.trial, variant, self.job)),
+        })
+    }
+
     /// The variant's reply, once what it was to verify is verified. One that fails loses its seat.
     fn ask(&mut self, place: usize, question: Question) -> Result<Option<Reply>> {
         let entry = &mut self.entries[place];
         let Ok(seat) = &mut entry.seat else { return Ok(None) };
         let is_variant = place < self.job.variants.len();
-        let reply = if entry.is_loaded || !is_variant {
-            seat.ask(question)
-        } else {
-            self.channel.running(place, || seat.ask(question))
-        };
+        let reply =
+            if entry.is_loaded || !is_variant { seat.ask(question) } else { running(place, || seat.ask(question)) };
         let mut reply = match reply {
             Err(death) if death.blame == Blame::Outside => {
                 bail!("the process of {} is gone: {}; {RESUMABLE}", self.job.variants[place].name, death.cause)
@@ -150,6 +163,11 @@ impl<'t, 'a> Table<'t, 'a> {
         Ok(None)
     }
 
+    /// Whether a kernel could remember this round's answers from an earlier one.
+    fn repeats_inputs(&self) -> bool {
+        self.trial.supply.is_some_and(|supply| supply.repeats())
+    }
+
     fn instructions(&self, place: usize, round: usize) -> Instructions {
         let trial = self.trial;
         let entry = &self.entries[place];
@@ -162,37 +180,13 @@ impl<'t, 'a> Table<'t, 'a> {
         Instructions {
             placement: scatter(self.job.shuffle + round),
             warms_up: !trial.shares_all_memory
+                || self.repeats_inputs()
                 || entry.has_helpers
                 || length(entry).is_none_or(|length| length < SELF_WARMING),
             forgets,
             runs: length(entry).filter(|_| can_repeat).map_or(1, |length| (longest / length).round().max(1.0) as usize),
             secret: is_audited.then(|| RandomState::new().hash_one(round) as u32 as usize),
         }
-    }
-
-    /// Returns how many rounds it ran, and the share of their time that the machine took.
-    fn run_rounds(&mut self, rounds: Rounds) -> Result<(usize, f64)> {
-        let started = Instant::now();
-        let mut taken = 0.0;
-        let mut charged = 0.0;
-        let mut round = 0;
-        while round < rounds.most && self.entries.iter().any(|entry| entry.seat.is_ok()) {
-            let share_used = started.elapsed().as_secs_f64() / rounds.seconds;
-            if round > 0 && share_used >= if round >= rounds.least { 1.0 } else { LONGEST_OVERRUN } {
-                break;
-            }
-            self.trial.supply.map_or(Ok(()), |supply| supply.renew())?;
-            for place in order_of_turns(self.entries.len(), self.job.shuffle % 1024 + round) {
-                let instructions = self.instructions(place, round);
-                let Some(Reply { sample, .. }) = self.ask(place, Question::Sample(instructions))? else { continue };
-                self.entries[place].times.push(rounded(sample.cost.time));
-                self.entries[place].cpu_times.push(rounded(sample.cost.cpu));
-                taken += sample.cost.taken * instructions.runs as f64;
-                charged += sample.cost.time * instructions.runs as f64;
-            }
-            round += 1;
-        }
-        Ok((round, taken / (taken + charged).max(1.0)))
     }
 
     pub(super) fn time(mut self, rounds: Rounds) -> Result<Answer> {
@@ -204,7 +198,8 @@ impl<'t, 'a> Table<'t, 'a> {
             });
             self.entries.push(Entry::new(Ok(Seat::Here(Player::new(runner, 0))), false, false));
         }
-        let (rounds, taken) = self.run_rounds(rounds)?;
+        let rotation = self.job.shuffle % 1024;
+        let rounds = rounds.play(&mut self, rotation)?;
         let prior_times = prior_work.and_then(|_| self.entries.pop()).map(|entry| entry.times);
         let baseline_times = Some(&self.entries[BASELINE].times).filter(|times| !times.is_empty());
         let prior_share =
@@ -214,13 +209,11 @@ impl<'t, 'a> Table<'t, 'a> {
         if let Some(wrong) = results[..=CONTROL].iter().find(|result| result.is_wrong()).cloned() {
             results[..=CONTROL].fill(wrong);
         }
-        let off_cpu = (taken * 1e3).round() / 1e3;
+        let off_cpu = (self.taken / (self.taken + self.charged).max(1.0) * 1e3).round() / 1e3;
         let case = CaseRecord {
-            index: 0,
             axes: self.job.case.clone(),
             items: self.trial.items,
             bytes: self.trial.bytes,
-            is_trimmed: false,
             is_learnable: rounds > 0 && self.trial.period < SHORTEST_PERIOD,
             notes: self.trial.notes.clone(),
             prior_work: self.trial.prior_work.map(|prior_work| [prior_work.name.into(), prior_work.metric.into()]),
@@ -233,6 +226,7 @@ impl<'t, 'a> Table<'t, 'a> {
                 ..WorkerRecord::default()
             }],
             results,
+            ..CaseRecord::default()
         };
         Ok(Answer { case, hung: self.hung, ..Answer::default() })
     }
@@ -240,5 +234,31 @@ impl<'t, 'a> Table<'t, 'a> {
     pub(super) fn profile(mut self) -> Result<Vec<Profile>> {
         let replies = (0..self.entries.len()).map(|place| self.ask(place, Question::Profile));
         Ok(replies.collect::<Result<Vec<_>>>()?.into_iter().flatten().map(|reply| reply.profile).collect())
+    }
+}
+
+impl Players for Table<'_, '_> {
+    fn count(&self) -> usize {
+        self.entries.len()
+    }
+
+    fn begin_round(&mut self) -> Result<bool> {
+        self.trial.supply.map_or(Ok(()), |supply| supply.renew())?;
+        Ok(self.entries.iter().any(|entry| entry.seat.is_ok()))
+    }
+
+    fn take_turn(&mut self, place: usize, round: usize) -> Result<()> {
+        // A process that has never seen the input has nothing to remember, in its state or anywhere else.
+        if self.repeats_inputs() && self.entries[place].seat.is_ok() {
+            self.entries[place].seat = self.seat(place, self.entries[place].has_helpers)?;
+        }
+        let instructions = self.instructions(place, round);
+        if let Some(Reply { sample, .. }) = self.ask(place, Question::Sample(instructions))? {
+            self.entries[place].times.push(rounded(sample.cost.time));
+            self.entries[place].cpu_times.push(rounded(sample.cost.cpu));
+            self.taken += sample.cost.taken * instructions.runs as f64;
+            self.charged += sample.cost.time * instructions.runs as f64;
+        }
+        Ok(())
     }
 }

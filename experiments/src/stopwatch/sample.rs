@@ -1,7 +1,7 @@
 //! One variant's turn, in whichever process holds it.
 
-use crate::clock::{Clock, Cost};
-use lanebench_experiments::{Audit, Checked, Metrics, Runner, Stopwatch, Turn};
+use super::clock::{Clock, Cost};
+use crate::{Audit, Checked, Metrics, Runner, Stopwatch, Turn};
 use serde::{Deserialize, Serialize};
 use std::hint::black_box;
 

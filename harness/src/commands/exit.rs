@@ -1,18 +1,20 @@
 //! How a command ends: wrong results and gates, told on stderr and in the exit code.
 
 use crate::judge::labels::{Labels, varying};
+use crate::judge::rule::{Grounds, Ruling};
+use crate::judge::verdict::Verdict;
 use crate::record::{BASELINE, CONTROL, CaseRecord, Record};
 use crate::report::wrong_file;
 use crate::text::{command_line, count};
 use anyhow::Context;
 use std::path::Path;
 
-/// The most findings of a gate that are listed.
+/// The most causes of a failed gate that are listed.
 const LISTED: usize = 8;
 
 /// From the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Outcome {
+pub(crate) enum Exit {
     Done,
     /// A gate that could not tell.
     Undecided,
@@ -20,7 +22,7 @@ pub(crate) enum Outcome {
     Failed,
 }
 
-impl Outcome {
+impl Exit {
     /// Output that could not be written is an error, unless there is a failure to tell.
     pub(super) fn unless(self, printed: std::io::Result<()>) -> anyhow::Result<Self> {
         printed
@@ -30,10 +32,14 @@ impl Outcome {
     }
 }
 
-/// What a gate saw.
-pub(super) struct Remark {
-    pub(super) outcome: Outcome,
-    pub(super) text: String,
+impl From<Ruling> for Exit {
+    fn from(ruling: Ruling) -> Self {
+        match ruling {
+            Ruling::Merge | Ruling::NoChange => Self::Done,
+            Ruling::CannotTell => Self::Undecided,
+            Ruling::TradeOff | Ruling::DoNotMerge => Self::Failed,
+        }
+    }
 }
 
 /// `command`, narrowed to one case and one variant.
@@ -77,12 +83,12 @@ fn repeat(command: &str, record: &Record, case: &CaseRecord, variant: usize) -> 
 }
 
 /// Tells of each wrong variant once, with a command that repeats its first wrong case.
-pub(super) fn tell_wrong(record: &Record, command: Option<&str>, out: &Path) -> Outcome {
-    let mut outcome = Outcome::Done;
+pub(super) fn tell_wrong(record: &Record, command: Option<&str>, out: &Path) -> Exit {
+    let mut exit = Exit::Done;
     for (place, variant) in record.variants.iter().enumerate() {
         let wrong: Vec<_> = record.cases.iter().filter(|case| case.results[place].is_wrong()).collect();
         let Some(first) = wrong.first() else { continue };
-        outcome = Outcome::Failed;
+        exit = Exit::Failed;
         if place == CONTROL && record.is_ever_wrong(BASELINE) {
             continue;
         }
@@ -93,11 +99,7 @@ pub(super) fn tell_wrong(record: &Record, command: Option<&str>, out: &Path) -> 
             None => format!("in {} of {cases}, first at {}", wrong.len(), Labels::new(record).of(first)),
         };
         crate::tell(&format!("{}: {} is wrong {place_found}:", record.name(), variant.name));
-        first.results[place]
-            .reason()
-            .unwrap_or_default()
-            .split("; ")
-            .for_each(|part| crate::tell(&format!("  {part}")));
+        first.results[place].reason().unwrap_or_default().lines().for_each(|part| crate::tell(&format!("  {part}")));
         saved
             .filter(|path| path.exists())
             .inspect(|path| crate::tell(&format!("  its input is in {}", path.display())));
@@ -108,23 +110,57 @@ pub(super) fn tell_wrong(record: &Record, command: Option<&str>, out: &Path) -> 
             ));
         }
     }
-    outcome
+    exit
 }
 
-/// Tells the worst findings of a gate.
-pub(super) fn tell_gate(remarks: &[Remark]) -> Outcome {
-    let outcome = remarks.iter().map(|remark| remark.outcome).max().unwrap_or(Outcome::Undecided);
-    let words = match outcome {
-        Outcome::Done => "passed",
-        Outcome::Undecided => "cannot tell",
-        Outcome::Failed => "failed",
+/// The one gate. It exits by the worst of these rulings, each of which comes with its causes.
+pub(super) fn gate(rulings: &[(Ruling, Vec<String>)]) -> Exit {
+    let exit = rulings.iter().map(|(ruling, _)| Exit::from(*ruling)).max().unwrap_or(Exit::Undecided);
+    let words = match exit {
+        Exit::Done => "passed",
+        Exit::Undecided => "cannot tell",
+        Exit::Failed => "failed",
     };
-    let causes: Vec<_> =
-        remarks.iter().filter(|remark| remark.outcome == outcome && outcome != Outcome::Done).collect();
+    let worst = rulings.iter().filter(|(ruling, _)| Exit::from(*ruling) == exit && exit != Exit::Done);
+    let causes: Vec<&String> = worst.flat_map(|(_, causes)| causes).collect();
     crate::tell(&format!("gate: {words}"));
-    causes.iter().take(LISTED).for_each(|finding| crate::tell(&format!("  {}", finding.text)));
+    causes.iter().take(LISTED).for_each(|cause| crate::tell(&format!("  {cause}")));
     if causes.len() > LISTED {
         crate::tell(&format!("  and {} more", causes.len() - LISTED));
     }
-    outcome
+    exit
+}
+
+/// The grounds for a ruling on separate runs, with the words for each that stands against a pass.
+#[derive(Default)]
+pub(super) struct Brief {
+    grounds: Grounds,
+    losses: Vec<String>,
+    doubts: Vec<String>,
+}
+
+impl Brief {
+    pub(super) fn add(&mut self, verdict: Verdict, text: impl FnOnce() -> String) {
+        self.grounds.verdicts.push(verdict);
+        match verdict {
+            Verdict::Loss => self.losses.push(text()),
+            Verdict::MayLose => self.doubts.push(text()),
+            _ => {}
+        }
+    }
+
+    pub(super) fn add_missing(&mut self, text: String) {
+        self.grounds.missing += 1;
+        self.doubts.push(text);
+    }
+
+    pub(super) fn add_wrong(&mut self, text: String) {
+        self.grounds.is_wrong = true;
+        self.losses.push(text);
+    }
+
+    pub(super) fn gate(self) -> Exit {
+        let ruling = self.grounds.ruling();
+        gate(&[(ruling, if ruling == Ruling::CannotTell { self.doubts } else { self.losses })])
+    }
 }

@@ -1,0 +1,146 @@
+//! A decision in one line: the ruling, and its main reason.
+
+use super::change::Change;
+use super::places::phrase;
+use super::project;
+use crate::judge::coverage::Lack;
+use crate::judge::decision::{Decision, Effect, Evidence, Scope};
+use crate::judge::rule::Ruling;
+use crate::judge::verdict::Verdict;
+use crate::record::{BASELINE, Gap, PEAK_MEMORY};
+use crate::text::{count, some_of};
+use lanebench_experiments::OUTPUT_BYTES;
+
+/// What a metric is to a reader.
+#[derive(PartialEq)]
+pub(super) enum Quantity {
+    Memory,
+    Output,
+    Other,
+}
+
+impl Evidence<'_> {
+    pub(super) fn quantity(&self, metric: &str) -> Quantity {
+        let is_table = self.proposal.is_some_and(|own| own.memory == metric) && self.record.definition.custom.is_none();
+        match metric {
+            OUTPUT_BYTES => Quantity::Output,
+            _ if is_table || metric == PEAK_MEMORY => Quantity::Memory,
+            _ => Quantity::Other,
+        }
+    }
+}
+
+impl Decision<'_> {
+    /// `IMPALA-15427 (batch decoding)`. A project's change needs no name.
+    fn subject(&self) -> String {
+        let Evidence { record, variant, proposal, .. } = self.evidence[0];
+        let named = match (&record.definition.ticket[..], proposal.map(|own| &own.title[..])) {
+            _ if record.project.is_some() => return String::new(),
+            (_, None) | ("", Some("")) => {
+                return format!("{} (against {})", record.variants[variant].name, record.variants[BASELINE].name);
+            }
+            (only, Some("")) | ("", Some(only)) => only.into(),
+            (ticket, Some(title)) => format!("{ticket} ({title})"),
+        };
+        phrase(&[&named, if record.input.is_some() { "on your data" } else { "" }])
+    }
+
+    /// What makes it a gain, or a loss: `2 of 36 benchmarks are slower`, `it needs less memory`.
+    fn grounds(&self, verdict: Verdict) -> String {
+        let is_gain = verdict == Verdict::Gain;
+        let pick = |gain: &'static str, loss: &'static str| if is_gain { gain } else { loss };
+        let counting = || self.effects.iter().filter(|effect| effect.verdict() == verdict);
+        let has_moved = if is_gain { Verdict::is_faster } else { Verdict::is_slower };
+        let moved = self.cases().filter(|effect| has_moved(effect.verdict())).count();
+        let by_case = counting().find(|effect| effect.scope == Scope::Case);
+        let effect = by_case.or(counting().find(|effect| effect.is_time())).or(counting().next());
+        let effect = effect.expect("the ruling rests on one");
+        match effect.scope {
+            Scope::Case if self.asked() > 1 => {
+                format!("{} {}", some_of(moved, self.asked(), self.noun(), ["is", "are"]), pick("faster", "slower"))
+            }
+            Scope::Case => format!("it {}", Change::of(&effect.weighed).predicate()),
+            Scope::Mean => format!("it {} on average", Change::of(&effect.weighed).predicate()),
+            Scope::EverySize => format!("it is {} at every size", pick("faster", "slower")),
+            Scope::Metric(metric) => match self.evidence[effect.evidence].quantity(metric) {
+                Quantity::Memory => format!("it needs {} memory", pick("less", "more")),
+                Quantity::Output => format!("its output is {}", pick("smaller", "larger")),
+                Quantity::Other => format!("its {} is {}", metric.replace('_', " "), pick("better", "worse")),
+            },
+            Scope::Claim(_) => "it misses a claim".into(),
+        }
+    }
+
+    fn doubt(&self) -> String {
+        let missing: Vec<Lack<'_>> =
+            self.unjudged.iter().filter(|case| !case.is_excused).map(|case| case.lack).collect();
+        let open = self.effects.iter().find(|effect| effect.verdict() == Verdict::MayLose);
+        match open.map(|effect| &effect.scope) {
+            _ if self.baseline_is_wrong() => "the baseline gives wrong results".into(),
+            _ if missing.contains(&Lack::Observed(&Gap::Unoptimised)) => "the build is not optimised".into(),
+            _ if self.asked() == 1 && !missing.is_empty() => "evidence is missing".into(),
+            _ if !missing.is_empty() => {
+                format!("{} not judged", some_of(missing.len(), self.asked(), self.noun(), ["was", "were"]))
+            }
+            None => "nothing was timed on both sides".into(),
+            Some(Scope::Claim(_)) => "a claim is neither held nor missed".into(),
+            Some(Scope::Metric(_)) => "a rise in memory is not ruled out".into(),
+            Some(_) => "a slowdown is not ruled out".into(),
+        }
+    }
+
+    pub(super) fn is_all_same_code(&self) -> bool {
+        let is_same = |effect: &Effect<'_>| {
+            let own = &self.evidence[effect.evidence];
+            own.record.is_same_code(effect.cases[0], own.variant)
+        };
+        self.cases().next().is_some() && self.cases().all(is_same)
+    }
+
+    fn gist(&self) -> String {
+        let slower = self.cases().filter(|effect| effect.verdict().is_slower()).count();
+        let faster = self.cases().filter(|effect| effect.verdict().is_faster()).count();
+        let within_limit = |moved: usize, how: &str| {
+            format!("{} {how}, but within the limit", some_of(moved, self.asked(), self.noun(), ["is", "are"]))
+        };
+        match self.ruling {
+            Ruling::DoNotMerge if self.is_wrong => "it fails or gives wrong results".into(),
+            Ruling::DoNotMerge => self.grounds(Verdict::Loss),
+            Ruling::TradeOff => format!("{}, but {}", self.grounds(Verdict::Gain), self.grounds(Verdict::Loss)),
+            Ruling::Merge => self.grounds(Verdict::Gain),
+            Ruling::CannotTell => self.doubt(),
+            Ruling::NoChange if self.is_all_same_code() => "both sides run the same code".into(),
+            Ruling::NoChange if slower > 0 => within_limit(slower, "slower"),
+            Ruling::NoChange if faster > 0 => within_limit(faster, "faster"),
+            Ruling::NoChange => match self.cases().count() {
+                0 => "its claims hold".into(),
+                1 => "it is neither slower nor faster".into(),
+                cases => format!("none of {} is slower or faster", count(cases, self.noun())),
+            },
+        }
+    }
+
+    /// The figure that a rerun could put on the other side of its limit, if the ruling hangs on one.
+    pub(crate) fn close_call(&self) -> Option<&Effect<'_>> {
+        self.close_calls().next().filter(|_| self.ruling != Ruling::CannotTell)
+    }
+
+    /// `Do not merge: 2 of 36 benchmarks are slower at 3fc365c ("Search transitions in order")`
+    pub(crate) fn headline(&self) -> String {
+        let [ruling, link] = match self.ruling {
+            Ruling::Merge => ["Merge", ""],
+            Ruling::NoChange => ["No change", "from"],
+            Ruling::CannotTell => ["Cannot tell", "whether to merge"],
+            Ruling::TradeOff => ["Trade-off", "in"],
+            Ruling::DoNotMerge => ["Do not merge", ""],
+        };
+        let subject = self.subject();
+        let opening = phrase(&[ruling, if subject.is_empty() { "" } else { link }, &subject]);
+        let revision = project::place_of_new(self.evidence[0].record).filter(|_| self.ruling != Ruling::CannotTell);
+        let close = self.close_call().map(|effect| {
+            let what = if effect.is_time() { "the time" } else { "the memory" };
+            format!(". It is a close call on {}", phrase(&[what, &self.place(effect)]))
+        });
+        format!("{opening}: {}{}", phrase(&[&self.gist(), &revision.unwrap_or_default()]), close.unwrap_or_default())
+    }
+}

@@ -1,0 +1,51 @@
+//! The chart of one variant's change in each case, with its interval.
+
+use super::change::Change;
+use crate::judge::labels::Labels;
+use crate::judge::verdict::{Verdict, Weighed};
+use crate::record::{BASELINE, CaseRecord, Record};
+use crate::text::{count, listed};
+use lanebench_plots::{Body, Figure, Interval, Intervals, Tone};
+
+const MOST_ROWS: usize = 40;
+
+pub(crate) fn row(label: String, weighed: &Weighed) -> Interval {
+    let time = weighed.speedup.inverse();
+    let (tone, text) = match weighed.verdict {
+        Verdict::Loss | Verdict::SmallLoss => (Tone::Slower, Change::of(weighed).amount),
+        Verdict::Gain | Verdict::SmallGain => (Tone::Faster, Change::of(weighed).amount),
+        other => (Tone::Neutral, other.name().into()),
+    };
+    Interval { label, span: [time.low, time.value, time.high], tone, text }
+}
+
+pub(super) fn figure(record: &Record, title: &str, cases: &[&CaseRecord], variant: usize) -> Option<Figure> {
+    let labels = Labels::new(record);
+    let weigh = |&case| Some((case, record.weigh(&[case], variant)?));
+    let mut rows: Vec<(&CaseRecord, Weighed)> = cases.iter().filter_map(weigh).collect();
+    let all = rows.len();
+    // Where not all fit, the slower ones are kept first, then the faster ones, then those that come nearest to either.
+    rows.sort_by_key(|(_, weighed)| {
+        let size = std::cmp::Reverse(weighed.speedup.value.ln().abs().to_bits());
+        (!weighed.verdict.is_slower(), !weighed.verdict.is_faster(), size)
+    });
+    rows.truncate(MOST_ROWS);
+    rows.sort_by(|a, b| a.1.speedup.value.total_cmp(&b.1.speedup.value));
+    let name = |case: &CaseRecord| listed(&record.definition.words.phrases(&case.axes, labels.axes(case)));
+    let [old, new] = [BASELINE, variant].map(|variant| &record.variants[variant].name);
+    let left_out =
+        (all > rows.len()).then(|| format!(" · the {MOST_ROWS} that moved most, of {}", count(all, record.noun())));
+    (all > 0).then(|| Figure {
+        title: if title.is_empty() { format!("The time of {new} against {old}") } else { title.into() },
+        subtitle: format!(
+            "Orange is slower and blue is faster; lines are 95% intervals{}",
+            left_out.unwrap_or_default()
+        ),
+        caption: record.machine.cpu.clone(),
+        body: Body::Intervals(Intervals {
+            x_label: format!("time of {new} ÷ time of {old} (log scale)"),
+            is_ratio: true,
+            rows: rows.iter().map(|(case, weighed)| row(name(case), weighed)).collect(),
+        }),
+    })
+}

@@ -22,15 +22,15 @@ fn the_decision_and_the_gate_follow_from_the_speedups() {
     let folder = Folder::new();
     folder.run(SMALL);
     for (speedups, noise, ruling, words, code) in [
-        ([1.0, 1.5], 0.01, "merge", "merge", 0),
-        ([0.9, 1.5], 0.01, "trade-off", "a trade-off", 1),
-        ([0.7, 1.0], 0.01, "do-not-merge", "do not merge; it is slower", 1),
-        ([1.0, 1.0], 0.01, "no-change", "no change", 0),
-        ([1.0, 1.0], 0.4, "cannot-tell", "cannot tell", 3),
+        ([1.0, 1.5], 0.01, "merge", "Merge", 0),
+        ([0.9, 1.5], 0.01, "trade-off", "Trade-off in", 1),
+        ([0.7, 1.0], 0.01, "do-not-merge", "Do not merge", 1),
+        ([1.0, 1.0], 0.01, "no-change", "No change from", 0),
+        ([1.0, 1.0], 0.4, "cannot-tell", "Cannot tell whether to merge", 3),
     ] {
         plant(&folder, "planted", speedups, noise);
         let (found, output) = folder.outcome(&format!("{SMALL} --resume --gate --out planted"));
-        let heading = format!("IMPALA-15427, batch decoding, on 1 of its 4 experiments: {words}");
+        let heading = format!("{words} IMPALA-15427 (batch decoding): ");
         assert!(
             found == code && output.starts_with(&heading) && folder.ruling("planted") == ruling,
             "{found} {output}"
@@ -58,10 +58,7 @@ fn less_memory_is_a_gain() {
             set_times(&mut record["cells"][0], &[[1e6, 1e6, 1e6 / speedup]; 8]);
         });
         let output = folder.run("report planted");
-        assert!(
-            folder.ruling("planted") == decision && output.contains(&format!("{speedup:.2}x as fast in probing")),
-            "{output}"
-        );
+        assert!(folder.ruling("planted") == decision && output.contains("less memory"), "{output}");
     }
 }
 
@@ -71,7 +68,7 @@ fn a_gate_judges_only_what_was_chosen_and_timed() {
     // Nothing of the first experiment runs, and the second has no such variant.
     let line = "run bit-unpack level-count --quick --variants avx2 --max-isa scalar --set rows=2k --set bit_width=3 --set max_level=1 --gate";
     let (code, output) = folder.outcome(line);
-    assert!(code == 3 && output.contains("It was not timed"), "{output}");
+    assert!(code == 3 && output.contains("not judged"), "{output}");
 }
 
 #[test]
@@ -136,7 +133,7 @@ fn a_ticket_names_its_experiments_and_sizes_are_never_averaged() {
         "--set build_rows=100,2k --set probes=2k --set groups=50 --set rows=2k --set table=item --set threads=1";
     let output =
         folder.run(&format!("run impala-15718 --quick --variants tagged {small} --set tag_bits=14 --shard 1/3"));
-    assert!(output.contains("IMPALA-15718, hash bits in the pointer") && output.contains("less memory"), "{output}");
+    assert!(output.contains("IMPALA-15718 (hash bits in the pointer)") && output.contains("less memory"), "{output}");
     assert!(
         ["tag-width", "tpcds-join", "aggregation-resize"].iter().all(|name| folder.path("results").join(name).exists())
     );

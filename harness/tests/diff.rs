@@ -10,16 +10,11 @@ fn tool(body: &str) -> String {
     format!("#include <stdio.h>\n#include <unistd.h>\nint main(void) {{ {body} }}\n")
 }
 
-fn commit(folder: &Folder) {
-    folder.write(".gitignore", "results\ntarget\n");
-    folder.shell("git init -q -b main && git add . && git commit -qm first");
-}
-
 fn project() -> Folder {
     let folder = Folder::new();
-    folder.write("Makefile", "tool: tool.c\n\tcc -o tool tool.c\n");
+    folder.write("Makefile", "tool: tool.c\n\tcc -O2 -o tool tool.c\n");
     folder.write("tool.c", tool("puts(\"42\");"));
-    commit(&folder);
+    folder.commit();
     folder
 }
 
@@ -35,7 +30,7 @@ fn a_command_is_timed_whole_and_the_checkout_is_left_alone() {
     assert_eq!(folder.shell(state), before);
     let comment = folder.run("report results --markdown");
     assert!(
-        comment.contains(&folder.shell("git rev-parse HEAD")[..7]) && comment.contains("do not merge"),
+        comment.contains(&folder.shell("git rev-parse HEAD")[..7]) && comment.contains("Do not merge"),
         "{comment}"
     );
     assert_eq!(folder.outcome(&format!("{COMMAND} --gate --resume")).0, 1);
@@ -55,10 +50,10 @@ fn another_output_or_exit_status_is_wrong() {
 fn each_side_has_its_own_submodule() {
     let folder = Folder::new();
     folder.write("sub/answer.h", "#define ANSWER \"42\"\n");
-    folder.write("Makefile", "tool: tool.c sub/answer.h\n\tcc -o tool tool.c\n");
+    folder.write("Makefile", "tool: tool.c sub/answer.h\n\tcc -O2 -o tool tool.c\n");
     folder.write("tool.c", format!("#include \"sub/answer.h\"\n{}", tool("puts(ANSWER);")));
     folder.shell("git -C sub init -q && git -C sub add . && git -C sub commit -qm first && git init -q -b main && git submodule -q add ./sub sub");
-    commit(&folder);
+    folder.commit();
     assert_eq!(folder.outcome(COMMAND).0, 0);
     folder.write("sub/answer.h", "#define ANSWER \"43\"\n");
     assert_eq!(folder.outcome(COMMAND).0, 1);
@@ -79,86 +74,50 @@ fn what_stops_a_comparison_is_named() {
     assert!(output.contains("shallow") && output.ends_with("code 2\n"), "{output}");
 }
 
-/// Its benchmarks' rows in the summary: the name, and the status of `old` and `new`.
-fn outcomes(folder: &Folder) -> Vec<String> {
-    let statuses = folder.column("results/diff", "status");
-    let names = folder.column("results/diff", "benchmark");
-    names.chunks(3).zip(statuses.chunks(3)).map(|(name, own)| format!("{} {} {}", name[0], own[0], own[2])).collect()
-}
-
 #[test]
-#[ignore = "needs Google Benchmark; scripts/slow-checks runs it"]
-fn google_benchmarks_of_every_kind_are_judged_or_listed() {
-    let benchmarks = |deed: &str, last: &str| {
-        format!(
-            "#include <benchmark/benchmark.h>
-            #include <cstdlib>
-            static void Spin(benchmark::State& s) {{ for (auto _ : s) for (int at = 0; at < 100; at++) benchmark::DoNotOptimize(at); }}
-            static void Manual(benchmark::State& s) {{ for (auto _ : s) s.SetIterationTime(SECONDS); }}
-            static void Skips(benchmark::State& s) {{ s.SkipWithError(\"no\"); }}
-            static void Dies(benchmark::State& s) {{ {deed} Spin(s); }}
-            BENCHMARK(Spin)->Args({{1, 2}})->Unit(benchmark::kMillisecond);
-            BENCHMARK(Spin)->Name(\"Fixed<a+b>\")->Iterations(500)->Threads(2);
-            BENCHMARK(Manual)->UseManualTime();
-            BENCHMARK(Skips);
-            BENCHMARK(Dies);
-            BENCHMARK(Spin)->Name(\"{last}\");
-            BENCHMARK_MAIN();\n"
-        )
-    };
-    let folder = Folder::new();
-    folder.write("Makefile", "bench: b.cc\n\tc++ -O2 -o bench b.cc -lbenchmark -pthread $(BENCHMARK_FLAGS)\n");
-    folder.write("b.cc", benchmarks("", "Removed").replace("SECONDS", "1e-3"));
-    commit(&folder);
-    folder.write("b.cc", benchmarks("abort();", "Added").replace("SECONDS", "2e-3"));
-    let line = "diff --quick --threshold 30% --build make --exe bench";
+fn a_program_that_prints_its_timings_is_judged_by_them_and_a_removed_one_holds_up_a_pass() {
+    let folder = project();
+    let line = "diff HEAD --quick --gate --build make --command ./tool --times go";
+    let printing = |lines: &str| folder.write("tool.c", tool(&format!("puts(\"{lines}\");")));
+    printing("BenchmarkA 10 100 ns/op\\nBenchmarkB 10 2 ms/op");
+    folder.shell("git commit -qam second");
+    printing("BenchmarkA 10 130 ns/op\\nBenchmarkB 10 2000 us/op");
     let (code, output) = folder.outcome(line);
-    let found = outcomes(&folder);
-    for expected in
-        ["Spin/1/2 ok ok", "Fixed<a+b>/iterations:500/threads:2 ok ok", "Skips skipped skipped", "Dies skipped wrong"]
-    {
-        assert!(code == 1 && found.iter().any(|own| own == expected), "{expected}: {found:?} {output}");
-    }
-    assert!(["Added", "Removed", "0.50x", "not checked"].iter().all(|word| output.contains(word)), "{output}");
-    folder.refuses(&format!("{line} --filter Nothing"), "Nothing");
+    assert!(code == 1 && output.contains("1 of 2 benchmarks is slower") && output.contains("30% longer"), "{output}");
+    printing("BenchmarkA 10 100 ns/op");
+    assert_eq!([folder.outcome(line).0, folder.outcome(&format!("{line} --allow-removed")).0], [3, 0]);
+    printing("BenchmarkA 10 100 furlongs/op");
+    assert!(folder.outcome(line).1.contains("furlongs"));
 }
 
 #[test]
-#[ignore = "builds criterion and divan; scripts/slow-checks runs it"]
-fn a_workspace_with_old_and_new_criterion_and_divan_is_taken_as_it_is() {
-    let criterion = "fn all(c: &mut criterion::Criterion) { c.bench_function(NAME, |b| b.iter(work::nap)); }
-        criterion::criterion_group!(group, all);
-        criterion::criterion_main!(group);";
-    let divan = "#[divan::bench]\nfn by_divan() { work::nap() }\nfn main() { divan::main() }";
-    let folder = Folder::new();
-    folder.write("Cargo.toml", "[workspace]\nresolver = '3'\nmembers = ['work', 'early', 'late', 'other']");
-    let package = |name: &str| format!("[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n");
-    for (name, dependency, source) in [
-        (
-            "early",
-            "criterion = { version = '0.4', default-features = false, features = ['cargo_bench_support'] }",
-            criterion,
-        ),
-        (
-            "late",
-            "criterion = { version = '>=0.7', default-features = false, features = ['cargo_bench_support'] }",
-            criterion,
-        ),
-        ("other", "divan = '0.1'", divan),
-    ] {
-        let rest = format!(
-            "[dev-dependencies]\nwork.path = '../work'\n{dependency}\n[features]\nmore = []\n[[bench]]\nname = '{name}'\nharness = false\nrequired-features = ['more']"
-        );
-        folder.write(&format!("{name}/Cargo.toml"), package(name) + &rest);
-        folder.write(&format!("{name}/src/lib.rs"), "#![deny(warnings)]\nfn unused() {}");
-        folder.write(&format!("{name}/benches/{name}.rs"), source.replace("NAME", &format!("\"{name} nap\"")));
-    }
-    let nap =
-        |micros: u32| format!("pub fn nap() {{ std::thread::sleep(std::time::Duration::from_micros({micros})) }}");
-    folder.write("work/Cargo.toml", package("work"));
-    folder.write("work/src/lib.rs", nap(200));
-    commit(&folder);
-    folder.write("work/src/lib.rs", nap(2000));
-    let (code, output) = folder.outcome("diff --quick --gate");
-    assert!(code == 1 && outcomes(&folder).len() == 3 && output.contains("slower in 3 of 3"), "{output}");
+fn two_builds_of_one_revision_are_compared_and_named() {
+    let folder = project();
+    let body = "printf(\"BenchmarkA 1 %d ns/op\\n\", TIME);";
+    folder.write("tool.c", tool(body));
+    folder.write("Makefile", "tool: tool.c\n\tcc -O2 -DTIME=$(TIME) -o tool tool.c\n");
+    folder.shell("git commit -qam second");
+    let (code, output) =
+        folder.outcome("diff --quick --build make --old-env TIME=200 --new-env TIME=100 --command ./tool --times go");
+    assert!(code == 0 && folder.ruling("results") == "merge" && output.contains("TIME=200"), "{output}");
+}
+
+#[test]
+fn a_build_without_optimisation_gets_no_pass_and_a_token_reaches_no_file() {
+    let folder = project();
+    folder.write("tool.c", tool("printf(\"%d\\n\", 42);"));
+    folder.shell("\"$LANEBENCH\" diff --quick --build 'API_TOKEN=hunter2hunter2 cc -o tool tool.c' --command ./tool");
+    assert_eq!(folder.ruling("results"), "cannot-tell");
+    assert_eq!(folder.shell("grep -rl hunter2 results; true"), "");
+}
+
+#[test]
+fn an_overlay_gives_old_the_new_benchmark() {
+    let folder = project();
+    folder.write("time.h", "#define TIME 200\n");
+    folder.shell("git add . && git commit -qm second");
+    folder.write("time.h", "#define TIME 100\n");
+    folder.write("tool.c", format!("#include \"time.h\"\n{}", tool("printf(\"BenchmarkNew 1 %d ns/op\\n\", TIME);")));
+    let (_, output) = folder.outcome("diff HEAD --quick --build make --command ./tool --times go --overlay tool.c");
+    assert!(folder.ruling("results") == "merge" && output.contains("2.00x as fast"), "{output}");
 }

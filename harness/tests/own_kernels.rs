@@ -86,7 +86,10 @@ fn a_mismatch_is_told_once_with_a_command_that_repeats_it() {
     folder.write("off.c", unpacker("if (count == 1024 && width > 4) out[9] += 1;"));
     let (code, output) =
         folder.outcome("run bit-unpack --quick --set bit_width=3,7,12 --set lookup=off --set rows=2k --kernel off.c");
-    assert!(code == 1 && output.contains("off over scalar: do not merge; it is wrong"), "{output}");
+    assert!(
+        code == 1 && output.contains("Do not merge off (against scalar): it fails or gives wrong results"),
+        "{output}"
+    );
     assert!(output.matches("to repeat it").count() == 1 && output.contains("neighbours from row 7"), "{output}");
     let repeat = output.split("to repeat it: lanebench ").nth(1).unwrap().trim();
     assert_eq!(folder.outcome(repeat).0, 1);

@@ -21,7 +21,7 @@ fn report_redraws_the_same_bytes_from_the_record_alone() {
     folder.run(SMALL);
     folder.write("copy/nullable-decode/record.json", folder.read(RECORD));
     folder.run("report copy");
-    assert!(folder.run("report copy --jira").starts_with("h3. IMPALA-15427, batch decoding"));
+    assert!(folder.run("report copy --jira").lines().next().unwrap().contains("IMPALA-15427 (batch decoding)"));
     for file in [
         "index.html",
         "nullable-decode/summary.csv",
@@ -44,7 +44,8 @@ fn a_record_repeats_its_run_and_holds_no_path() {
     ));
     let record = folder.read("out/mine/record.json");
     assert!(
-        record.contains("lanebench run mine.toml --quick --set rows=2k --seed 9\"") && !record.contains('/'),
+        record.contains("lanebench run ./mine.toml --quick --set rows=2k --seed 9\"")
+            && record.matches('/').count() == 1,
         "{record}"
     );
 }
@@ -66,6 +67,14 @@ fn a_version_2_record_opens_with_the_same_times() {
 }
 
 #[test]
+fn a_version_3_record_of_a_project_opens_with_the_same_times() {
+    let folder = Folder::new();
+    folder.write("old/diff/record.json", include_str!("fixtures/record-v3.json"));
+    assert!(folder.run("report old").contains("2.98x as fast"));
+    assert_eq!(folder.ruling("old"), "merge");
+}
+
+#[test]
 fn a_version_1_record_opens_whole_and_a_newer_one_is_refused() {
     let folder = Folder::new();
     folder.write("old/tag-width/record.json", VERSION_1);
@@ -73,7 +82,7 @@ fn a_version_1_record_opens_whole_and_a_newer_one_is_refused() {
     assert_same_times(&folder, "old/tag-width", include_str!("fixtures/summary-v1.csv"));
     assert!(folder.read("old/tag-width/report.md").contains("its intervals cover one process"));
     for (from, to, cause) in [
-        ("\"format_version\":1", "\"format_version\":4", "format version 4"),
+        ("\"format_version\":1", "\"format_version\":5", "format version 5"),
         ("\"items\":", "\"items\":0,\"was\":", "incomplete"),
         ("\"tag-width\"", "\"../up\"", "names a file"),
     ] {
@@ -240,7 +249,7 @@ fn ten_thousand_cases_give_charts_of_readable_size() {
     folder.edit(RECORD, "large/nullable-decode/record.json", |record| {
         let cell = |index: usize| {
             let mut cell = record["cells"][0].clone();
-            common::set_times(&mut cell, &[[100.0, 100.0, 50.0], [101.0, 100.0, 51.0]]);
+            common::set_times(&mut cell, &[[100.0, 100.0, 50.0], [101.0, 100.0, 51.0]].repeat(2));
             (cell["index"], cell["axes"]["tuple_width"]) = (index.into(), (8 + index / 100).into());
             cell["axes"]["null_ratio"] = ((index % 100) as f64 / 100.0).into();
             cell

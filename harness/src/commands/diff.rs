@@ -9,7 +9,6 @@ use crate::measure::site::Site;
 use crate::plan::project::{Flags, Project};
 use crate::plan::workshop::Workshop;
 use crate::plan::{Repository, Settings};
-use crate::privacy::without_secrets;
 use crate::text::command_line;
 use anyhow::{Context as _, Result, ensure};
 use lanebench_experiments::{Context, Isa};
@@ -82,7 +81,7 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
     let sides = project.sides(old, new)?;
     let sites = [Site::new(&sides[0], &workshop, &settings)?, Site::new(&sides[1], &workshop, &settings)?];
     let diff = Diff::new(&project, sites.each_ref(), None, &settings)?;
-    let command = command_line(&project.words(sides.each_ref(), &settings, &without_secrets));
+    let command = command_line(&project.words(sides.each_ref(), &settings, &str::to_string));
     let exit = judging.run(&[(&diff, None)])?;
     super::print_result(format!("To repeat it: cd {} && {command}", command_line(&[here.display().to_string()])))?;
     Ok(exit)

@@ -89,7 +89,8 @@ pub(super) fn tell_wrong(record: &Record, command: Option<&str>, out: &Path) -> 
         let wrong: Vec<_> = record.cases.iter().filter(|case| case.results[place].is_wrong()).collect();
         let Some(first) = wrong.first() else { continue };
         exit = Exit::Failed;
-        if place == CONTROL && record.is_ever_wrong(BASELINE) {
+        // A project's decision has said it all.
+        if place == CONTROL && record.is_ever_wrong(BASELINE) || record.project.is_some() {
             continue;
         }
         let saved = wrong_file(variant).map(|name| out.join(record.name()).join(name));

@@ -1,6 +1,6 @@
 //! The one loop: the judge says what is needed, a source measures it, and the journal keeps it.
 
-use crate::judge::sampling;
+use crate::judge::sampling::{self, Order};
 use crate::measure::process::OutOfTime;
 use crate::measure::{Request, Source};
 use crate::record::store::{Claimed, Journal};
@@ -8,6 +8,7 @@ use crate::record::{CaseRecord, Record};
 use crate::report;
 use anyhow::Result;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use std::collections::HashMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -79,9 +80,10 @@ fn sample(
                 if orders[0].is_further { "where the answer is open" } else { "every case" }
             ));
             let requests: Vec<Request> = orders.iter().map(|order| Request::new(record, order)).collect();
+            let by_index: HashMap<usize, &Order> = orders.iter().map(|order| (order.index, order)).collect();
             let mut started = Instant::now();
             sources[place].measure(&requests, deadline, &mut |mut part: CaseRecord| {
-                let order = orders.iter().find(|order| order.index == part.index).expect("it was ordered");
+                let order = by_index[&part.index];
                 let worker = &mut part.workers[0];
                 worker.is_further = order.is_further;
                 worker.only = order.only.clone();

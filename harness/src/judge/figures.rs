@@ -91,8 +91,7 @@ impl CaseRecord {
     pub(super) fn hides_slow_samples(&self, variant: usize) -> bool {
         let slow_calls = [variant, BASELINE].map(|variant| SlowCalls::of(self, variant));
         let logs = self.raw_log_ratios([variant, BASELINE], &slow_calls);
-        let lowered = outliers::without_accidents(logs.clone()).iter().zip(&logs).any(|(kept, raw)| kept < raw);
-        !slow_calls[0].are_its_own() && (lowered || slow_calls[0].are_suspected())
+        !slow_calls[0].are_its_own() && (outliers::has_slow_accident(&logs) || slow_calls[0].are_suspected())
     }
 
     /// The logarithm of each worker's median peak of memory.

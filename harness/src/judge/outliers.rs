@@ -23,22 +23,32 @@ fn middle(mut values: Vec<f64>) -> f64 {
     (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
 }
 
-/// Moves each accident to the nearest ordinary value. If more than one worker in eight is far out, they are no
-/// accidents, and all stay.
-pub(super) fn without_accidents(logs: Vec<f64>) -> Vec<f64> {
+/// The least and the greatest ordinary value, and how many are ordinary, if there are accidents. If more than one
+/// worker in eight is far out, they are no accidents.
+fn ordinary_range(logs: &[f64]) -> Option<(f64, f64, usize)> {
     if logs.len() < 4 {
-        return logs;
+        return None;
     }
-    let centre = middle(logs.clone());
+    let centre = middle(logs.to_vec());
     let usual = middle(logs.iter().map(|log| (log - centre).abs()).collect());
     let reach = LEAST_ACCIDENT.max(ACCIDENT_DEVIATIONS * usual);
     let ordinary: Vec<f64> = logs.iter().copied().filter(|log| (log - centre).abs() <= reach).collect();
-    if logs.len() - ordinary.len() > logs.len().div_ceil(8) {
-        return logs;
-    }
     let least = ordinary.iter().copied().fold(centre, f64::min);
     let most = ordinary.iter().copied().fold(centre, f64::max);
-    logs.into_iter().map(|log| log.clamp(least, most)).collect()
+    (1..=logs.len().div_ceil(8)).contains(&(logs.len() - ordinary.len())).then_some((least, most, ordinary.len()))
+}
+
+pub(super) fn has_slow_accident(logs: &[f64]) -> bool {
+    ordinary_range(logs).is_some_and(|(_, most, _)| logs.iter().any(|&log| log > most))
+}
+
+/// Moves each accident to the nearest ordinary value. All are then stretched about their mean, since fewer workers
+/// have told of the scatter than there seem to be.
+pub(super) fn without_accidents(logs: Vec<f64>) -> Vec<f64> {
+    let Some((least, most, ordinary)) = ordinary_range(&logs) else { return logs };
+    let moved_in: Vec<f64> = logs.iter().map(|log| log.clamp(least, most)).collect();
+    let [mean, stretch] = [average(&moved_in), (logs.len() - 1) as f64 / (ordinary - 1) as f64];
+    moved_in.iter().map(|log| mean + (log - mean) * stretch).collect()
 }
 
 /// Values whose mean is that of the middle three quarters, and whose scatter gives its error (Tukey and McLaughlin,

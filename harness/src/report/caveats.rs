@@ -63,8 +63,8 @@ fn explain_gap(gap: &Gap, is_excused: bool) -> String {
         Gap::Removed => "new has removed or renamed it. If that is meant, add --allow-removed".into(),
         Gap::Stopped { reason } => format!("it could not be timed to the end: {reason}"),
         Gap::NoWork => {
-            "one side's time is too short to be work, so the compiler has probably optimised the work away. \
-                        Pass the result to black_box or DoNotOptimize"
+            "one side does no work in its time, so the work was probably optimised away. Pass the result to \
+                        black_box or DoNotOptimize"
                 .into()
         }
         Gap::OtherWork { old, new } => format!(
@@ -143,7 +143,8 @@ fn cpu_cost(own: &Evidence<'_>) -> Option<String> {
         Some(format!("It keeps {after:.1} cores busy, and is judged by the wall clock. {cost}"))
     } else {
         let waiting = format!("It spends {:.0}% of its time waiting, which is counted. {cost}", 100.0 * (1.0 - after));
-        (after < 1.0 - NOTABLE_CPU_SHARE).then_some(waiting)
+        // On a busy machine, some of a short process's wait for a core goes unseen.
+        (after < 1.0 - NOTABLE_CPU_SHARE && own.record.busy_share().is_none()).then_some(waiting)
     }
 }
 

@@ -17,7 +17,11 @@ impl Estimate {
 
     /// A small, sharp change needs a third decimal.
     fn places(self) -> usize {
-        if self.value.ln().abs() < 0.02 && (1e-6..0.02).contains(&self.spread()) { 3 } else { 2 }
+        match self.value {
+            9.995.. => 1,
+            value if value.ln().abs() < 0.02 && (1e-6..0.02).contains(&self.spread()) => 3,
+            _ => 2,
+        }
     }
 
     pub(crate) fn show_value(self) -> String {
@@ -69,7 +73,7 @@ impl Change {
                 format!("{} less time", show_percent(1.0 - time.value)),
                 shares(1.0 - time.high, 1.0 - time.low),
             ),
-            Verdict::Same => ("shows", "no clear change".into(), around),
+            Verdict::Same => ("takes", "about the same time".into(), around),
             Verdict::MayLose | Verdict::MayGain => ("gives", "an unclear result".into(), around),
         };
         Self { verb, amount, interval }

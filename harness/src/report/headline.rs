@@ -30,6 +30,23 @@ impl Evidence<'_> {
     }
 }
 
+/// Why the only case supports no pass.
+fn cause(lack: Lack<'_>) -> &'static str {
+    match lack {
+        Lack::NotMeasured | Lack::FewWorkers => "the run ended too early",
+        Lack::Learnable => "the input is too short",
+        Lack::BaselineWrong => "the baseline gives wrong results",
+        Lack::Skipped(_) | Lack::Observed(Gap::Stopped { .. }) => "it could not be timed",
+        Lack::Observed(Gap::Added | Gap::Removed) => "only one side has the benchmark",
+        Lack::Observed(Gap::NoWork) => "the work seems to be optimised away",
+        Lack::Observed(Gap::OtherWork { .. } | Gap::OtherInput { .. }) => "the two sides do different work",
+        Lack::Observed(Gap::OtherProgram { .. }) => "the project's own code does not run",
+        Lack::Observed(Gap::OutsideState { .. }) => "one run can leave its work to the next",
+        Lack::Observed(Gap::LeavesWork | Gap::UntimedSetup) => "part of the work was not timed",
+        Lack::Observed(Gap::Unoptimised) => "the build is not optimised",
+    }
+}
+
 impl Decision<'_> {
     /// `IMPALA-15427 (batch decoding)`. A project's change needs no name.
     fn subject(&self) -> String {
@@ -77,8 +94,10 @@ impl Decision<'_> {
         let open = self.effects.iter().find(|effect| effect.verdict() == Verdict::MayLose);
         match open.map(|effect| &effect.scope) {
             _ if self.baseline_is_wrong() => "the baseline gives wrong results".into(),
-            _ if missing.contains(&Lack::Observed(&Gap::Unoptimised)) => "the build is not optimised".into(),
-            _ if self.asked() == 1 && !missing.is_empty() => "evidence is missing".into(),
+            _ if missing.contains(&Lack::Observed(&Gap::Unoptimised)) => {
+                cause(Lack::Observed(&Gap::Unoptimised)).into()
+            }
+            _ if self.asked() == 1 && !missing.is_empty() => cause(missing[0]).into(),
             _ if !missing.is_empty() => {
                 format!("{} not judged", some_of(missing.len(), self.asked(), self.noun(), ["was", "were"]))
             }

@@ -125,6 +125,9 @@ impl Decision<'_> {
             Quantity::Output => {
                 format!("{}: {amounts}.", phrase(&["Its output is", &share, ["smaller", "larger"][more], &place]))
             }
+            Quantity::Memory if after >= 2.0 * before && before > 0.0 => {
+                format!("{}: {amounts}.", phrase(&["It needs", &show_ratio(after / before), "the memory", &place]))
+            }
             Quantity::Memory => {
                 format!("{}: {amounts}.", phrase(&["It needs", &share, ["less memory", "more memory"][more], &place]))
             }

@@ -60,6 +60,12 @@ impl Folder {
         String::from_utf8(output.stdout).unwrap()
     }
 
+    /// Makes it a repository, whose first commit has all its files.
+    pub fn commit(&self) {
+        self.write(".gitignore", "results\ntarget\n");
+        self.shell("git init -q -b main && git add . && git commit -qm first");
+    }
+
     /// That of the first decision.
     pub fn ruling(&self, folder: &str) -> String {
         let decisions: serde_json::Value =

@@ -18,6 +18,9 @@ use std::time::Instant;
 const PLANTED: &str = include_str!("planted.c");
 /// Small enough that 1% counts.
 const KEEN_THRESHOLD: f64 = 0.002;
+/// The planted kernel takes about 0.5 ms over the first number of values, and 7 ms over the second.
+const PLANTED_VALUES: [usize; 2] = [125_000, 1_750_000];
+const FIRST_RUNS: u64 = 10;
 
 fn settings(seed: u64, quick: bool) -> Settings {
     Settings::new(Context { seed, ..Context::default() }, quick, Isa::Avx512)
@@ -144,19 +147,19 @@ fn rerun_checks(full: bool, scratch: &Scratch) -> Result<[Check; 3]> {
 }
 
 /// The ruling on a loaded kernel with `extra` hundredths more work, and the seconds from its source to that ruling.
-fn judge_planted(extra: usize, seed: u64, scratch: &Scratch) -> Result<(Ruling, f64)> {
+fn judge_planted(values: usize, extra: usize, seed: u64, scratch: &Scratch) -> Result<(Ruling, f64)> {
     let started = Instant::now();
     let source = scratch.path().join("planted.c");
     std::fs::write(&source, PLANTED)?;
     let recipe = |name: &str, extra: usize| Recipe {
         name: name.into(),
         sources: vec![source.display().to_string()],
-        flags: vec![format!("-DEXTRA={extra}")],
+        flags: vec![format!("-DEXTRA={extra}"), format!("-DSALT={}", if name == "new" { 5 } else { 3 })],
         ..Recipe::default()
     };
     let definition = Definition {
         workload: "custom".into(),
-        axes: lanebench_experiments::Filter([("count".into(), vec![100_000.into()])].into()),
+        axes: lanebench_experiments::Filter([("count".into(), vec![values.into()])].into()),
         custom: Some(Custom { code: recipe("", 0), output: "u64".into(), ..Custom::default() }),
         kernels: vec![recipe("old", 0), recipe("new", extra)],
         ..Definition::default()
@@ -167,9 +170,9 @@ fn judge_planted(extra: usize, seed: u64, scratch: &Scratch) -> Result<(Ruling, 
     Ok((decide(&[&records[0]])[0].ruling, started.elapsed().as_secs_f64()))
 }
 
-fn planted_checks(trials: usize, scratch: &Scratch) -> Result<[Check; 2]> {
+fn planted_checks(values: usize, trials: usize, scratch: &Scratch) -> Result<[Check; 2]> {
     let runs = |extra, count: usize| {
-        (0..count as u64).map(|seed| judge_planted(extra, seed, scratch)).collect::<Result<Vec<_>>>()
+        (0..count as u64).map(|seed| judge_planted(values, extra, seed, scratch)).collect::<Result<Vec<_>>>()
     };
     let slowed = runs(1, trials)?;
     let found = slowed.iter().filter(|(ruling, _)| *ruling == Ruling::DoNotMerge).count();
@@ -181,7 +184,7 @@ fn planted_checks(trials: usize, scratch: &Scratch) -> Result<[Check; 2]> {
         (
             "Power",
             format!(
-                "1% more work was found in {found} of {trials} runs, in {seconds:.1} s each, at --threshold {KEEN_THRESHOLD}"
+                "1% more work on {values} values was found in {found} of {trials} runs, in {seconds:.1} s each, at --threshold {KEEN_THRESHOLD}"
             ),
             found * 10 < trials * 9,
             "small changes will be missed".into(),
@@ -189,7 +192,7 @@ fn planted_checks(trials: usize, scratch: &Scratch) -> Result<[Check; 2]> {
         (
             "False verdicts",
             format!(
-                "identical code was called different in {alarms} of {trials} such runs; {} could not tell",
+                "equal work in other machine code was called different in {alarms} of {trials} such runs; {} could not tell",
                 count(&[Ruling::CannotTell])
             ),
             alarms * 20 > trials,
@@ -198,35 +201,41 @@ fn planted_checks(trials: usize, scratch: &Scratch) -> Result<[Check; 2]> {
     ])
 }
 
-/// The README's first command, with five seeds.
-fn first_run_check() -> Result<Check> {
-    let mut rulings: indexmap::IndexMap<String, Vec<Ruling>> = indexmap::IndexMap::new();
+/// The README's first command, with a seed for each run.
+fn first_run_checks() -> Result<Vec<Check>> {
+    let mut rulings: indexmap::IndexMap<String, Vec<(Ruling, bool)>> = indexmap::IndexMap::new();
     let started = Instant::now();
-    for seed in 1..=5 {
+    for seed in 1..=FIRST_RUNS {
         let scratch = Scratch::new()?;
         let sweeps = HEADLINE.iter().map(|name| sweep(name, &[], &[], settings(seed, true), &scratch));
         let records = run(&sweeps.collect::<Result<Vec<_>>>()?)?;
         for decision in decide(&records.iter().collect::<Vec<_>>()) {
-            rulings.entry(decision.proposal.into()).or_default().push(decision.ruling);
+            rulings
+                .entry(decision.proposal.into())
+                .or_default()
+                .push((decision.ruling, decision.close_call().is_some()));
         }
     }
-    let tell = |(ticket, own): (&String, &Vec<Ruling>)| {
-        format!("{ticket} {}", serde_json::json!(own).to_string().replace('"', ""))
+    let seconds = started.elapsed().as_secs_f64() / FIRST_RUNS as f64;
+    let check = |(ticket, own): (String, Vec<(Ruling, bool)>)| {
+        let show = |&(ruling, is_close): &(Ruling, bool)| {
+            serde_json::json!(ruling).to_string().replace('"', "") + if is_close { " (close)" } else { "" }
+        };
+        let differ = own.iter().any(|(ruling, _)| *ruling != own[0].0);
+        let is_trouble = own.iter().any(|&(ruling, is_close)| ruling == Ruling::CannotTell || differ && !is_close);
+        let found =
+            format!("{ticket}, in {seconds:.0} s a run: {}", own.iter().map(show).collect::<Vec<_>>().join(", "));
+        ("First runs", found, is_trouble, "a quick run is not enough here".into())
     };
-    let found = format!(
-        "{}; {:.0} s each",
-        rulings.iter().map(tell).collect::<Vec<_>>().join(", "),
-        started.elapsed().as_secs_f64() / 5.0
-    );
-    let differ =
-        rulings.values().any(|own| own.iter().any(|ruling| *ruling != own[0] || *ruling == Ruling::CannotTell));
-    Ok(("First runs", found, differ, "a quick run is not enough here".into()))
+    Ok(rulings.into_iter().map(check).collect())
 }
 
 pub(super) fn checks(trials: usize, full: bool) -> Result<Vec<Check>> {
     let scratch = &Scratch::new()?;
     let mut checks = Vec::from(rerun_checks(full, scratch)?);
-    checks.extend(planted_checks(if full { trials.max(20) } else { trials }, scratch)?);
+    for &values in &PLANTED_VALUES[..if full { 2 } else { 1 }] {
+        checks.extend(planted_checks(values, if full { trials.max(10) } else { trials }, scratch)?);
+    }
     if full {
         let table = run(&[sweep(
             "store-sales",
@@ -235,8 +244,8 @@ pub(super) fn checks(trials: usize, full: bool) -> Result<Vec<Check>> {
             settings(1, false),
             scratch,
         )?])?;
-        checks
-            .extend([width_check("Whole table", "all of store_sales", &speedups(&table[0]), 0.05), first_run_check()?]);
+        checks.push(width_check("Whole table", "all of store_sales", &speedups(&table[0]), 0.05));
+        checks.extend(first_run_checks()?);
     }
     Ok(checks)
 }

@@ -61,7 +61,7 @@ impl Expected {
     pub(super) fn notes(&self, root: &Path) -> Vec<String> {
         let files = self.answer.files.len() - self.unsteady.len();
         let compared = match (self.answer.output.1, files) {
-            (0, 0) => "the command prints nothing and writes no steady file, so its results were not checked".into(),
+            (0, 0) => "the command gives no output to compare, so its results were not checked".into(),
             (_, 0) => "its output and exit status were compared in every run".into(),
             _ => format!(
                 "its output, its exit status and the {} that it writes were compared in every run",

@@ -13,7 +13,6 @@ use crate::measure::site::Site;
 use crate::plan::project::{NEW, OLD};
 use crate::record::{CaseRecord, Gap};
 use anyhow::Result;
-use lanebench_plots::format_number;
 use std::time::{Duration, Instant};
 
 /// The lengths of a short turn, in the order in which they are tried.
@@ -98,7 +97,7 @@ impl Calibrated {
     /// What the two sides' turns say against a pass.
     fn gaps(&self) -> impl Iterator<Item = Gap> + use<> {
         let [old, new] = &self.last;
-        let show = |(amount, thing): &(f64, String)| format!("{} {thing}s", format_number(*amount));
+        let show = |(amount, thing): &(f64, String)| format!("{amount:.0} {thing}s");
         let differs =
             |(old, new): &(&(f64, String), &(f64, String))| old.1 != new.1 || (old.0 / new.0).ln().abs() > SAME_WORK;
         let amounts = old.work.as_ref().zip(new.work.as_ref()).filter(differs).map(|(old, new)| [old, new].map(show));

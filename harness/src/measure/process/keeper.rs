@@ -15,8 +15,11 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-/// How often the descendants' waits are read. One that ends takes at most this much of its wait with it.
-const READ_EVERY: Duration = Duration::from_millis(20);
+/// A grandchild that ends takes with it all of its wait that has not been read yet. So the waits are read each time
+/// that the run has grown by a part in this many,
+const READS_IN_A_RUN: u32 = 24;
+/// but never more often or less often than this.
+const READ_EVERY: (Duration, Duration) = (Duration::from_millis(2), Duration::from_millis(20));
 /// While they are being ended, they may still be starting others.
 const KILL_EVERY: Duration = Duration::from_millis(2);
 
@@ -70,8 +73,9 @@ impl Family {
 
     /// Reads their waits until lanebench says to stop, or is gone.
     fn attend(&self, mut line: &UnixStream) {
-        let _ = line.set_read_timeout(Some(READ_EVERY));
+        let started = Instant::now();
         while !self.is_ending.load(SeqCst) {
+            let _ = line.set_read_timeout(Some((started.elapsed() / READS_IN_A_RUN).clamp(READ_EVERY.0, READ_EVERY.1)));
             match line.read(&mut [0]) {
                 Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
                     self.taken.lock().expect("no holder panics").update(&descendants());

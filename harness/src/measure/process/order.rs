@@ -45,9 +45,12 @@ impl Launch {
         Self { program: program.as_ref().into(), ..Self::default() }
     }
 
-    /// A user's own command line.
+    /// A user's own command line. A lone program takes the shell's place, so that all its waits can be read at its end.
     pub(crate) fn shell(line: &str) -> Self {
-        Self::new("sh").args(["-c", line])
+        let first = line.split_whitespace().next().unwrap_or_default();
+        let is_compound = line.replace(">&", "").contains([';', '&', '|', '(', '\n']);
+        let is_lone = first.contains('/') && !first.contains(['=', '<', '>']) && !is_compound;
+        Self::new("sh").args(["-c", &if is_lone { format!("exec {line}") } else { line.into() }])
     }
 
     pub(crate) fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {

@@ -133,7 +133,11 @@ impl Candidate<'_> {
             None => (failed, failure.reason, "\nit was right there in a fresh process, so earlier calls matter"),
         };
         let remark = if test.remark.is_empty() { String::new() } else { format!(" ({})", test.remark) };
-        let settings = listed(&Words::default().phrases(&test.case, test.case.0.keys()));
+        let settings = {
+            let mut words = Words::default();
+            words.add_built_in(&test.case.0.keys().map(String::as_str).collect::<Vec<_>>());
+            listed(&words.phrases(&test.case, test.case.0.keys()))
+        };
         let failure = format!("in a check with {settings}{remark}: {reason}{doubt}");
         Ok(ContractRecord { failure: Some(failure), saved: test.saved.clone(), ..ContractRecord::default() })
     }

@@ -146,9 +146,7 @@ impl<'w> Project<'w> {
             programs.push(Program {
                 name: public_from(self.root(), line),
                 way: times.cloned().map_or(Way::Command, Way::Prints),
-                launch: Launch::new("sh")
-                    .args(["-c".into(), self.workshop.redirection.apply(line.as_ref())])
-                    .within(&tree),
+                launch: Launch::shell(&self.workshop.redirection.apply(line.as_ref()).to_string_lossy()).within(&tree),
             });
         }
         Ok(programs)

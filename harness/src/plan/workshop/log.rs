@@ -24,8 +24,11 @@ const FRAMEWORK_HEADERS: [&str; 6] = [
 enum Role {
     /// Running it again is all that a change to its input needs.
     Compiler,
-    /// Cargo and rustc, which between them know exactly what to redo, and a plain renaming.
-    Exact,
+    /// Between them, these two know exactly what to redo.
+    Cargo,
+    Rustc,
+    /// It gives a file another name.
+    Move,
     /// It may have drawn any conclusion from what it read, as `make` does from a Makefile.
     Other,
 }
@@ -127,7 +130,9 @@ impl Log {
                     .as_bytes(),
                 ),
                 role: match () {
-                    _ if first.is_move() || compilers::is_rustc(first) || first.name() == "cargo" => Role::Exact,
+                    _ if first.is_move() => Role::Move,
+                    _ if first.name() == "cargo" => Role::Cargo,
+                    _ if compilers::is_rustc(first) => Role::Rustc,
                     _ if compilers::is_compiler(first) => Role::Compiler,
                     _ => Role::Other,
                 },
@@ -194,11 +199,23 @@ impl Log {
         self.tasks.iter().all(|task| task.role != Role::Other || task.reads.is_disjoint(&ids))
     }
 
+    /// The paths that got new content. Cargo links each program to its public name on every run, which changes nothing.
+    fn made_anew(&self, changed: &BTreeSet<&Path>) -> BTreeSet<&Path> {
+        let mut made: BTreeSet<&Path> = BTreeSet::new();
+        for task in self.tasks.iter().filter(|task| task.role != Role::Cargo) {
+            let is_old = |id: &PathId| !made.contains(&*self.paths[*id]) && !changed.contains(&*self.paths[*id]);
+            if task.role != Role::Move || task.reads.is_empty() || !task.reads.iter().all(is_old) {
+                made.extend(task.writes.iter().map(|&id| &*self.paths[id]));
+            }
+        }
+        made
+    }
+
     /// Whether `later`, a log of the next run alone, repeated every task that had used one of the `changed` files, or
     /// machine code that it made anew. A Makefile that lacks a dependency does not.
     pub(super) fn is_redone_by(&self, later: &Self, changed: &BTreeSet<&Path>) -> bool {
         let repeated: HashSet<&String> = later.tasks.iter().map(|task| &task.key).collect();
-        let rewritten = self.ids(later.tasks.iter().flat_map(|task| &task.writes).map(|&id| &*later.paths[id]));
+        let rewritten = self.ids(later.made_anew(changed).into_iter());
         let changed = self.ids(changed.iter().copied());
         let is_stale = |task: &&Task| {
             let matters = |id: &PathId| task.role == Role::Compiler || self.code.contains(id);
@@ -208,7 +225,7 @@ impl Log {
         };
         self.tasks
             .iter()
-            .filter(|task| task.role != Role::Exact)
+            .filter(|task| matches!(task.role, Role::Compiler | Role::Other))
             .filter(is_stale)
             .all(|task| repeated.contains(&task.key))
     }

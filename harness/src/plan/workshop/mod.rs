@@ -229,7 +229,14 @@ impl Workshop {
     /// The kept builds of this setting that still hold.
     fn candidates(&self, setting: &str) -> Vec<Build> {
         let builds = by_last_use(&self.folder.join("builds")).into_iter().filter_map(Build::load);
-        let holds = |build: &Build| build.manifest.log.as_ref().is_none_or(|log| log.changed_outside().is_none());
+        let holds = |build: &Build| {
+            let changed = build.manifest.log.as_ref().and_then(Log::changed_outside);
+            if let Some(path) = changed {
+                crate::tell(&format!("an earlier build is out of date, since {} has changed", path.display()));
+                build.discard();
+            }
+            changed.is_none()
+        };
         builds.filter(|build| build.manifest.setting == setting).filter(holds).collect()
     }
 

@@ -20,9 +20,11 @@ fn expanded(arguments: &[OsString], folder: &Path) -> Vec<OsString> {
     arguments.iter().flat_map(expand).collect()
 }
 
-/// The linker's arguments, where each object and each temporary file is a link or a copy in `store`.
+/// The linker's arguments, where each object and each temporary file is a link or a copy in `store`, which lies two
+/// folders below the one that the build runs in.
 pub(super) fn keep(arguments: &[OsString], folder: &Path, store: &Path) -> Option<Vec<OsString>> {
     let mut words = expanded(arguments, folder);
+    let stage = store.ancestors().nth(2)?;
     fs::create_dir_all(store).ok()?;
     for place in 1..words.len() {
         let Some(word) = words[place].to_str().filter(|_| words[place - 1] != "-o") else { continue };
@@ -30,8 +32,9 @@ pub(super) fn keep(arguments: &[OsString], folder: &Path, store: &Path) -> Optio
         let path = folder.join(name);
         let is_temporary = path.starts_with(std::env::temp_dir()) && !path.starts_with(folder)
             || path.parent().is_some_and(|parent| crate::text::file_name(parent).starts_with("rustc"));
-        let is_object = path.extension().is_some_and(|ending| ending == "o");
-        if path.is_file() && (is_object || is_temporary) {
+        // One of the system's stays as it is, and another link to it would look like a change.
+        let is_own_object = path.extension().is_some_and(|ending| ending == "o") && path.starts_with(stage);
+        if path.is_file() && (is_own_object || is_temporary) {
             let kept = store.join(place.to_string()).join(path.file_name()?);
             fs::create_dir_all(kept.parent()?).ok()?;
             fs::hard_link(&path, &kept).or_else(|_| fs::copy(&path, &kept).map(drop)).ok()?;

@@ -1,6 +1,8 @@
 //! The commands and their help.
 
-use crate::commands::{Exit, compare, decode, diff, doctor, explain, inspect, list, new, report, reproduce, run};
+use crate::commands::{
+    Exit, bisect, compare, decode, diff, doctor, explain, inspect, list, new, report, reproduce, run,
+};
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::Write;
 
@@ -12,6 +14,8 @@ use std::io::Write;
     after_help = "Examples:
   lanebench run --quick
   lanebench diff main --gate
+  lanebench explain results/
+  lanebench bisect v1.2
   lanebench run nullable-decode --set null_ratio=4%,30% --variants forward,avx2
   lanebench run scatter --kernel old=scatter.cc@main --kernel new=scatter.cc --baseline old --gate
   lanebench run parquet-file --input sales.parquet
@@ -45,12 +49,25 @@ pub(crate) enum Command {
     /// Judge a project's own benchmarks at two git revisions
     #[command(after_help = "Examples:
   lanebench diff
-  lanebench diff v1.2 v1.3 --filter decode --gate
+  lanebench diff v1.2..v1.3 -p parquet --bench arrow_reader --filter decode --gate
   lanebench diff main --build 'cmake -B b -DCMAKE_BUILD_TYPE=Release && cmake --build b' --exe b/bench
-  lanebench diff main --build make --command './tool data.csv'")]
+  lanebench diff main --build make --command './tool data.csv'
+  lanebench diff main --build make --command ./bench --times go
+  lanebench diff --build make --old-env CXX=g++ --new-env CXX=clang++ --exe bench
+  lanebench diff main --overlay benches/new_case.rs")]
     Diff(diff::Arguments),
-    /// Show why one variant beats another in one case: events, and the hottest loop
-    #[command(after_help = "Example:\n  lanebench explain nullable-decode --set null_ratio=4% --variants forward,avx2")]
+    /// Find the commit that made a project's benchmarks slower, and explain it
+    #[command(after_help = "Examples:
+  lanebench bisect v1.2 --bench decode
+  lanebench bisect v1.2 v1.3 --build make --exe bench --quick
+
+It exits 0 when it names a culprit or shows that BAD is not slower, and 3 when a range of commits is left.")]
+    Bisect(bisect::Arguments),
+    /// Show which functions and instructions made the difference, in a diff's results or between two kernels
+    #[command(after_help = "Examples:
+  lanebench explain results/
+  lanebench explain results/ --filter decode
+  lanebench explain nullable-decode --set null_ratio=4% --variants forward,avx2")]
     Explain(explain::Arguments),
     /// Rebuild summaries, charts and reports from records, and merge shards
     #[command(after_help = "Examples:\n  lanebench report results --jira\n  lanebench report shard-* --out merged")]
@@ -88,6 +105,7 @@ impl Command {
             Self::Run(arguments) => return run::execute(&arguments),
             Self::Reproduce(arguments) => return reproduce::execute(&arguments),
             Self::Diff(arguments) => return diff::execute(&arguments),
+            Self::Bisect(arguments) => return bisect::execute(&arguments),
             Self::List(arguments) => list::execute(&arguments)?,
             Self::Report(arguments) => report::execute(&arguments)?,
             Self::Compare(arguments) => return compare::execute(&arguments),

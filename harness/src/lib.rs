@@ -4,8 +4,8 @@
 
 mod cli;
 mod commands;
+mod explain;
 mod files;
-mod inspection;
 mod judge;
 mod machine;
 mod measure;

@@ -18,10 +18,10 @@ use std::time::Duration;
 pub(crate) struct Judging {
     /// Where results go; an earlier one is moved aside
     #[arg(long, value_name = "DIR", default_value = "results")]
-    out: PathBuf,
+    pub(super) out: PathBuf,
     /// Go on from what an interrupted run measured
     #[arg(long)]
-    resume: bool,
+    pub(super) resume: bool,
     /// Exit 1 for a ruling of trade-off or do-not-merge, and 3 for cannot-tell
     #[arg(long)]
     pub(super) gate: bool,
@@ -53,14 +53,14 @@ impl Judging {
     }
 
     /// Measures, decides and tells. Each source may come with the command that repeats it.
-    pub(super) fn run(&self, sources: &[(&dyn Source, Option<&str>)]) -> Result<Exit> {
-        let records = session::run_into(
+    pub(super) fn run(&self, sources: &[(&dyn Source, Option<&str>)]) -> Result<(Exit, Vec<Record>)> {
+        let measured = session::run_into(
             &self.out,
             &sources.iter().map(|(source, _)| *source).collect::<Vec<_>>(),
             self.resume,
             self.time_limit(),
         )?;
-        let records: Vec<&Record> = records.iter().collect();
+        let records: Vec<&Record> = measured.iter().collect();
         let printed = print_result(terminal::summary(&records, &self.out, self.verbose));
         let wrong =
             records.iter().zip(sources).map(|(record, (_, command))| tell_wrong(record, *command, &self.out)).max();
@@ -70,6 +70,7 @@ impl Judging {
         } else if rulings.is_empty() {
             rulings.push((Ruling::CannotTell, vec!["no chosen candidate was timed beside the baseline".into()]));
         }
-        if self.gate { gate(&rulings) } else { wrong.unwrap_or(Exit::Done) }.unless(printed)
+        let exit = if self.gate { gate(&rulings) } else { wrong.unwrap_or(Exit::Done) };
+        Ok((exit.unless(printed)?, measured))
     }
 }

@@ -1,5 +1,6 @@
 //! A file per command.
 
+pub(crate) mod bisect;
 pub(crate) mod compare;
 pub(crate) mod decode;
 pub(crate) mod diff;

@@ -32,5 +32,5 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
         arguments.selection.propose_for_gate(&mut selected);
     }
     let sources: Vec<_> = selected.iter().map(|own| (&own.sweep as &dyn Source, Some(&own.command[..]))).collect();
-    arguments.judging.run(&sources)
+    Ok(arguments.judging.run(&sources)?.0)
 }

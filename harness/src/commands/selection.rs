@@ -148,6 +148,13 @@ fn knows(definition: &Definition, name: &str) -> bool {
 }
 
 impl Selection {
+    /// The folder of results that it names in place of an experiment, if it does.
+    pub(super) fn folder(&self) -> Option<&std::path::Path> {
+        let [name] = &self.experiments[..] else { return None };
+        let path = std::path::Path::new(name);
+        (path.is_dir() && (name.contains('/') || Definition::built_in(name).is_err())).then_some(path)
+    }
+
     pub(super) fn settings(&self) -> Settings {
         let context =
             Context { seed: self.seed, input: self.input.clone(), build: self.build.clone(), ..Context::default() };

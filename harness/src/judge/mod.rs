@@ -2,6 +2,7 @@
 //! file or process.
 
 pub(crate) mod across;
+pub(crate) mod bisection;
 pub(crate) mod claims;
 pub(crate) mod coverage;
 pub(crate) mod decision;

@@ -50,7 +50,7 @@ pub(crate) trait Source {
 }
 
 /// Five digits at least, and no more than are useful.
-fn rounded(nanoseconds: f64) -> f64 {
+pub(crate) fn rounded(nanoseconds: f64) -> f64 {
     let scale = 10_f64.powi(5 - nanoseconds.max(1e-3).log10().ceil() as i32).max(1.0);
     (nanoseconds * scale).round().max(1.0) / scale
 }

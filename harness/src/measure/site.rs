@@ -1,5 +1,6 @@
 //! Where one side's programs run: a copy of its build that looks the same to each of them.
 
+use super::process::samples::{Samples, Sampling};
 use super::process::trace::Trace;
 use super::process::{Ended, Heard, Launch, Patience, Running};
 use crate::files;
@@ -58,6 +59,8 @@ pub(crate) struct Site<'a> {
     live: Cell<usize>,
     /// While its processes are watched, the trace of each that has ended.
     pub(super) traces: RefCell<Option<Vec<Option<Trace>>>>,
+    /// While its processes are sampled, how, and what those that have ended gave.
+    pub(super) sampling: RefCell<Option<(Sampling, Samples)>>,
     pub(crate) patience: Cell<Patience>,
 }
 
@@ -78,6 +81,7 @@ impl<'a> Site<'a> {
             is_dirty: Cell::new(false),
             live: Cell::new(0),
             traces: RefCell::new(None),
+            sampling: RefCell::new(None),
             patience: Cell::new(Patience { timeout, deadline: None }),
         })
     }
@@ -213,6 +217,7 @@ impl<'a> Site<'a> {
             environment: [ours.environment, self.side.environment.clone(), launch.environment.clone()].concat(),
             core: cores::fast(cores::allowed()).first().copied(),
             watch: self.traces.borrow().is_some().then(|| self.workshop.redirection.watch.clone()),
+            sampling: self.sampling.borrow().as_ref().map(|(sampling, _)| sampling.clone()),
             ..launch
         }
         .start(&self.workshop.scratch, None)?;
@@ -225,6 +230,9 @@ impl<'a> Site<'a> {
         self.live.set(self.live.get() - 1);
         let mut ended = running.finish(heard)?;
         self.traces.borrow_mut().iter_mut().for_each(|traces| traces.push(ended.trace.take()));
+        if let Some(((_, all), samples)) = self.sampling.borrow_mut().as_mut().zip(ended.samples.take()) {
+            all.add(samples);
+        }
         Ok(ended)
     }
 
@@ -233,5 +241,12 @@ impl<'a> Site<'a> {
         let running = self.start(launch)?;
         let heard = running.listen(None, self.patience.get(), &mut |_| {})?;
         self.finish(running, heard)
+    }
+}
+
+impl Drop for Site<'_> {
+    fn drop(&mut self) {
+        let _ = self.workshop.put_on_stage(None);
+        let _ = files::remove(&self.folder);
     }
 }

@@ -2,6 +2,7 @@
 
 use super::tools::{bytes_of, output_of};
 use anyhow::{Context, Result, anyhow, ensure};
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
@@ -117,6 +118,21 @@ impl Repository {
             exported.with_context(|| format!("the submodule {path} lacks its commit {own:.12}; fetch it there"))?;
         }
         Ok(())
+    }
+
+    /// A line of descent from `good` to `bad`, both included, by first parents wherever those lead to `good`.
+    pub(crate) fn line_of_descent(&self, good: &str, bad: &str) -> Result<Vec<String>> {
+        let listed = self.ask(&["rev-list", "--ancestry-path", "--parents", &format!("{good}..{bad}")])?;
+        let parents: HashMap<&str, &str> = listed.lines().filter_map(|line| line.split_once(' ')).collect();
+        let leads_on = |parent: &&str| *parent == good || parents.contains_key(parent);
+        let ancestors = std::iter::successors(Some(bad), |commit| parents.get(commit)?.split(' ').find(leads_on));
+        let mut line: Vec<String> = ancestors.map(String::from).collect();
+        line.reverse();
+        if line[0] != good {
+            let remedy = format!("start from where they part: git merge-base {good:.12} {bad:.12}");
+            return Err(self.with_remedy(format!("{good:.12} is not an ancestor of {bad:.12}"), &remedy));
+        }
+        Ok(line)
     }
 
     /// The first line of a commit's message.

@@ -1,6 +1,7 @@
 //! What the workers measured in one case.
 
 use super::Gap;
+use super::explanation::Explanation;
 use lanebench_experiments::{Case, Metrics, Refusal};
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -32,6 +33,9 @@ pub(crate) struct CaseRecord {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[serde(rename = "prelude")]
     pub(crate) prior_work: Option<[String; 2]>,
+    /// What `explain` has found.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) explanation: Option<Box<Explanation>>,
     /// In the order of their samples.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) workers: Vec<WorkerRecord>,
@@ -146,6 +150,11 @@ impl Measured {
 }
 
 impl CaseRecord {
+    /// Its name, if it is one of a project's benchmarks.
+    pub(crate) fn benchmark(&self) -> String {
+        self.axes.0.get(super::BENCHMARK).map(ToString::to_string).unwrap_or_default()
+    }
+
     pub(crate) fn is_timed(&self, variant: usize) -> bool {
         self.results[variant].samples().is_some()
     }

@@ -1,6 +1,8 @@
 //! The record: all that a run measured. Summaries, charts and reports are functions of it alone.
 
+pub(crate) mod bisection;
 mod case;
+pub(crate) mod explanation;
 mod gap;
 mod migrate;
 mod project;

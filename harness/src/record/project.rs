@@ -23,6 +23,8 @@ pub(crate) struct ProjectRecord {
 pub(crate) struct SideRecord {
     /// The first line of its commit's message.
     pub(crate) subject: String,
+    /// A digest of its source files.
+    pub(crate) sources: String,
     /// Each compiler that was seen to make its programs, with the flags that bear on speed.
     pub(crate) compilers: Vec<String>,
     /// Its build command, if the other side has another.

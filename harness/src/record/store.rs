@@ -165,6 +165,16 @@ impl Claimed {
     }
 }
 
+/// Replaces a finished record by one that holds more, such as an explanation.
+pub(crate) fn amend(claimed: &Claimed, record: &Record) -> Result<()> {
+    ensure!(
+        !claimed.folder.join(JOURNAL).exists(),
+        "the run in {} is not finished; {RESUMABLE}",
+        claimed.folder.display()
+    );
+    write_file(&claimed.folder.join(RECORD), &record.to_json()?)
+}
+
 pub(crate) struct Journal {
     file: File,
     path: PathBuf,

@@ -1,7 +1,7 @@
 //! A decision as a comment for a ticket or a pull request, which stands alone and is posted as it is.
 
 use super::table::{Table, jira, markdown};
-use super::{evidence, project, sentences, tables, warnings};
+use super::{evidence, explanation, project, sentences, tables, warnings};
 use crate::judge::decision::{Decision, decide};
 use crate::judge::rule::Ruling;
 use crate::record::Record;
@@ -90,6 +90,7 @@ impl Comment {
         let noun = decision.noun();
         comment.facts.insert(0, format!("The gate {gate}. A change counts from {threshold}% in a mean, and from {tolerance}% in one {noun} among many. Ranges in brackets are 95% confidence intervals."));
         if records[0].project.is_some() {
+            comment.reasons.splice(0..0, explanation::first_lines(records[0]));
             comment.opening = Some((project::opening(records[0]), evidence::moved_table(decision)));
         } else {
             comment.tables = vec![

@@ -1,5 +1,6 @@
 //! Everything that follows from a record: words, tables, charts and the files that hold them.
 
+pub(crate) mod bisection;
 mod caveats;
 pub(crate) mod change;
 pub(crate) mod chart_table;
@@ -7,6 +8,7 @@ pub(crate) mod charts;
 pub(crate) mod comment;
 mod csv;
 mod evidence;
+pub(crate) mod explanation;
 mod headline;
 pub(crate) mod intervals;
 pub(crate) mod page;
@@ -21,6 +23,7 @@ pub(crate) mod warnings;
 mod wording;
 
 use crate::judge::decision::{Decision, decide};
+use crate::record::bisection::Bisection;
 use crate::record::store::{self, write_file};
 use crate::record::{BASELINE, Record, VariantRecord};
 use crate::text::{file_name, printable};
@@ -69,6 +72,9 @@ pub(crate) fn write_files(record: &Record, folder: &Path) -> Result<()> {
     write_file(&folder.join("summary.csv"), &csv::summary(record)?)?;
     write_file(&folder.join("report.md"), &page.to_markdown(record))?;
     write_file(&folder.join("report.jira"), &comment::comments(&[record], Markup::Jira))?;
+    if record.cases.iter().any(|case| case.explanation.is_some()) {
+        write_file(&folder.join("explain.json"), &explanation::to_json(record)?)?;
+    }
     for variant in &record.variants {
         if let Some((name, contract)) = wrong_file(variant).zip(variant.contract.as_ref()) {
             let repeat = format!("To repeat it: {}", record.command);
@@ -110,5 +116,7 @@ pub(crate) fn write_index(out: &Path) -> Result<()> {
         }
     }
     write_file(&out.join(DECISIONS), &decisions_json(&results.iter().map(|(_, record)| record).collect::<Vec<_>>())?)?;
-    write_file(&out.join(INDEX), &page::index(&results)?)
+    // A later `diff` into the same folder leaves the bisection behind.
+    let is_current = |bisection: &Bisection| results.iter().any(|(_, record)| bisection.has_led_to(record));
+    write_file(&out.join(INDEX), &page::index(&results, Bisection::load(out).filter(is_current).as_ref())?)
 }

@@ -1,9 +1,10 @@
 //! One experiment's report, and the page of a whole results folder.
 
 use super::table::{Table, markdown};
-use super::{charts, comment, evidence, project, sentences, tables, warnings};
+use super::{charts, comment, evidence, explanation, project, sentences, tables, warnings};
 use crate::judge::decision::{Decision, decide};
 use crate::record::Record;
+use crate::record::bisection::Bisection;
 use crate::text::printable;
 use lanebench_plots::format_number;
 use minijinja::{Environment, context, value::Serde};
@@ -30,8 +31,19 @@ struct Answer {
     chart: Option<String>,
 }
 
+/// Why one benchmark moved.
+#[derive(Serialize)]
+struct Why {
+    benchmark: String,
+    summary: Vec<String>,
+    chart: String,
+    table: Table,
+    listing: String,
+}
+
 #[derive(Serialize)]
 pub(super) struct Page {
+    causes: Vec<Why>,
     name: String,
     folder: String,
     question: String,
@@ -114,12 +126,22 @@ impl Page {
             }
             table
         };
+        let explained = explanation::explained(record);
+        let causes = explained.iter().map(|(case, own)| Why {
+            benchmark: case.benchmark(),
+            summary: own.summary(),
+            chart: own.chart(record, case).to_svg(),
+            table: own.table(["old", "new"]),
+            listing: own.listing(["old", "new"]),
+        });
+        let by_function = explained.first().map(|(case, own)| ("functions".into(), own.chart(record, case)));
         Self {
+            causes: causes.collect(),
             name: record.name().into(),
             folder: folder.into(),
             question: record.definition.question.clone(),
             advice: record.definition.advice.clone(),
-            charts: charts::all(record).into_iter().map(drawn).collect(),
+            charts: charts::all(record).into_iter().chain(by_function).map(drawn).collect(),
             tables: tables::all(record).into_iter().map(shortened).collect(),
             method: method(record),
             command: printable(&record.command),
@@ -135,6 +157,11 @@ impl Page {
             let lines = answer.opening.iter().chain(&answer.reasons);
             let reasons = String::from_iter(lines.map(|reason| format!("- {}\n", markdown(reason))));
             text += &format!("# {}\n\n{reasons}\n", markdown(&answer.headline));
+        }
+        for why in &self.causes {
+            let listing: String = why.listing.lines().map(|line| format!("    {line}\n")).collect();
+            let [title, summary] = [&why.benchmark, &why.summary.join(" ")].map(|text| markdown(text));
+            text += &format!("## Why {title} moved\n\n{summary}\n\n{}\n{listing}\n", why.table.to_markdown());
         }
         text += &format!(
             "## {}\n\n{}{}{GLOSSARY}\n\n",
@@ -160,15 +187,19 @@ const GLOSSARY: &str = "A case is one benchmark, or one combination of input set
     hide in the noise.";
 
 /// `index.html`, from each record and its folder's name.
-pub(super) fn index(results: &[(String, Record)]) -> anyhow::Result<String> {
+pub(super) fn index(results: &[(String, Record)], bisection: Option<&Bisection>) -> anyhow::Result<String> {
     let records: Vec<_> = results.iter().map(|(_, record)| record).collect();
     let pages: Vec<_> = results.iter().map(|(folder, record)| Page::new(record, folder)).collect();
     let answers = answers(&records, &pages);
     let warnings = warnings::leading(&records);
     let machine = records.first().map(|record| comment::machine(record));
+    let bisection = bisection.map(|own| {
+        let chart = own.chart().map(|chart| chart.to_svg());
+        context! { headline => own.headline(), reasons => Serde(own.reasons()), chart }
+    });
     let mut templates = Environment::new();
     templates.add_template("index.html", include_str!("../../templates/index.html"))?;
-    let context = context! { pages => Serde(&pages), answers => Serde(&answers), warnings => Serde(&warnings), machine, glossary => GLOSSARY };
+    let context = context! { pages => Serde(&pages), answers => Serde(&answers), warnings => Serde(&warnings), machine, bisection, glossary => GLOSSARY };
     let page = templates.get_template("index.html")?.render(context)?;
     Ok(page.split_inclusive('\n').map(|line| printable(line.trim_end_matches('\n')) + "\n").collect())
 }

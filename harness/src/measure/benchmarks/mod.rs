@@ -5,6 +5,7 @@ mod answers;
 mod calibration;
 mod catalogue;
 mod observation;
+mod profile;
 mod turns;
 
 use super::drivers::{Failure, Id, Kind, Pace, Trouble, Turn};
@@ -232,6 +233,21 @@ impl<'a> Diff<'a> {
         let calibrated = Calibration { sites: self.sites, pair, kind, length }.run(&ids)?;
         self.calibrated.borrow_mut().extend(fresh.into_iter().zip(calibrated));
         Ok(())
+    }
+
+    /// Whether both sides are seen to run the same bytes in every benchmark. Nothing is timed if they do.
+    pub(crate) fn runs_same_code(&self) -> Result<bool> {
+        let requests: Vec<Request> =
+            (0..self.benchmarks.len()).map(|index| Request { index, pass: 0, refused: Vec::new() }).collect();
+        if requests.iter().any(|request| self.unpaired(request).is_some()) {
+            return Ok(false);
+        }
+        for batch in requests.chunk_by(|a, b| self.benchmarks[a.index].pair == self.benchmarks[b.index].pair) {
+            // Benchmarks that write files must not share a process.
+            let at_once = if self.sites.iter().any(|site| site.writes.get()) { 1 } else { BATCH };
+            batch.chunks(at_once).try_for_each(|batch| self.calibrate(&batch.iter().collect::<Vec<_>>()))?;
+        }
+        Ok(self.calibrated.borrow().values().all(|own| own.facts.is_same_code && own.failure.is_none()))
     }
 
     /// Benchmarks of one program in one pass.

@@ -8,11 +8,11 @@ use super::{
     batches,
 };
 use crate::measure::process::Ended;
+use crate::measure::process::samples::Stretch;
 use anyhow::Result;
 use indexmap::IndexMap;
 use regex_lite::Regex;
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
 pub(super) const FRAMEWORK: Framework = Framework {
@@ -40,7 +40,7 @@ static ELEMENT: LazyLock<Regex> = LazyLock::new(|| {
 struct Catch2<'a> {
     runner: Runner<'a>,
     /// That of each benchmark, and its time when it was listed.
-    test_cases: RefCell<HashMap<Id, (String, f64)>>,
+    test_cases: RefCell<IndexMap<Id, (String, f64)>>,
 }
 
 struct Measurement {
@@ -144,6 +144,14 @@ impl Driver for Catch2<'_> {
             }
         }
         Ok(Ok(Vec::new()))
+    }
+
+    fn stretch(&self, id: &Id) -> Result<Option<Stretch>> {
+        let test_cases = self.test_cases.borrow();
+        let earlier = test_cases.iter().take_while(|(other, _)| *other != id);
+        let times = earlier.filter(|(_, (test_case, _))| *test_case == test_cases[id].0).count();
+        let file = self.runner.site.report_file()?.as_path().into();
+        Ok(Some(Stretch { file, mark: "</BenchmarkResults>".into(), times }))
     }
 
     fn open<'s>(&'s self, wanted: Vec<Wanted>, pace: Pace) -> Box<dyn Session + 's> {

@@ -13,6 +13,7 @@ mod units;
 pub(crate) use command::Answer;
 pub(crate) use times::Times;
 
+use super::process::samples::Stretch;
 use super::process::{Ended, Launch, Usage};
 use super::site::Site;
 use crate::plan::project::{Program, Way};
@@ -216,6 +217,10 @@ pub(crate) trait Driver {
     /// Whether a session's process stays alive between its turns.
     fn keeps_processes(&self) -> bool {
         false
+    }
+    /// If a turn's process runs other benchmarks too: the part of it that is this one's, where that can be told.
+    fn stretch(&self, _id: &Id) -> Result<Option<Stretch>> {
+        Ok(None)
     }
 }
 

@@ -120,8 +120,8 @@ fn spawn_on(core: usize, command: &mut Command) -> io::Result<u32> {
 /// The process's number, and whether it is traced.
 fn spawn(launch: &Launch) -> io::Result<(u32, bool)> {
     #[cfg(target_os = "linux")]
-    if launch.watch.is_some()
-        && let Ok(child) = super::tracer::traced(&mut command(launch)).spawn()
+    if (launch.watch.is_some() || launch.sampling.is_some())
+        && let Ok(child) = super::tracer::traced(&mut command(launch), launch.watch.is_some()).spawn()
     {
         return Ok((child.id(), true));
     }
@@ -172,6 +172,11 @@ pub(crate) fn serve() -> Result<()> {
         Some(watch) => Some(super::tracer::follow(family, watch)),
         _ => None,
     };
+    let samples = match launch.sampling.filter(|_| is_traced) {
+        #[cfg(target_os = "linux")]
+        Some(sampling) => Some(super::tracer::sample(family, &sampling)),
+        _ => None,
+    };
     family.reap();
     let wall_ns = started.elapsed().as_nanos() as f64;
     let (cpu_ns, peak_bytes) = children_usage();
@@ -181,6 +186,6 @@ pub(crate) fn serve() -> Result<()> {
     if family.has_lost_parent.load(SeqCst) && is_scratch(&scratch) {
         let _ = std::fs::remove_dir_all(&scratch);
     }
-    let _ = send(line, &Report { status, usage, trace });
+    let _ = send(line, &Report { status, usage, trace, samples });
     Ok(())
 }

@@ -5,6 +5,7 @@
 
 pub(crate) mod keeper;
 mod order;
+pub(crate) mod samples;
 mod tasks;
 pub(crate) mod trace;
 #[cfg(target_os = "linux")]
@@ -17,6 +18,7 @@ use crate::record::store::RESUMABLE;
 use anyhow::{Context, Result, ensure};
 use lanebench_experiments::abi::process::{Blame, Death, Watchdog};
 use order::{Order, Report, receive, send};
+use samples::Samples;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -114,6 +116,8 @@ pub(crate) struct Ended {
     pub(crate) usage: Usage,
     /// If it was to be watched, and the system permits that.
     pub(crate) trace: Option<Trace>,
+    /// The same, if it was to be sampled.
+    pub(crate) samples: Option<Samples>,
     pub(crate) stdout: Output,
     pub(crate) stderr: Output,
 }
@@ -165,10 +169,11 @@ impl Running {
     /// Ends whatever is left of it, after a wait that ended so.
     pub(crate) fn finish(mut self, heard: Heard) -> Result<Ended> {
         self.stop();
-        let Report { status, usage, trace } = receive(&self.line).context("a process was ended from outside")?;
+        let Report { status, usage, trace, samples } =
+            receive(&self.line).context("a process was ended from outside")?;
         let [stdout, stderr] = self.outputs.take().expect("it is finished once");
         let hang = if let Heard::Silence(waited) = heard { Some(waited) } else { None };
-        Ok(Ended { status: ExitStatus::from_raw(status), hang, usage, trace, stdout, stderr })
+        Ok(Ended { status: ExitStatus::from_raw(status), hang, usage, trace, samples, stdout, stderr })
     }
 
     fn stop(&self) {

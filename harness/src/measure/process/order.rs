@@ -1,5 +1,6 @@
 //! What lanebench and a keeper say to each other: an order, then the process's number, then a report.
 
+use super::samples::{Samples, Sampling};
 use super::trace::Trace;
 use crate::files::FilePath;
 use serde::de::DeserializeOwned;
@@ -21,6 +22,7 @@ pub(crate) struct Launch {
     /// Where it starts. It may use every core from its first instruction.
     pub(crate) core: Option<usize>,
     pub(crate) watch: Option<Watch>,
+    pub(crate) sampling: Option<Sampling>,
 }
 
 /// Asks for a trace of the files that a process and its descendants use.
@@ -93,6 +95,7 @@ pub(super) struct Report {
     pub(super) status: i32,
     pub(super) usage: Usage,
     pub(super) trace: Option<Trace>,
+    pub(super) samples: Option<Samples>,
 }
 
 /// Each message has its length in front, so that the reader takes no byte of the next.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 
 /// A thread's nanoseconds on a core, and those for which it has waited for one.
-fn schedule(thread: u32) -> Option<[f64; 2]> {
+pub(super) fn schedule(thread: u32) -> Option<[f64; 2]> {
     let text = fs::read_to_string(format!("/proc/{thread}/schedstat")).ok()?;
     let mut figures = text.split(' ').map(|figure| figure.parse().ok());
     Some([figures.next()??, figures.next()??])

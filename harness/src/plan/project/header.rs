@@ -84,6 +84,7 @@ impl Project<'_> {
         };
         let side_record = |side: usize| SideRecord {
             subject: repository.subject(sides[side].commit.as_deref().unwrap_or("HEAD")),
+            sources: sides[side].digest.clone(),
             compilers: compilers(&findings[side].units),
             build: if self.flags.build_of(OLD) == self.flags.build_of(NEW) {
                 String::new()

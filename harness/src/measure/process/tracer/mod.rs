@@ -3,6 +3,9 @@
 mod calls;
 mod links;
 mod ptrace;
+mod sampler;
+
+pub(super) use sampler::sample;
 
 use super::Watch;
 use super::keeper::Family;
@@ -17,9 +20,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
-/// Readies a command for [`follow`].
-pub(super) fn traced(command: &mut Command) -> &mut Command {
-    ptrace::stop_at(&calls::numbers(), command)
+/// Readies a command for [`follow`] if its files are to be watched, and else for [`sample`].
+pub(super) fn traced(command: &mut Command, is_watched: bool) -> &mut Command {
+    ptrace::stop_at(&if is_watched { calls::numbers() } else { Vec::new() }, command)
 }
 
 /// These hold no data of anybody's, and mean something else in each process.

@@ -136,3 +136,34 @@ pub(super) fn read_path(thread: Pid, mut address: u64) -> Option<PathBuf> {
     }
     None
 }
+
+/// Makes a thread stop, with `SIGSTOP` as its event.
+pub(super) fn interrupt(thread: Pid) {
+    // SAFETY: it takes two numbers.
+    unsafe { libc::syscall(libc::SYS_tkill, thread.as_raw_pid(), libc::SIGSTOP) };
+}
+
+/// The address of a stopped thread's next instruction, and whether it has just come back from the kernel.
+pub(super) fn whereabouts(thread: Pid) -> Option<(u64, bool)> {
+    // SAFETY: zeros are valid registers.
+    let mut registers: libc::user_regs_struct = unsafe { std::mem::zeroed() };
+    let mut place = libc::iovec { iov_base: (&raw mut registers).cast(), iov_len: size_of_val(&registers) };
+    let kind = libc::NT_PRSTATUS as usize;
+    (request(libc::PTRACE_GETREGSET as _, thread, kind, (&raw mut place).expose_provenance()) == 0).then_some(())?;
+    #[cfg(target_arch = "x86_64")]
+    {
+        // The CPU sets this flag when an instruction is to start again: after a fault, or in the middle of a `rep`.
+        const RESUME_FLAG: u64 = 1 << 16;
+        const REP: u8 = 0xf3;
+        let mut code = [0; 2];
+        let is_rep = read_memory(thread, registers.rip, &mut code) && code[0] == REP && code[1] != 0x0f;
+        let was_in_a_call = registers.orig_rax as i64 >= 0;
+        Some((registers.rip, was_in_a_call || registers.eflags & RESUME_FLAG != 0 && !is_rep))
+    }
+    #[cfg(target_arch = "aarch64")]
+    {
+        const SYSTEM_CALL: u32 = 0xd400_0001;
+        let mut code = [0; 4];
+        Some((registers.pc, read_memory(thread, registers.pc - 4, &mut code) && code == SYSTEM_CALL.to_le_bytes()))
+    }
+}

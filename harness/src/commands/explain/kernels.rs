@@ -1,11 +1,13 @@
-//! `lanebench explain`
+//! `lanebench explain` of an experiment's variants in one case.
 
-use super::exit::tell_wrong;
-use super::selection::Selection;
-use super::session::run_in_memory;
-use super::{Exit, print};
-use crate::inspection::{callgrind, hot_loop};
+use crate::commands::exit::tell_wrong;
+use crate::commands::selection::Selection;
+use crate::commands::session::run_in_memory;
+use crate::commands::{Exit, print};
+use crate::explain::profile::{Images, Profile};
+use crate::explain::{callgrind, explain};
 use crate::judge::{SPEEDUP, TIME};
+use crate::measure::process::samples::{Place, Samples};
 use crate::measure::scratch::Scratch;
 use crate::measure::worker::protocol::{Job, Task};
 use crate::plan::Sweep;
@@ -17,11 +19,8 @@ use anyhow::{Result, bail};
 use lanebench_experiments::{Isa, Refusal};
 use lanebench_plots::format_number;
 
-#[derive(clap::Args)]
-pub(crate) struct Arguments {
-    #[command(flatten)]
-    selection: Selection,
-}
+/// About the time between two samples of a kernel.
+const SAMPLE_NS: f64 = 2e5;
 
 /// A job in which only these variants run. They are checked already.
 fn job(sweep: &Sweep<'_>, task: Task, variants: &[usize]) -> Job {
@@ -51,15 +50,15 @@ fn simulate(sweep: &Sweep<'_>, record: &Record, variants: &[usize]) -> Vec<Resul
     variants.iter().map(of).collect()
 }
 
-pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
+pub(super) fn execute(selection: &Selection) -> Result<Exit> {
     let scratch = Scratch::new()?;
-    let mut settings = arguments.selection.settings();
+    let mut settings = selection.settings();
     // The first of as many shards as there can be cases.
     settings.shard = Some((1, usize::MAX));
     settings.quick = true;
     // No ruling is made, so none is worth further workers.
     settings.threshold = FRACTIONS.1;
-    let selected = arguments.selection.select(&settings, &scratch)?;
+    let selected = selection.select(&settings, &scratch)?;
     let [own] = &selected[..] else {
         bail!("explain takes one experiment, as in: lanebench explain scatter --set null_ratio=4%")
     };
@@ -115,9 +114,20 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
     {
         print(format!("No events for {}: {cause}.", record.variants[variant].name))?;
     }
-    for (&variant, profile) in variants.iter().zip(&profiles) {
-        let assembly = hot_loop::show(&profile.samples).unwrap_or_else(|error| format!("not shown: {error}\n"));
-        print(format!("\nThe hottest loop of {}: {}", record.variants[variant].name, assembly.trim_end()))?;
+    let images = Images::default();
+    let by_function = |place: usize| -> Result<Profile> {
+        let mut samples = Samples::default();
+        for (file, offset) in &profiles[place].samples {
+            *samples.nanoseconds.entry(Place::Code(file.as_path().into(), *offset)).or_default() += SAMPLE_NS;
+        }
+        let time = case.estimate(variants[place], TIME).map_or(0.0, |time| time.value);
+        Ok(Profile::new(&samples, &images, &|path| path.into())?.scaled_to(time))
+    };
+    for place in 1..variants.len() {
+        let names = [0, place].map(|place| &record.variants[variants[place]].name[..]);
+        let explanation = explain(&[by_function(0)?, by_function(place)?], &|_, _| Ok(None))?;
+        print(format!("\nFrom {} to {}, per {}:", names[0], names[1], record.item))?;
+        print(super::told(&explanation, names))?;
     }
     Ok(tell_wrong(record, Some(&own.command), scratch.path()))
 }

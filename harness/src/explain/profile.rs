@@ -1,0 +1,252 @@
+//! One side's samples, by function.
+
+use super::code::{Code, Hits, are_same};
+use super::image::{Frame, Image, Symbol};
+use crate::files::FilePath;
+use crate::measure::process::samples::{Place, Samples};
+use crate::text::file_name;
+use anyhow::Result;
+use indexmap::IndexMap;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+/// About the time that one sample stands for.
+const SAMPLE_NS: f64 = 2e5;
+/// How many of a function's hottest instructions are looked up in the debug information, and how many lines are named.
+const LOOKED_UP: usize = 200;
+const NAMED_LINES: usize = 3;
+/// Missing symbols are worth a remark from this share of the time.
+const UNNAMED_SHARE: f64 = 0.2;
+/// The last word in the name of an allocator's function starts with one of these.
+const ALLOCATORS: [&str; 19] = [
+    "malloc",
+    "free",
+    "cfree",
+    "calloc",
+    "realloc",
+    "memalign",
+    "posix_memalign",
+    "aligned_alloc",
+    "operator new",
+    "operator delete",
+    "default_morecore",
+    "int_malloc",
+    "int_free",
+    "int_realloc",
+    "unlink_chunk",
+    "rust_alloc",
+    "rust_dealloc",
+    "rdl_alloc",
+    "rdl_dealloc",
+];
+
+fn is_allocator(name: &str) -> bool {
+    let name = name.split(['(', '[']).next().unwrap_or_default().rsplit("::").next().unwrap_or_default();
+    let name = name.trim_start_matches('_').trim_start_matches("libc_");
+    ALLOCATORS.contains(&name) || ["malloc_", "je_", "mi_", "tc_"].iter().any(|start| name.starts_with(start))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Named,
+    Unnamed,
+    Allocator,
+    Kernel,
+    Waiting,
+}
+
+/// Where a function's code is.
+pub(super) struct Home {
+    /// The path by which it was run.
+    pub(super) file: FilePath,
+    pub(super) image: Rc<Image>,
+    pub(super) symbol: Symbol,
+}
+
+pub(crate) struct Function {
+    pub(super) name: String,
+    pub(super) kind: Kind,
+    pub(super) ns: f64,
+    /// Of the copy that took the most time, where there are several of one name.
+    pub(super) home: Option<Home>,
+    pub(super) hits: Hits,
+    code: OnceCell<Option<Code>>,
+}
+
+impl Function {
+    pub(super) fn code(&self) -> Option<&Code> {
+        let read = || self.home.as_ref().and_then(|home| home.image.disassemble(&home.symbol.addresses).ok());
+        self.code.get_or_init(|| read().filter(|code| !code.instructions.is_empty())).as_ref()
+    }
+
+    /// The function of its name on the other side, even if no sample fell in it there.
+    pub(super) fn on_other_side(&self, other: &Profile) -> Option<Self> {
+        let known = other.functions.get(&self.name);
+        let in_file = |home: &Home| {
+            let own = known.and_then(|known| known.home.as_ref()).map(|home| &home.symbol);
+            let symbol = own.or_else(|| home.image.symbol_named(&self.name))?.clone();
+            Some(Home { file: home.file.clone(), image: home.image.clone(), symbol })
+        };
+        let file = &self.home.as_ref()?.file;
+        let home = other.functions.values().flat_map(|own| &own.home).find(|home| home.file == *file).and_then(in_file);
+        let hits = known.map(|known| known.hits.clone()).unwrap_or_default();
+        Some(Self {
+            name: self.name.clone(),
+            kind: self.kind,
+            ns: other.time_of(&self.name),
+            home,
+            hits,
+            code: OnceCell::new(),
+        })
+    }
+
+    fn scale(&mut self, factor: f64) {
+        self.hits.values_mut().chain([&mut self.ns]).for_each(|time| *time *= factor);
+    }
+
+    pub(super) fn has_code_of(&self, other: &Self) -> bool {
+        self.code().zip(other.code()).is_some_and(|(own, other)| are_same(&own.instructions, &other.instructions))
+    }
+
+    /// The stacks of inlined functions at its hottest instructions, each with its time.
+    pub(super) fn frames(&self) -> Vec<(Vec<Frame>, f64)> {
+        let mut hits: Vec<(u64, f64)> = self.hits.iter().map(|(&address, &time)| (address, time)).collect();
+        hits.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let (addresses, times): (Vec<u64>, Vec<f64>) = hits.into_iter().take(LOOKED_UP).unzip();
+        let stacks = self.home.iter().flat_map(|home| home.image.frames(&addresses));
+        stacks.zip(times).filter(|(stack, _)| stack.iter().any(|frame| frame.line.is_some())).collect()
+    }
+
+    /// Its hottest lines of source, with their shares of `total`.
+    pub(super) fn source_lines(&self, total: f64) -> Vec<(String, f64)> {
+        let mut lines: IndexMap<String, f64> = IndexMap::new();
+        for (stack, time) in self.frames() {
+            let place = |frame: &Frame| frame.line.clone().unwrap_or("an unknown line".into());
+            let name = match &stack[..] {
+                [inner, .., outer] => format!("{} in {}, inlined at {}", place(inner), inner.function, place(outer)),
+                _ => place(&stack[0]),
+            };
+            *lines.entry(name).or_default() += (time / total * 1e3).round() / 1e3;
+        }
+        lines.sort_by(|_, a, _, b| b.total_cmp(a));
+        lines.into_iter().take(NAMED_LINES).collect()
+    }
+}
+
+/// The files that have been read.
+#[derive(Default)]
+pub(crate) struct Images(RefCell<HashMap<PathBuf, Rc<Image>>>);
+
+impl Images {
+    fn open(&self, path: PathBuf) -> Result<Rc<Image>> {
+        if !self.0.borrow().contains_key(&path) {
+            self.0.borrow_mut().insert(path.clone(), Rc::new(Image::open(&path)?));
+        }
+        Ok(self.0.borrow()[&path].clone())
+    }
+
+    /// The function at a place, with no time yet, and the address in it.
+    fn resolve(&self, place: &Place, kept: &dyn Fn(&Path) -> PathBuf) -> Result<(Function, u64)> {
+        let function = |name: &str, kind, home| Function {
+            name: name.into(),
+            kind,
+            ns: 0.0,
+            home,
+            hits: Hits::new(),
+            code: OnceCell::new(),
+        };
+        let (file, offset) = match place {
+            Place::Code(file, offset) => (file, offset),
+            Place::Unmapped => return Ok((function("(generated code)", Kind::Named, None), 0)),
+            Place::Kernel => return Ok((function("(kernel)", Kind::Kernel, None), 0)),
+            Place::Waiting => return Ok((function("(waiting)", Kind::Waiting, None), 0)),
+        };
+        let image = self.open(kept(file))?;
+        let address = image.base() + offset;
+        let found = match image.symbol_at(address).cloned() {
+            Some(symbol) => {
+                let kind = if is_allocator(&symbol.name) { Kind::Allocator } else { Kind::Named };
+                function(&symbol.name.clone(), kind, Some(Home { file: file.clone(), image, symbol }))
+            }
+            // A system's library names only what it exports, and malloc's helpers lie just before malloc.
+            None if image.symbol_after(address).is_some_and(|next| is_allocator(&next.name)) => {
+                function("(inside malloc and free)", Kind::Allocator, None)
+            }
+            None => {
+                let is_stripped_program = image.is_stripped && kept(file) != **file;
+                let kind = if is_stripped_program { Kind::Unnamed } else { Kind::Named };
+                function(&format!("(unnamed code in {})", file_name(file)), kind, None)
+            }
+        };
+        Ok((found, address))
+    }
+}
+
+pub(crate) struct Profile {
+    pub(super) functions: IndexMap<String, Function>,
+    /// The nanoseconds of all its functions.
+    pub(super) total: f64,
+    /// About how many samples it rests on.
+    samples: f64,
+}
+
+impl Profile {
+    /// `kept` says where a file that was run can be read now.
+    pub(crate) fn new(samples: &Samples, images: &Images, kept: &dyn Fn(&Path) -> PathBuf) -> Result<Self> {
+        let mut copies: HashMap<(String, Option<u64>), Function> = HashMap::new();
+        for (place, &time) in samples.nanoseconds.iter().filter(|(_, time)| **time > 0.0) {
+            let (function, address) = images.resolve(place, kept)?;
+            let key = (function.name.clone(), function.home.as_ref().map(|home| home.symbol.addresses.start));
+            let function = copies.entry(key).or_insert(function);
+            function.ns += time;
+            *function.hits.entry(address).or_default() += time;
+        }
+        let mut copies: Vec<Function> = copies.into_values().collect();
+        copies.sort_by(|a, b| b.ns.total_cmp(&a.ns));
+        let mut functions: IndexMap<String, Function> = IndexMap::new();
+        for copy in copies {
+            functions.entry(copy.name.clone()).and_modify(|hottest| hottest.ns += copy.ns).or_insert(copy);
+        }
+        Ok(Self { functions, total: samples.total(), samples: samples.total() / SAMPLE_NS })
+    }
+
+    /// Takes away what a process does however short its benchmark is, such as starting and making its input.
+    pub(super) fn without(mut self, overhead: &Self) -> Self {
+        // What is left of a function that is mostly overhead is noise.
+        self.functions.retain(|name, function| function.ns > 2.0 * overhead.time_of(name));
+        self.functions
+            .iter_mut()
+            .for_each(|(name, function)| function.scale(1.0 - overhead.time_of(name) / function.ns));
+        self.total = self.functions.values().map(|function| function.ns).sum();
+        self
+    }
+
+    /// Shares out a measured time as the samples fell.
+    pub(crate) fn scaled_to(mut self, total: f64) -> Self {
+        self.functions.values_mut().for_each(|function| function.scale(total / self.total));
+        Self { total, ..self }
+    }
+
+    pub(super) fn time_of(&self, name: &str) -> f64 {
+        self.functions.get(name).map_or(0.0, |function| function.ns)
+    }
+
+    pub(super) fn time_in(&self, kind: Kind) -> f64 {
+        self.functions.values().filter(|function| function.kind == kind).map(|function| function.ns).sum()
+    }
+
+    /// Each sample falls in the function or not, so their number is binomial.
+    pub(super) fn variance_of(&self, name: &str) -> f64 {
+        self.time_of(name) * (self.total - self.time_of(name)).max(0.0) / self.samples.max(1.0)
+    }
+
+    pub(super) fn lack_of_symbols(&self) -> Option<String> {
+        (self.time_in(Kind::Unnamed) > UNNAMED_SHARE * self.total).then(|| {
+            "The program has no symbols, so its functions cannot be named. Build it without -s or strip, or with \
+             CARGO_PROFILE_BENCH_STRIP=none, and run lanebench diff again."
+                .into()
+        })
+    }
+}

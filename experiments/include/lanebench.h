@@ -35,6 +35,11 @@ size_t lanebench_count_levels(const uint8_t *levels, size_t count, unsigned max_
 /* A page's `count` levels, a byte each, from Parquet's hybrid of repeated and bit-packed runs. */
 void lanebench_decode_levels(const uint8_t *runs, size_t runs_len, unsigned width, uint8_t *out, size_t count);
 
+/* ---- decompress ---- */
+
+/* One sound block of Snappy's raw format, which holds exactly `out_len` bytes. */
+void lanebench_decompress(const uint8_t *block, size_t block_len, uint8_t *out, size_t out_len);
+
 /* ---- scatter, and readers into tuples ---- */
 
 /* Where a column lives in each tuple. A kernel may leave anything in the slot of a NULL row. */
@@ -112,14 +117,27 @@ typedef struct lanebench_array {
  * the end. The array must last until the next call. Allocate each one anew, as the other variants do. */
 size_t lanebench_read_array(void *reader, lanebench_array *array, size_t capacity);
 
-/* ---- dense and filtered-scan: readers of whole Parquet files, such as an engine's ---- */
+/* ---- dense, filtered-scan and tpch-scan: readers of whole Parquet files, such as an engine's ---- */
 
 enum {
     LANEBENCH_BETWEEN = 0, /* two constants, both included */
     LANEBENCH_IN = 1,      /* any of the constants; with one, equality */
     LANEBENCH_IS_NULL = 2,
-    LANEBENCH_IS_NOT_NULL = 3
+    LANEBENCH_IS_NOT_NULL = 3,
+    /* These come only to a reader that declares LANEBENCH_MORE_TESTS. A NULL passes none of them. */
+    LANEBENCH_RANGES = 4,   /* ascending pairs: from the first, to before the second; the last may have no end */
+    LANEBENCH_LIKE = 5,     /* one pattern of SQL's, in which a backslash makes the next byte plain */
+    LANEBENCH_NOT_LIKE = 6,
+    LANEBENCH_BELOW = 7,    /* less than the column whose number is the one constant */
+    LANEBENCH_AT_MOST = 8,
+    LANEBENCH_ANY = 9,      /* any of `terms` holds */
+    LANEBENCH_ALL = 10      /* all of `terms` hold */
 };
+
+enum { LANEBENCH_COMPRESSED = 1, LANEBENCH_MORE_TESTS = 2 };
+
+/* Optional: those of the two flags above that the reader can handle. A case that needs another is skipped. */
+uint32_t lanebench_scan_features(void);
 
 /* A number for an integer or a decimal, whose scale in the file is 0, and one that the column's
  * physical type holds; otherwise `text` is not NULL. */
@@ -132,19 +150,29 @@ typedef struct lanebench_constant {
 typedef struct lanebench_term {
     size_t column;
     uint32_t test;
-    const lanebench_constant *constants;
-    size_t constant_count;
+    union {
+        const lanebench_constant *constants;
+        const struct lanebench_term *terms;
+    };
+    size_t constant_count; /* or that of the terms */
 } lanebench_term;
+
+/* Rows of one row group, from `first` to before `end`. */
+typedef struct lanebench_range {
+    size_t group, first, end;
+} lanebench_range;
 
 /* SELECT the first `selected` columns FROM the file WHERE every term holds. */
 typedef struct lanebench_query {
-    const uint8_t *file; /* uncompressed, with the columns c0, c1 and so on */
+    const uint8_t *file; /* with the columns c0, c1 and so on; compressed only with LANEBENCH_COMPRESSED */
     size_t file_len;
     const char *path; /* the same bytes, for a reader that opens files */
     size_t selected;
-    const lanebench_term *terms;
+    const lanebench_term *terms; /* the one that drops rows at the least cost comes first */
     size_t term_count;
     size_t batch_rows; /* a wish */
+    const lanebench_range *candidates; /* in order. Statistics show that no other row passes, so you may skip those */
+    size_t candidate_count;
 } lanebench_query;
 
 /* Arrow's layouts. */
@@ -172,7 +200,7 @@ typedef struct lanebench_batch {
 
 typedef void (*lanebench_deliver)(void *sink, const lanebench_batch *batch);
 
-/* Not timed. Only the file's footer is there yet, and its pages are zeros. The query lasts until the scan is
+/* Not timed. Only the file's footer and offset index are there yet, and its pages are zeros. The query lasts until the scan is
  * closed. Return NULL to skip the case. */
 void *lanebench_scan_open(const lanebench_query *query);
 /* Timed, and called many times: answers the query, in the file's order. Returns 0, unless it cannot read
@@ -266,8 +294,8 @@ int lanebench_equal(const void *expected, const void *actual);
 
 /* In each kernel: what is timed. */
 void lanebench_run(const lanebench_call *call);
-/* Optional, in a kernel, and not timed. A state that does not depend on the input serves many calls. One that
- * does is made for each, and the decision then counts its time. */
+/* Optional, in a kernel. A set-up that touches neither `input` nor `of->data` is not timed, and its state serves
+ * many calls. One that touches either is run before each call, and timed with it. */
 void *lanebench_setup(const lanebench_call *call);
 void lanebench_teardown(void *state);
 /* Optional, in a kernel or else in the workload: called after a run, and not timed. Sets one number for

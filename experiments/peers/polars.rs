@@ -1,14 +1,16 @@
-//! Polars as a peer, through its lowest public entry point. A filter takes the steps of its prefiltered scan: each
-//! term is pushed into its column's decoder, and the other columns are decoded under the mask.
+//! Polars as a peer, through its lowest public entry point. A filter takes the steps of its prefiltered scan. The
+//! terms are tested in the given order, each pushed into its column's decoder or on the rows that are left. The other
+//! columns are decoded under the mask.
 
 mod scan;
 
 use polars_arrow::array::{Array, BinaryViewArray, BooleanArray, Int32Array, Int64Array, Int128Array, ListArray};
 use polars_arrow::bitmap::{Bitmap, BitmapBuilder};
+use polars_arrow::compute::concatenate::concatenate;
 use polars_arrow::datatypes::{ArrowDataType, Field};
 use polars_buffer::Buffer;
 use polars_compute::comparisons::{TotalEqKernel, TotalOrdKernel};
-use polars_compute::filter::filter_with_bitmap;
+use polars_compute::filter::{filter_boolean_kernel, filter_with_bitmap};
 use polars_parquet::read::expr::{ParquetColumnExpr, ParquetScalar, SpecializedParquetColumnExpr as Specialized};
 use polars_parquet::read::{
     BasicDecompressor, FileMetadata, Filter, PageReader, PredicateFilter, RowGroupMetadata, column_iter_to_arrays,
@@ -54,7 +56,8 @@ impl Predicate {
             }
             _ => None,
         };
-        let scalars: Option<Vec<ParquetScalar>> = term.constants.get().iter().map(scalar).collect();
+        let constants = if term.test <= scan::IN { term.constants.get() } else { &[] };
+        let scalars: Option<Vec<ParquetScalar>> = constants.iter().map(scalar).collect();
         let specialized = scalars.and_then(|scalars| match (term.test, &scalars[..]) {
             (scan::BETWEEN, [low, high]) => Some(Specialized::Between(low.clone(), high.clone())),
             (scan::IN, [only]) => Some(Specialized::Equal(only.clone())),
@@ -64,39 +67,69 @@ impl Predicate {
         });
         Self(term, specialized)
     }
+}
 
-    /// `None` if the array is no `A`.
-    fn compare<A, S, V>(&self, array: &dyn Array, value: impl Fn(&Constant) -> V) -> Option<Bitmap>
-    where
-        A: TotalOrdKernel<Scalar = S> + TotalEqKernel<Scalar = S> + 'static,
-        S: ?Sized,
-        V: Borrow<S>,
-    {
-        let typed = array.as_any().downcast_ref::<A>()?;
-        let constants: Vec<V> = self.0.constants.get().iter().map(value).collect();
-        if self.0.test == scan::BETWEEN {
-            let from_low = typed.tot_ge_kernel_broadcast(constants[0].borrow());
-            return Some(&from_low & &typed.tot_le_kernel_broadcast(constants[1].borrow()));
+fn any(parts: impl Iterator<Item = Bitmap>, rows: usize) -> Bitmap {
+    parts.reduce(|any, next| &any | &next).unwrap_or_else(|| Bitmap::new_zeroed(rows))
+}
+
+/// `None` if the array is no `A`.
+fn compare<A, S, V>(term: &Term, array: &dyn Array, other: Option<&dyn Array>, value: impl Fn(&Constant) -> V) -> Option<Bitmap>
+where
+    A: TotalOrdKernel<Scalar = S> + TotalEqKernel<Scalar = S> + 'static,
+    S: ?Sized,
+    V: Borrow<S>,
+{
+    let typed = array.as_any().downcast_ref::<A>()?;
+    let constants: Vec<V> = term.constants.get().iter().map(value).collect();
+    let from = |low: &V| typed.tot_ge_kernel_broadcast(low.borrow());
+    let within = |pair: &[V]| match pair {
+        [low, end] => &from(low) & &typed.tot_lt_kernel_broadcast(end.borrow()),
+        _ => from(&pair[0]),
+    };
+    Some(match (term.test, other.and_then(|other| other.as_any().downcast_ref::<A>())) {
+        (scan::BELOW, Some(other)) => typed.tot_lt_kernel(other),
+        (_, Some(other)) => typed.tot_le_kernel(other),
+        (scan::BETWEEN, _) => &from(&constants[0]) & &typed.tot_le_kernel_broadcast(constants[1].borrow()),
+        (scan::IN, _) => any(constants.iter().map(|own| typed.tot_eq_kernel_broadcast(own.borrow())), array.len()),
+        _ if term.excluded_text().is_some() => typed.tot_ne_kernel_broadcast(constants[1].borrow()),
+        _ => any(constants.chunks(2).map(within), array.len()),
+    })
+}
+
+/// Those of so many rows that pass. `column` gives an array by its number in the file.
+fn test<'a>(term: &Term, rows: usize, column: &dyn Fn(usize) -> &'a dyn Array) -> Bitmap {
+    let present = |array: &dyn Array, passing: Bitmap| array.validity().map_or(passing.clone(), |own| &passing & own);
+    let all = || Bitmap::new_with_value(true, rows);
+    let parts = term.parts().iter().map(|part| test(part, rows, column));
+    let other = term.other_column().map(column);
+    let passing = match term.test {
+        scan::ANY => return any(parts, rows),
+        scan::ALL => return parts.reduce(|all, next| &all & &next).unwrap_or_else(all),
+        scan::IS_NULL => return !&present(column(term.column), all()),
+        scan::IS_NOT_NULL => Some(all()),
+        scan::LIKE | scan::NOT_LIKE => {
+            let views = column(term.column).as_any().downcast_ref::<BinaryViewArray>();
+            views.map(|views| Bitmap::from_trusted_len_iter(views.values_iter().map(term.pattern())))
         }
-        let equal = constants.iter().map(|constant| typed.tot_eq_kernel_broadcast(constant.borrow()));
-        Some(equal.reduce(|any, next| &any | &next).unwrap_or_else(|| Bitmap::new_zeroed(array.len())))
-    }
+        _ => (compare::<Int32Array, i32, _>(term, column(term.column), other, |own| own.number as i32))
+            .or_else(|| compare::<Int64Array, i64, _>(term, column(term.column), other, |own| own.number))
+            .or_else(|| compare::<Int128Array, i128, _>(term, column(term.column), other, |own| i128::from(own.number)))
+            .or_else(|| compare::<BinaryViewArray, [u8], _>(term, column(term.column), other, |own| own.text.get())),
+    };
+    other.into_iter().chain([column(term.column)]).fold(passing.expect("a term is on a number or a string"), |own, array| present(array, own))
+}
+
+/// Clears those of the set bits of `mask` whose own bit in `passing` is clear.
+fn narrow(mask: &Bitmap, passing: &Bitmap) -> Bitmap {
+    let mut narrowed = polars_arrow::bitmap::MutableBitmap::from_len_zeroed(mask.len());
+    mask.true_idx_iter().zip(passing).for_each(|(row, passes)| narrowed.set(row, passes));
+    narrowed.freeze()
 }
 
 impl ParquetColumnExpr for Predicate {
     fn evaluate_mut(&self, array: &dyn Array, passing: &mut BitmapBuilder) {
-        let present = array.validity().cloned().unwrap_or_else(|| Bitmap::new_with_value(true, array.len()));
-        passing.extend_from_bitmap(&match self.0.test {
-            scan::BETWEEN | scan::IN => {
-                let compared = (self.compare::<Int32Array, i32, _>(array, |constant| constant.number as i32))
-                    .or_else(|| self.compare::<Int64Array, i64, _>(array, |constant| constant.number))
-                    .or_else(|| self.compare::<Int128Array, i128, _>(array, |constant| i128::from(constant.number)))
-                    .or_else(|| self.compare::<BinaryViewArray, [u8], _>(array, |constant| constant.text.get()));
-                &compared.expect("a term is on a number or a string") & &present
-            }
-            scan::IS_NULL => !&present,
-            _ => present,
-        });
+        passing.extend_from_bitmap(&test(&self.0, array.len(), &|_| array));
     }
 
     fn evaluate_null(&self) -> bool {
@@ -109,9 +142,13 @@ impl ParquetColumnExpr for Predicate {
 }
 
 type Arrays = Vec<Box<dyn Array>>;
+type Known = std::collections::HashMap<usize, (Arrays, Bitmap)>;
+
+/// A term is tested on just the rows that are left once fewer than one in this many are.
+const MASKS_FROM: usize = 4;
 
 pub struct Reader {
-    selected: usize,
+    query: Query,
     file: Buffer<u8>,
     metadata: FileMetadata,
     fields: Vec<Field>,
@@ -124,7 +161,7 @@ impl Reader {
         let fields: Vec<Field> = infer_schema(&metadata)?.iter_values().cloned().collect();
         let predicate = |&term: &Term| Arc::new(Predicate::new(term, &fields[term.column].dtype));
         let predicates = query.terms.get().iter().map(predicate).collect();
-        Ok(Self { selected: query.selected, file: Buffer::from_static(query.file.get()), metadata, fields, predicates })
+        Ok(Self { query, file: Buffer::from_static(query.file.get()), metadata, fields, predicates })
     }
 
     fn decode(&self, group: &RowGroupMetadata, column: usize, filter: Option<Filter>) -> Outcome<(Arrays, Bitmap)> {
@@ -137,44 +174,67 @@ impl Reader {
         Ok(column_iter_to_arrays(vec![pages], types, self.fields[column].clone(), filter)?)
     }
 
-    /// The rows that pass, and their values if the column is selected.
-    fn apply(&self, group: &RowGroupMetadata, predicate: &Arc<Predicate>) -> Outcome<(Arrays, Bitmap)> {
-        let column = predicate.0.column;
-        // Its own scan asks for no values under an equality, and its decoders then give wrong ones.
-        let include_values = column < self.selected && !matches!(predicate.1, Some(Specialized::Equal(_)));
+    fn decode_under(&self, group: &RowGroupMetadata, column: usize, mask: &Bitmap) -> Outcome<Arrays> {
+        Ok(self.decode(group, column, (mask.unset_bits() > 0).then(|| Filter::Mask(mask.clone())))?.0)
+    }
+
+    /// The rows of `mask` that pass. What had to be decoded for that stays in `known`, with the rows that it is of.
+    fn apply(&self, group: &RowGroupMetadata, predicate: &Arc<Predicate>, mask: &Bitmap, known: &mut Known) -> Outcome<Bitmap> {
+        let Predicate(term, specialized) = &**predicate;
+        let is_sparse = mask.set_bits() * MASKS_FROM < mask.len();
         // As in its own scan, a decimal is decoded first: its decoder sees only bytes.
-        if !matches!(self.fields[column].dtype, ArrowDataType::Decimal(..)) {
+        let is_decimal = matches!(self.fields[term.column].dtype, ArrowDataType::Decimal(..));
+        if term.test < scan::BELOW && !is_sparse && !is_decimal && !known.contains_key(&term.column) {
+            // Its own scan asks for no values under an equality, and its decoders then give wrong ones.
+            let include_values = term.column < self.query.selected && !matches!(specialized, Some(Specialized::Equal(_)));
             let filter = Filter::Predicate(PredicateFilter { predicate: predicate.clone(), include_values });
-            return self.decode(group, column, Some(filter));
+            let (arrays, passing) = self.decode(group, term.column, Some(filter))?;
+            known.extend(include_values.then(|| (term.column, (arrays, passing.clone()))));
+            return Ok(mask & &passing);
         }
-        let mut passing = BitmapBuilder::new();
-        let mut kept = Arrays::new();
-        for array in self.decode(group, column, None)?.0 {
-            let mask = predicate.evaluate(&*array);
-            passing.extend_from_bitmap(&mask);
-            kept.extend(include_values.then(|| filter_with_bitmap(&*array, &mask)));
+        let is_held_back = |column: &usize| known.get(column).is_some_and(|(_, rows)| rows.unset_bits() > 0);
+        let rows = if is_sparse || term.columns().iter().any(is_held_back) { mask.clone() } else { Bitmap::new_with_value(true, mask.len()) };
+        for column in term.columns() {
+            let arrays = self.take(group, column, &rows, known)?;
+            let whole = if arrays.len() == 1 { arrays } else { vec![concatenate(&arrays.iter().map(|own| &**own).collect::<Vec<_>>())?] };
+            known.insert(column, (whole, rows.clone()));
         }
-        Ok((kept, passing.freeze()))
+        let passing = test(term, rows.set_bits(), &|column| &*known[&column].0[0]);
+        Ok(if rows.unset_bits() > 0 { narrow(mask, &passing) } else { mask & &passing })
+    }
+
+    /// The column's values in the rows of `mask`, decoded only if no term has done that.
+    fn take(&self, group: &RowGroupMetadata, column: usize, mask: &Bitmap, known: &mut Known) -> Outcome<Arrays> {
+        let Some((arrays, rows)) = known.remove(&column) else { return self.decode_under(group, column, mask) };
+        if rows.set_bits() == mask.set_bits() {
+            return Ok(arrays);
+        }
+        let mut left = filter_boolean_kernel(mask, &rows);
+        let filter = |array: &Box<dyn Array>| {
+            let own;
+            (own, left) = left.split_at(array.len());
+            filter_with_bitmap(&**array, &own)
+        };
+        Ok(arrays.iter().map(filter).collect())
     }
 
     fn scan(&self, deliver: Deliver<'_>) -> Outcome<()> {
-        let predicate_is_equality = self.predicates.iter().any(|own| matches!(own.1, Some(Specialized::Equal(_))));
-        for group in &self.metadata.row_groups {
-            let applied = self.predicates.iter().map(|predicate| self.apply(group, predicate));
-            let applied: Vec<(Arrays, Bitmap)> = applied.collect::<Outcome<_>>()?;
-            let mask = applied.iter().map(|(_, mask)| mask.clone()).reduce(|all, next| &all & &next);
-            if mask.as_ref().is_some_and(|mask| mask.set_bits() == 0) {
-                continue;
+        for candidates in self.query.candidates() {
+            let group = &self.metadata.row_groups[candidates[0].group];
+            let mut mask = BitmapBuilder::with_capacity(group.num_rows());
+            for range in candidates {
+                mask.extend_constant(range.first - mask.len(), false);
+                mask.extend_constant(range.end - range.first, true);
             }
-            for column in 0..self.selected {
-                let arrays = match (&applied[..], &mask) {
-                    ([(kept, _)], _) if self.predicates[0].0.column == column && !predicate_is_equality => kept.clone(),
-                    (_, Some(mask)) if mask.unset_bits() > 0 => {
-                        self.decode(group, column, Some(Filter::Mask(mask.clone())))?.0
-                    }
-                    _ => self.decode(group, column, None)?.0,
-                };
-                arrays.iter().for_each(|array| hand_over(column, &**array, deliver));
+            mask.extend_constant(group.num_rows() - mask.len(), false);
+            let (mut mask, mut known) = (mask.freeze(), Known::new());
+            for predicate in &self.predicates {
+                if mask.set_bits() > 0 {
+                    mask = self.apply(group, predicate, &mask, &mut known)?;
+                }
+            }
+            for column in (0..self.query.selected).filter(|_| mask.set_bits() > 0) {
+                self.take(group, column, &mask, &mut known)?.iter().for_each(|array| hand_over(column, &**array, deliver));
             }
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! The part of lanebench.h for readers of whole files, as both peers use it.
 
+use memchr::memmem::Finder;
 use std::error::Error;
 use std::ffi::{c_char, c_int, c_void};
 
@@ -8,6 +9,13 @@ pub type Outcome<T> = Result<T, Box<dyn Error>>;
 pub const BETWEEN: u32 = 0;
 pub const IN: u32 = 1;
 pub const IS_NULL: u32 = 2;
+pub const IS_NOT_NULL: u32 = 3;
+pub const LIKE: u32 = 5;
+pub const NOT_LIKE: u32 = 6;
+pub const BELOW: u32 = 7;
+pub const AT_MOST: u32 = 8;
+pub const ANY: u32 = 9;
+pub const ALL: u32 = 10;
 
 pub const AS_NUMBERS: u32 = 0;
 pub const AS_BITS: u32 = 1;
@@ -49,6 +57,57 @@ pub struct Term {
     pub constants: Span<Constant>,
 }
 
+impl Term {
+    /// Those of `ANY` or `ALL`.
+    pub fn parts(&self) -> &'static [Term] {
+        if matches!(self.test, ANY | ALL) { Span(self.constants.0.cast(), self.constants.1).get() } else { &[] }
+    }
+
+    /// That of `BELOW` or `AT_MOST`.
+    pub fn other_column(&self) -> Option<usize> {
+        matches!(self.test, BELOW | AT_MOST).then(|| self.constants.get()[0].number as usize)
+    }
+
+    /// All that it tests, in order.
+    pub fn columns(&self) -> Vec<usize> {
+        let own = (self.test < ANY).then_some(self.column).into_iter().chain(self.other_column());
+        std::collections::BTreeSet::from_iter(own.chain(self.parts().iter().flat_map(Term::columns))).into_iter().collect()
+    }
+
+    /// The one string that its ranges leave out, if they stand for `!=`.
+    pub fn excluded_text(&self) -> Option<&'static [u8]> {
+        let [least, own, next] = self.constants.get() else { return None };
+        Some(own.text.get()).filter(|&own| least.text.get().is_empty() && next.text.get().strip_suffix(&[0]) == Some(own))
+    }
+
+    /// Both engines leave any other pattern to a regular expression, which is not built in here.
+    fn is_known(&self) -> bool {
+        let has_only_percent = || !self.constants.get()[0].text.get().iter().any(|byte| b"_\\".contains(byte));
+        (!matches!(self.test, LIKE | NOT_LIKE) || has_only_percent()) && self.parts().iter().all(Term::is_known)
+    }
+
+    /// The test of `LIKE` or `NOT_LIKE`, by the searcher that both engines use.
+    pub fn pattern(&self) -> impl Fn(&[u8]) -> bool + use<> {
+        let parts: Vec<&[u8]> = self.constants.get()[0].text.get().split(|&byte| byte == b'%').collect();
+        let (first, last, wanted) = (parts[0], parts[parts.len() - 1], self.test == LIKE);
+        let middle: Vec<Finder<'_>> = parts[1..parts.len() - 1].iter().map(|&part| Finder::new(part)).collect();
+        move |text| {
+            let text = if first.is_empty() { Some(text) } else { text.strip_prefix(first) };
+            let text = if last.is_empty() { text } else { text.and_then(|text| text.strip_suffix(last)) };
+            let seek = |text| middle.iter().try_fold(text, |rest: &[u8], part| Some(&rest[part.find(rest)? + part.needle().len()..]));
+            text.and_then(seek).is_some() == wanted
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Candidates {
+    pub group: usize,
+    pub first: usize,
+    pub end: usize,
+}
+
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Query {
@@ -57,6 +116,14 @@ pub struct Query {
     pub selected: usize,
     pub terms: Span<Term>,
     pub batch_rows: usize,
+    candidates: Span<Candidates>,
+}
+
+impl Query {
+    /// Those of each row group that has any.
+    pub fn candidates(&self) -> impl Iterator<Item = &'static [Candidates]> + use<> {
+        self.candidates.get().chunk_by(|a, b| a.group == b.group)
+    }
 }
 
 #[repr(C)]
@@ -99,7 +166,14 @@ pub type Deliver<'d> = &'d dyn Fn(Batch);
 
 #[unsafe(no_mangle)]
 pub extern "C" fn lanebench_scan_open(query: &Query) -> Option<Box<crate::Reader>> {
-    crate::Reader::open(*query).ok().map(Box::new)
+    query.terms.get().iter().all(Term::is_known).then(|| crate::Reader::open(*query).ok().map(Box::new))?
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn lanebench_scan_features() -> u32 {
+    const COMPRESSED: u32 = 1;
+    const MORE_TESTS: u32 = 2;
+    COMPRESSED | MORE_TESTS
 }
 
 #[unsafe(no_mangle)]

@@ -11,6 +11,7 @@ pub mod aggregation;
 pub mod bit_unpack;
 mod bucket;
 pub mod column;
+pub mod decompress;
 pub mod dictionary;
 mod encodings;
 pub mod filter;

@@ -34,34 +34,56 @@ fn column(dice: &mut Dice, rows: usize) -> OwnedChunk {
 fn test(dice: &mut Dice, chunk: &Chunk<'_>) -> Test {
     let constant = |stored: &&[u8]| match chunk.value_type {
         ValueType::String => Constant::Text(stored.to_vec()),
-        other => Constant::Number(oracle::number(other, stored).clamp(i64::MIN.into(), i64::MAX.into()) as i64),
+        other => Constant::Number(oracle::number(other, stored)),
     };
     let mut known: Vec<Constant> =
         oracle::with_rows(chunk, 0, |rows| rows.iter().flatten().map(constant).collect()).unwrap();
     known.extend(match chunk.value_type {
         ValueType::String => [vec![], vec![0xff; 30]].map(Constant::Text),
-        _ => [i64::MIN, i64::MAX].map(Constant::Number),
+        _ => [i128::MIN, i128::MAX].map(Constant::Number),
     });
     known.sort();
-    let kind = dice.random_range(0..10);
+    let kind = dice.random_range(0..16);
+    if let (12.., Constant::Text(text)) = (kind, &known[dice.random_range(0..known.len())]) {
+        let sign = |(place, &byte): (usize, &u8)| match dice.random_range(0..8) {
+            0 | 1 => vec![b'%'],
+            2 => vec![b'_'],
+            _ if place > 6 => vec![b'%'],
+            _ => vec![b'\\', byte],
+        };
+        let pattern = text.iter().enumerate().flat_map(sign).collect();
+        return if kind == 12 { Test::NotLike(pattern) } else { Test::Like(pattern) };
+    }
     let mut any = || known[dice.random_range(0..known.len())].clone();
     match kind {
         0 => Test::IsNull,
         1 => Test::IsNotNull,
         2..=4 => Test::In((0..kind - 1).map(|_| any()).collect()),
         5..=7 => Test::Between(known[0].clone(), any()),
-        _ => Test::Between(any(), any()),
+        8..=9 => Test::Between(any(), any()),
+        _ => Test::Ranges(vec![(any(), Some(any())), (any(), (kind % 2 == 0).then(any))]),
     }
+}
+
+/// `depth` bounds how deep one OR lies in another.
+fn terms(dice: &mut Dice, chunks: &[OwnedChunk], depth: usize) -> Vec<Term> {
+    let term = |dice: &mut Dice| {
+        let [column, other] = [(); 2].map(|()| dice.random_range(0..chunks.len()));
+        let test = match dice.random_range(0..8) {
+            0 if depth > 0 => Test::Any((0..dice.any(&[0, 2, 3])).map(|_| terms(dice, chunks, depth - 1)).collect()),
+            1 if chunks[column].value_type == chunks[other].value_type => Test::Below(other),
+            2 if chunks[column].value_type == chunks[other].value_type => Test::AtMost(other),
+            _ => test(dice, &chunks[column].view()),
+        };
+        Term { column, test }
+    };
+    (0..dice.any(&[0, 1, 1, 1, 2, 2, 3])).map(|_| term(dice)).collect()
 }
 
 fn case(dice: &mut Dice) -> (Vec<OwnedChunk>, usize, Vec<Term>) {
     let rows = dice.pick(&[0, 1, 70, 1024, 3000, 9000, 9000]);
     let chunks: Vec<OwnedChunk> = (0..dice.pick(&[1, 2, 4])).map(|_| column(dice, rows)).collect();
-    let terms = (0..dice.any(&[0, 1, 1, 1, 2, 2, 3])).map(|_| {
-        let column = dice.random_range(0..chunks.len());
-        Term { column, test: test(dice, &chunks[column].view()) }
-    });
-    let terms = terms.collect();
+    let terms = terms(dice, &chunks, 2);
     let selected = dice.random_range(1..=chunks.len());
     (chunks, selected, terms)
 }

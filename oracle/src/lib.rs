@@ -10,6 +10,7 @@ pub mod guard;
 pub mod joins;
 pub mod mismatch;
 mod refusal;
+pub mod snappy;
 
 pub use refusal::{Checked, Refusal};
 

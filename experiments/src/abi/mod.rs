@@ -13,6 +13,7 @@ pub(crate) mod scan;
 pub(crate) mod shared;
 pub mod starters;
 pub(crate) mod steps;
+mod terms;
 pub(crate) mod tripwire;
 
 pub use library::{Library, Loaded};
@@ -36,6 +37,7 @@ pub enum Interface {
     CountLevels,
     DecodeLevels,
     Scatter,
+    Decompress,
     Tuples,
     Arrays,
     Scan,
@@ -97,6 +99,7 @@ impl Interface {
             Self::CountLevels => Rc::new(steps::CountLevels(symbols.required("lanebench_count_levels")?)),
             Self::DecodeLevels => Rc::new(steps::DecodeLevels(symbols.required("lanebench_decode_levels")?)),
             Self::Scatter => Rc::new(steps::Scatter(symbols.required("lanebench_scatter")?)),
+            Self::Decompress => Rc::new(steps::Decompress(symbols.required("lanebench_decompress")?)),
             Self::Tuples => Rc::new(reader::TupleReader::bind(symbols, "lanebench_read_tuples")?),
 
             Self::Arrays if lookup("lanebench_scan").is_some() => Rc::new(scan::Scanner::bind(symbols)?),

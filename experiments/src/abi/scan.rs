@@ -2,57 +2,35 @@
 
 use super::Symbols;
 use super::shared::SharedBytes;
+use super::terms::{Held, RawTerm};
+use crate::parquet_io::ParquetFile;
 use crate::{Checked, Refusal, Result};
-use lanebench_kernels::filter::{Constant, Term, Test};
+use bytes::Bytes;
+use lanebench_kernels::filter::Term;
+use parquet::basic::Compression;
 use std::ffi::{CString, c_char, c_int, c_void};
+use std::ops::Range;
 use std::ptr::NonNull;
 
-/// `lanebench_constant`
+/// What `lanebench_scan_features` may declare.
+const COMPRESSED: u32 = 1;
+const MORE_TESTS: u32 = 2;
+
+/// SELECT the first `selected` columns FROM the file WHERE every term holds.
 #[derive(Clone, Copy)]
-#[repr(C)]
-struct RawConstant {
-    number: i64,
-    text: *const u8,
-    text_len: usize,
+pub(crate) struct FileQuery<'a> {
+    pub(crate) file: &'a Bytes,
+    pub(crate) selected: usize,
+    pub(crate) terms: &'a [Term],
+    /// For each row group, the rows that may pass. `None` for all.
+    pub(crate) candidates: Option<&'a [Vec<Range<usize>>]>,
+    pub(crate) batch_rows: usize,
 }
 
-/// `lanebench_term`
-#[repr(C)]
-struct RawTerm {
-    column: usize,
-    test: u32,
-    constants: *const RawConstant,
-    constant_count: usize,
-}
-
-/// Terms for C, with all that they point to.
-struct RawTerms {
-    raw: Vec<RawTerm>,
-    _constants: Vec<Vec<RawConstant>>,
-    _terms: Vec<Term>,
-}
-
-impl RawTerms {
-    fn new(terms: &[Term]) -> Self {
-        let terms = terms.to_vec();
-        let raw_constant = |constant: &Constant| match constant {
-            &Constant::Number(number) => RawConstant { number, text: std::ptr::null(), text_len: 0 },
-            Constant::Text(text) => RawConstant { number: 0, text: text.as_ptr(), text_len: text.len() },
-        };
-        let parts = |term: &Term| match &term.test {
-            Test::Between(low, high) => (0, vec![raw_constant(low), raw_constant(high)]),
-            Test::In(constants) => (1, constants.iter().map(raw_constant).collect()),
-            Test::IsNull => (2, Vec::new()),
-            Test::IsNotNull => (3, Vec::new()),
-        };
-        let (tests, constants): (Vec<u32>, Vec<Vec<RawConstant>>) = terms.iter().map(parts).unzip();
-        let raw = terms.iter().zip(tests).zip(&constants).map(|((term, test), own)| RawTerm {
-            column: term.column,
-            test,
-            constants: own.as_ptr(),
-            constant_count: own.len(),
-        });
-        Self { raw: raw.collect(), _constants: constants, _terms: terms }
+impl<'a> FileQuery<'a> {
+    /// One that keeps every row.
+    pub(crate) fn of(file: &'a Bytes, selected: usize, batch_rows: usize) -> Self {
+        Self { file, selected, terms: &[], candidates: None, batch_rows }
     }
 }
 
@@ -66,6 +44,9 @@ struct RawQuery {
     terms: *const RawTerm,
     term_count: usize,
     batch_rows: usize,
+    /// Each is a `lanebench_range`.
+    candidates: *const [usize; 3],
+    candidate_count: usize,
 }
 
 /// `lanebench_batch`. Only a kernel makes one, so its pointers are as good as the kernel.
@@ -156,6 +137,7 @@ pub(crate) struct Scanner {
     open: unsafe extern "C-unwind" fn(&RawQuery) -> *mut c_void,
     scan: unsafe extern "C-unwind" fn(NonNull<c_void>, Deliver, *mut c_void) -> c_int,
     close: unsafe extern "C-unwind" fn(NonNull<c_void>),
+    features: Option<unsafe extern "C-unwind" fn() -> u32>,
 }
 
 /// A query that a kernel has opened, with all that it points to.
@@ -164,7 +146,7 @@ pub(crate) struct OpenScan {
     state: NonNull<c_void>,
     _query: Box<RawQuery>,
     _file: (SharedBytes, CString),
-    _terms: RawTerms,
+    _held: Held,
 }
 
 impl Scanner {
@@ -173,36 +155,53 @@ impl Scanner {
             open: symbols.required("lanebench_scan_open")?,
             scan: symbols.required("lanebench_scan")?,
             close: symbols.required("lanebench_scan_close")?,
+            features: symbols.optional("lanebench_scan_features"),
         })
     }
 
     /// # Safety
-    /// `file` must be sound Parquet with the columns that the query names: a kernel need not check it.
+    /// The file must be sound Parquet with the columns that the query names: a kernel need not check it.
     pub(crate) unsafe fn open(
         self,
-        file: &[u8],
-        selected: usize,
-        terms: &[Term],
-        batch_rows: usize,
+        FileQuery { file, selected, terms, candidates, batch_rows }: FileQuery<'_>,
     ) -> Checked<OpenScan> {
+        let footer = ParquetFile::over(file.clone(), "the generated file").map_err(Refusal::wrong)?;
+        let chunks = || footer.metadata.row_groups().iter().flat_map(|group| group.columns());
+        let mut held = Held::default();
+        let terms = held.terms(terms)?;
+        // SAFETY: it takes nothing, and only says what the kernel can do.
+        let features = self.features.map_or(0, |features| unsafe { features() });
+        if features & COMPRESSED == 0 && chunks().any(|chunk| chunk.compression() != Compression::UNCOMPRESSED) {
+            return Err(Refusal::Skipped("it does not declare LANEBENCH_COMPRESSED; --set codec=none suits it".into()));
+        }
+        if features & MORE_TESTS == 0 && held.has_more_tests {
+            return Err(Refusal::Skipped("the predicate needs LANEBENCH_MORE_TESTS, which it does not declare".into()));
+        }
+        let of_group = |(group, rows): (usize, usize)| {
+            let ranges = candidates.map_or_else(|| std::iter::once(0..rows).collect(), |all| all[group].clone());
+            ranges.into_iter().map(move |range| [group, range.start, range.end])
+        };
+        let (candidates, candidate_count) = held.keep(footer.groups().flat_map(of_group).collect());
+        let (terms, term_count) = held.keep(terms);
         let mut copy = SharedBytes::new().map_err(|error| Refusal::Skipped(error.to_string()))?;
         let path = CString::new(copy.path()).expect("it is plain text");
-        let footer_len: u32 = bytemuck::pod_read_unaligned(&file[file.len() - 8..][..4]);
-        let pages = 4..file.len() - 8 - footer_len as usize;
+        let pages =
+            4..chunks().map(|chunk| chunk.byte_range()).map(|(start, len)| (start + len) as usize).max().unwrap_or(4);
         let bytes = copy.first(file.len());
         bytes.copy_from_slice(file);
         // Opening is not timed, so it must find nothing to decode.
         bytes[pages.clone()].fill(0);
         let start = bytes.as_mut_ptr();
-        let terms = RawTerms::new(terms);
         let query = Box::new(RawQuery {
             file: start,
             file_len: file.len(),
             path: path.as_ptr(),
             selected,
-            terms: terms.raw.as_ptr(),
-            term_count: terms.raw.len(),
+            terms,
+            term_count,
             batch_rows,
+            candidates,
+            candidate_count,
         });
         // SAFETY: `OpenScan` keeps all that the query points to. The copy is as long as the file.
         let state = unsafe {
@@ -212,7 +211,7 @@ impl Scanner {
         };
         let state =
             NonNull::new(state).ok_or(Refusal::Skipped("its lanebench_scan_open declines this query".into()))?;
-        Ok(OpenScan { scanner: self, state, _query: query, _file: (copy, path), _terms: terms })
+        Ok(OpenScan { scanner: self, state, _query: query, _file: (copy, path), _held: held })
     }
 }
 

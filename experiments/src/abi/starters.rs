@@ -52,6 +52,7 @@ impl Interface {
             Self::CountLevels => starter!("count-levels"),
             Self::DecodeLevels => starter!("decode-levels"),
             Self::Scatter => starter!("scatter"),
+            Self::Decompress => starter!("decompress"),
             Self::Tuples => starter!("tuples"),
             Self::Arrays => starter!("arrays"),
             Self::Join => starter!("join"),

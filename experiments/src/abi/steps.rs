@@ -85,3 +85,15 @@ impl Scatter {
         unsafe { self.0(&window, &layout.into(), tuples.as_mut_ptr()) }
     }
 }
+
+#[derive(Clone, Copy)]
+pub(crate) struct Decompress(pub(super) unsafe extern "C-unwind" fn(*const u8, usize, *mut u8, usize));
+
+impl Decompress {
+    /// # Safety
+    /// `block` must be sound, and hold as many bytes as `out` takes.
+    pub(crate) unsafe fn call(self, block: &[u8], out: &mut [u8]) {
+        // SAFETY: the lengths are the buffers' own, and the block is sound by the caller's promise.
+        unsafe { self.0(block.as_ptr(), block.len(), out.as_mut_ptr(), out.len()) }
+    }
+}

@@ -164,6 +164,7 @@ pub(crate) fn of_interface(interface: Interface, seed: u64) -> Box<dyn Contract>
         Interface::CountLevels => Fixed { seed, examples: steps::count_examples, make: steps::count },
         Interface::DecodeLevels => Fixed { seed, examples: steps::decode_examples, make: steps::decode },
         Interface::Scatter => Fixed { seed, examples: steps::scatter_examples, make: steps::scatter },
+        Interface::Decompress => Fixed { seed, examples: steps::decompress_examples, make: steps::decompress },
         Interface::Tuples => Fixed { seed, examples: readers::examples, make: readers::tuples },
         Interface::Arrays => Fixed { seed, examples: readers::examples, make: readers::arrays },
         Interface::Scan => Fixed { seed, examples: readers::examples, make: readers::queries },

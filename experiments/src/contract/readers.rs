@@ -3,7 +3,7 @@
 use super::steps::{WRITERS, any_layout, describe};
 use super::{Draw, Example, Test, each_times, kernel, lengths, numbered, saved};
 use crate::abi::reader::{ArrayReader, TupleReader};
-use crate::abi::scan::Scanner;
+use crate::abi::scan::{FileQuery, Scanner};
 use crate::workloads::arrays::batch::{self, Batch, Expected, Read};
 use crate::workloads::arrays::generated_file;
 use crate::{Audit, Case, Checked, Code, Refusal, Turn};
@@ -191,7 +191,7 @@ pub(super) fn arrays(Example { number, size }: Example, draw: &mut Draw) -> Test
         if let Some(scanner) = code.downcast_ref::<Scanner>() {
             let file = generated_file::write(&[(value_type, &groups[..size.min(1)])]).expect("it is written to memory");
             // SAFETY: the file was written here, from pages that the oracle has read.
-            return audit(batch::read_delivered(unsafe { scanner.open(&file, 1, &[], capacities[0]) }?));
+            return audit(batch::read_delivered(unsafe { scanner.open(FileQuery::of(&file, 1, capacities[0])) }?));
         }
         // The header has only these for arrays.
         let borders = if matches!(value_type, Bits32 | Bits64) { Border::for_items(size) } else { &[] };
@@ -204,7 +204,7 @@ pub(super) fn arrays(Example { number, size }: Example, draw: &mut Draw) -> Test
 fn any_test(draw: &mut Draw, chunk: &OwnedChunk) -> filter::Test {
     let constant = |stored: &&[u8]| match chunk.value_type {
         ValueType::String => Constant::Text(stored.to_vec()),
-        other => Constant::Number(oracle::number(other, stored) as i64),
+        other => Constant::Number(oracle::number(other, stored)),
     };
     let known: Vec<Constant> = oracle::rows(&chunk.view()).unwrap_or_default().iter().flatten().map(constant).collect();
     let kind = draw.below(if known.is_empty() { 2 } else { 8 });
@@ -243,8 +243,9 @@ pub(super) fn queries(Example { number, size }: Example, draw: &mut Draw) -> Tes
         terms.iter().map(|term| format!("c{} {:?}", term.column, term.test)).collect::<Vec<_>>().join(" and ");
     test.saved = vec![saved("the file", &file)];
     test.run = Box::new(move |code: &Code| {
+        let query = FileQuery { terms: &terms, ..FileQuery::of(&file, selected, batch_rows) };
         // SAFETY: the file was written here, from pages that the oracle has read.
-        let read = batch::read_delivered(unsafe { kernel::<Scanner>(code).open(&file, selected, &terms, batch_rows) }?);
+        let read = batch::read_delivered(unsafe { kernel::<Scanner>(code).open(query) }?);
         batch::run(&mut Turn::new(0, 0, Audit::Whole, &mut ()), &read, || &expected)
     });
     test

@@ -2,12 +2,12 @@
 
 use super::{Draw, Example, Test, each_times, kernel, lengths, numbered, saved};
 use crate::Case;
-use crate::abi::steps::{CountLevels, DecodeLevels, Scatter, Unpack};
+use crate::abi::steps::{CountLevels, DecodeLevels, Decompress, Scatter, Unpack};
 use lanebench_kernels::column::{Bitmap, Layout, WINDOW};
 use lanebench_oracle::columns::TupleCheck;
 use lanebench_oracle::columns::encode::{Writer, hybrid, pack};
 use lanebench_oracle::guard::{Border, Input, Output};
-use lanebench_oracle::mismatch;
+use lanebench_oracle::{mismatch, snappy};
 use rand::RngExt;
 
 pub(super) const WRITERS: [Writer; 3] = [Writer::Impala, Writer::DuckDb, Writer::Polars];
@@ -137,4 +137,24 @@ pub(super) fn scatter(Example { number, size }: Example, draw: &mut Draw) -> Tes
         })
     });
     Test { saved: lines, remark: describe(layout), ..test }
+}
+
+pub(super) fn decompress_examples() -> Vec<Example> {
+    numbered(each_times(lengths(66, 4097), 8).chain([70_001; 2]))
+}
+
+/// Its size is the block's elements.
+pub(super) fn decompress(Example { size, .. }: Example, draw: &mut Draw) -> Test<'static> {
+    let (block, len) = snappy::any_block(size, &mut |end| draw.below(end));
+    let expected = snappy::decompress(&block, len).expect("generated blocks are sound");
+    let lines = vec![saved("block", &block)];
+    let test = Test::new(Case::of([("bytes", len.into())]), move |code| {
+        Border::for_items(size).iter().try_for_each(|&border| {
+            let mut out = Output::new("`out`", &expected.iter().map(|byte| !byte).collect::<Vec<_>>(), border);
+            // SAFETY: the oracle has read the block.
+            unsafe { kernel::<Decompress>(code).call(&Input::new("`block`", &block, border), &mut out) };
+            mismatch::compare("byte", &expected, &out)
+        })
+    });
+    Test { saved: lines, ..test }
 }

@@ -14,6 +14,8 @@ pub const BUILT_IN: &[(&str, &str)] = built_in![
     "dense-store-sales",
     "dense-file",
     "scan-overlap",
+    "tpch-scan",
+    "decompress",
     "filtered-scan",
     "filtered-shapes",
     "filtered-store-sales",
@@ -35,6 +37,7 @@ pub const BUILT_IN: &[(&str, &str)] = built_in![
     "join-shapes",
     "join-keys",
     "tpcds-join",
+    "tpch-join",
     "join-file",
     "example",
 ];

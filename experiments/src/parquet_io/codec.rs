@@ -18,6 +18,12 @@ pub(crate) struct Compressed {
     pub(crate) full_len: usize,
 }
 
+impl Compressed {
+    pub(crate) fn without_codec(bytes: Bytes) -> Self {
+        Self { codec: Compression::UNCOMPRESSED, full_len: bytes.len(), bytes }
+    }
+}
+
 /// Keeps what a codec can use for page after page.
 #[derive(Default)]
 pub(crate) struct Decompressor {
@@ -45,7 +51,11 @@ fn hadoop_lz4(mut bytes: &[u8], out: &mut [u8]) -> Option<usize> {
 
 impl Decompressor {
     /// Fills `out`, which has the page's `full_len`.
-    pub(crate) fn decompress(&mut self, page: &Compressed, out: &mut [u8]) -> Outcome<()> {
+    pub(crate) fn decompress(&mut self, page: &Compressed, out: &mut [u8]) -> Result<(), String> {
+        super::footer::guarded(|| self.fill(page, out))
+    }
+
+    fn fill(&mut self, page: &Compressed, out: &mut [u8]) -> Outcome<()> {
         let bytes = &page.bytes[..];
         let len = match page.codec {
             Compression::SNAPPY => snap::raw::Decoder::new().decompress(bytes, out)?,

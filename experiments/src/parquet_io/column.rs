@@ -10,6 +10,10 @@ use std::collections::HashMap;
 pub(crate) struct Column {
     /// Its path, spelled so that no other column of the file has the same.
     pub(crate) name: String,
+    /// What it is matched by in a table's other files: its name in lower case, without the names inside a list.
+    pub(super) key: String,
+    /// Whether its values stand in the names of folders.
+    pub(super) is_partition: bool,
     pub(crate) descriptor: ColumnDescPtr,
     /// As in `Collection::new`; empty unless it is repeated.
     pub(crate) item_levels: Vec<u8>,
@@ -30,6 +34,30 @@ fn find_lists(field: &TypePtr, level: usize, item_levels: &[u8], leaves: &mut Ve
     }
 }
 
+/// A leaf's path with `[]` for the fields that wrap a list's items, which each writer names in its own way.
+fn without_wrappers(root: &parquet::schema::types::Type, path: &[String]) -> Option<String> {
+    let mut fields = Vec::new();
+    for name in path {
+        let parent = fields.last().map_or(root, |field: &&TypePtr| field);
+        fields.push(parent.is_group().then(|| parent.get_fields().iter().find(|field| field.name() == name))??);
+    }
+    let mut parts = Vec::new();
+    let mut rest = &fields[..];
+    while let Some(field) = rest.split_off_first() {
+        parts.push(field.name());
+        let mut item = *field;
+        while item.get_basic_info().converted_type() == ConvertedType::LIST
+            && let Some(repeated) = rest.split_off_first()
+        {
+            parts.push("[]");
+            // In the older form of two levels, the repeated field is the item itself.
+            let wraps = repeated.is_group() && repeated.get_fields().len() == 1 && repeated.name() != "array";
+            item = if wraps { rest.split_off_first()? } else { repeated };
+        }
+    }
+    parts.contains(&"[]").then(|| parts.join("."))
+}
+
 /// Where paths collide, a name with a dot in it goes in quotes; what still collides is numbered.
 pub(super) fn columns(schema: &SchemaDescriptor) -> Vec<Column> {
     let mut leaves = Vec::new();
@@ -46,8 +74,13 @@ pub(super) fn columns(schema: &SchemaDescriptor) -> Vec<Column> {
             path.string()
         };
         let number = *seen.entry(name.clone()).and_modify(|times| *times += 1).or_insert(1);
+        let name = if number > 1 { format!("{name}#{number}") } else { name };
+        let is_plain_list = !item_levels.is_empty() && counts[&path.string()] == 1;
+        let key = is_plain_list.then(|| without_wrappers(schema.root_schema(), path.parts())).flatten();
         Column {
-            name: if number > 1 { format!("{name}#{number}") } else { name },
+            key: key.as_ref().unwrap_or(&name).to_lowercase(),
+            name,
+            is_partition: false,
             descriptor: descriptor.clone(),
             item_levels,
             conflict: None,
@@ -61,7 +94,14 @@ impl Column {
     pub(super) fn declared(name: String, declaration: &str) -> Self {
         let schema = parquet::schema::parser::parse_message_type(&format!("message m {{ optional {declaration}; }}"));
         let descriptor = SchemaDescriptor::new(schema.expect("the declaration is valid").into()).column(0);
-        Self { name, descriptor, item_levels: Vec::new(), conflict: None }
+        Self {
+            key: name.to_lowercase(),
+            name,
+            is_partition: false,
+            descriptor,
+            item_levels: Vec::new(),
+            conflict: None,
+        }
     }
 
     pub(crate) fn is_unsigned(&self) -> bool {

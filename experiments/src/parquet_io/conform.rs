@@ -38,7 +38,7 @@ pub(super) fn constant(column: &Column, value_type: ValueType, value: Option<Vec
 }
 
 /// Whether their values are the same bytes.
-pub(super) fn is_stored_alike(own: &Column, wanted: &Column) -> bool {
+pub(crate) fn is_stored_alike(own: &Column, wanted: &Column) -> bool {
     own.descriptor.physical_type() == wanted.descriptor.physical_type()
         && own.stored_type().ok() == wanted.stored_type().ok()
 }

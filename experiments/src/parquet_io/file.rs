@@ -3,7 +3,8 @@
 use super::codec::Compressed;
 use super::column::{self, Column};
 use super::footer;
-use super::page_reader::{Content, PageReader, Unreadable};
+use super::page_reader::{Content, PageReader, StoredContent, Unreadable};
+use super::stored::StoredChunk;
 use crate::{InputError, Result};
 use bytes::Bytes;
 use lanebench_kernels::column::ValueType;
@@ -11,7 +12,9 @@ use lanebench_oracle::columns as oracle;
 use lanebench_oracle::columns::encode::level_width;
 use lanebench_oracle::columns::{OwnedChunk, Piece};
 use parquet::file::metadata::ParquetMetaData;
-use parquet::file::reader::ChunkReader;
+use parquet::file::reader::{ChunkReader, Length};
+use polars_parquet_format::FileMetaData;
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -31,6 +34,7 @@ pub(crate) struct ParquetFile {
     pub(crate) name: String,
     pub(crate) footer: Bytes,
     pub(crate) metadata: ParquetMetaData,
+    whole_footer: OnceCell<Option<FileMetaData>>,
     pub(crate) columns: Vec<Column>,
     /// Their places, by name.
     pub(super) places: HashMap<String, usize>,
@@ -77,10 +81,24 @@ impl ParquetFile {
         let (footer, metadata) = footer.map_err(|cause| InputError(format!("cannot read {name}: {cause}")))?;
         let columns = column::columns(metadata.file_metadata().schema_descr());
         let places = columns.iter().map(|column| column.name.clone()).zip(0..).collect();
-        Ok(Self { columns, places, source, name, footer, metadata })
+        Ok(Self { columns, places, source, name, footer, metadata, whole_footer: OnceCell::new() })
     }
 
-    pub(super) fn group_rows(&self, group: usize) -> usize {
+    /// The footer with its statistics, unless those are damaged.
+    pub(crate) fn whole_footer(&self) -> Option<&FileMetaData> {
+        self.whole_footer.get_or_init(|| footer::decode_whole(&self.footer).ok()).as_ref()
+    }
+
+    /// `None` unless the file has these bytes.
+    pub(crate) fn bytes_at(&self, start: i64, len: i32) -> Option<Bytes> {
+        let (start, len) = (u64::try_from(start).ok()?, usize::try_from(len).ok()?);
+        match &self.source {
+            Source::Disk(file) => (start + len as u64 <= Length::len(file)).then(|| file.get_bytes(start, len).ok())?,
+            Source::Memory(bytes) => bytes.get_bytes(start, len).ok(),
+        }
+    }
+
+    pub(crate) fn group_rows(&self, group: usize) -> usize {
         self.metadata.row_group(group).num_rows().clamp(0, 1 << 40) as usize
     }
 
@@ -166,18 +184,43 @@ impl ParquetFile {
         Ok(visit(piece, work))
     }
 
-    /// One column chunk in one piece, with its values as they are stored.
-    pub(crate) fn whole_chunk(&self, group: usize, column: usize) -> std::result::Result<Piece, Unreadable> {
-        let value_type = self.columns[column].stored_type()?;
-        let mut whole = None;
-        let _ = self.read(
-            Request { group, column, value_type, limit: Some(usize::MAX), cuts_page: false },
-            &mut |piece, _| {
-                whole = Some(piece);
-                ControlFlow::Continue(())
-            },
-        )?;
-        Ok(whole.expect("with a limit there is one piece"))
+    /// One chunk of a column that is not repeated, with nothing decompressed.
+    pub(crate) fn stored_chunk(&self, group: usize, column: usize) -> std::result::Result<StoredChunk, Unreadable> {
+        match &self.source {
+            Source::Disk(file) => self.stored_chunk_from(file, group, column),
+            Source::Memory(bytes) => self.stored_chunk_from(bytes, group, column),
+        }
+    }
+
+    fn stored_chunk_from(
+        &self,
+        source: &impl ChunkReader,
+        group: usize,
+        column: usize,
+    ) -> std::result::Result<StoredChunk, Unreadable> {
+        let mut pages = PageReader::new(source, self.metadata.row_group(group).column(column))?;
+        let mut chunk = StoredChunk {
+            value_type: self.columns[column].stored_type()?,
+            max_level: self.columns[column].descriptor.max_def_level().min(255) as u8,
+            is_repeated: false,
+            dictionary: Compressed::without_codec(Bytes::new()),
+            dictionary_len: 0,
+            pages: Vec::new(),
+        };
+        let mut left = self.group_rows(group);
+        while left > 0 {
+            match pages.next_stored()? {
+                StoredContent::Dictionary { entries, len } if chunk.pages.is_empty() => {
+                    (chunk.dictionary, chunk.dictionary_len) = (entries, len);
+                }
+                StoredContent::Data(page) if page.rows <= left => {
+                    left -= page.rows;
+                    chunk.pages.push(page);
+                }
+                _ => return Err(Unreadable::Damaged("the pages do not hold the rows that the footer says".into())),
+            }
+        }
+        Ok(chunk)
     }
 
     /// The whole column, with its values as they are stored.

@@ -1,4 +1,4 @@
-//! A file's footer, without its statistics, which nothing here uses and many writers get wrong.
+//! A file's footer, whose statistics are read apart, since many writers get them wrong.
 
 use super::old_fields::WithoutOldFields;
 use bytes::Bytes;
@@ -72,10 +72,15 @@ fn decode(footer: &[u8]) -> Result<ParquetMetaData, Box<dyn Error>> {
     Ok(ParquetMetaDataReader::decode_metadata_with_options(footer, Some(&options))?)
 }
 
-/// The same footer as a strict reader wants it. The generated Thrift code takes a list of any integer type.
-fn rewrite(footer: &[u8]) -> Result<Vec<u8>, Box<dyn Error>> {
+/// Every field, by the generated Thrift code, which takes a list of any integer type.
+pub(super) fn decode_whole(footer: &[u8]) -> Result<FileMetaData, Box<dyn Error>> {
     let mut reader = WithoutOldFields(TCompactInputProtocol::new(footer, footer.len() * MOST_GROWTH));
-    let metadata = FileMetaData::read_from_in_protocol(&mut reader)?;
+    Ok(FileMetaData::read_from_in_protocol(&mut reader)?)
+}
+
+/// The same footer as a strict reader wants it.
+fn rewrite(footer: &[u8]) -> Result<Vec<u8>, Box<dyn Error>> {
+    let metadata = decode_whole(footer)?;
     let mut clean = Vec::new();
     metadata.write_to_out_protocol(&mut TCompactOutputProtocol::new(&mut clean))?;
     Ok(clean)

@@ -10,8 +10,9 @@ mod listing;
 mod old_fields;
 pub(crate) mod page_reader;
 pub(crate) mod partition;
-mod print;
+pub(crate) mod print;
 mod schema;
+pub(crate) mod stored;
 pub(crate) mod table;
 
 pub use describe::{Description, describe};

@@ -5,6 +5,7 @@
 
 use super::codec::{Compressed, Decompressor, MOST_PAGE_BYTES};
 use super::footer::guarded;
+use super::stored::StoredPage;
 use bytes::Bytes;
 use lanebench_kernels::column::Encoding;
 use lanebench_oracle::columns::OwnedPage;
@@ -48,6 +49,12 @@ fn count(number: i32) -> Result<usize> {
 pub(crate) enum Content {
     Dictionary { entries: Bytes, len: usize },
     Data { page: OwnedPage, repetition: Bytes },
+}
+
+/// The same before decompression.
+pub(crate) enum StoredContent {
+    Dictionary { entries: Compressed, len: usize },
+    Data(StoredPage),
 }
 
 pub(crate) struct PageReader<'a, R> {
@@ -103,50 +110,40 @@ impl<'a, R: ChunkReader> PageReader<'a, R> {
         }
     }
 
-    fn decompress(&mut self, bytes: Bytes, full_len: usize, work: &mut Vec<Compressed>) -> Result<Bytes> {
+    fn body(&self, bytes: Bytes, full_len: usize) -> Result<Compressed> {
         match self.compression {
-            Compression::UNCOMPRESSED => return Ok(bytes),
-            Compression::LZO => return Err(Unreadable::Unsupported("the codec LZO".into())),
-            _ if full_len == 0 => return Ok(Bytes::new()),
-            _ if full_len > MOST_PAGE_BYTES => return damaged("a page claims more than the limit of 1 GiB"),
-            _ => {}
+            Compression::UNCOMPRESSED => Ok(Compressed::without_codec(bytes)),
+            Compression::LZO => Err(Unreadable::Unsupported("the codec LZO".into())),
+            _ if full_len == 0 => Ok(Compressed::without_codec(Bytes::new())),
+            _ if full_len > MOST_PAGE_BYTES => damaged("a page claims more than the limit of 1 GiB"),
+            codec => Ok(Compressed { codec, bytes, full_len }),
         }
-        let page = Compressed { codec: self.compression, bytes, full_len };
-        // Zeroed memory costs nothing until it is written, so a false size does no harm.
-        let mut full = vec![0; full_len];
-        guarded(|| self.decompressor.decompress(&page, &mut full))
-            .or_else(|cause| damaged(&format!("a page cannot be decompressed: {cause}")))?;
-        work.push(page);
-        Ok(full.into())
     }
 
-    /// The next page. What had to be decompressed for it is added to `work`.
-    pub(crate) fn next(&mut self, work: &mut Vec<Compressed>) -> Result<Content> {
+    /// The next page that holds anything.
+    pub(crate) fn next_stored(&mut self) -> Result<StoredContent> {
         loop {
             let (header, mut stored) = self.read_stored()?;
             let full_len = count(header.uncompressed_page_size)?;
-            let (rows, encoding, [repetition, levels], values) = match (
+            let (rows, encoding, levels, body) = match (
                 header.type_,
                 header.dictionary_page_header,
                 header.data_page_header,
                 header.data_page_header_v2,
             ) {
                 (PageType::DICTIONARY_PAGE, Some(own), ..) => {
-                    return Ok(Content::Dictionary {
-                        entries: self.decompress(stored, full_len, work)?,
+                    return Ok(StoredContent::Dictionary {
+                        entries: self.body(stored, full_len)?,
                         len: count(own.num_values)?,
                     });
                 }
                 (PageType::DATA_PAGE, _, Some(own), _) if own.num_values != 0 => {
-                    let mut values = self.decompress(stored, full_len, work)?;
-                    let mut levels = |is_there: bool, encoding| {
-                        if is_there { prefixed_levels(&mut values, encoding) } else { Ok(Bytes::new()) }
-                    };
-                    let both = [
-                        levels(self.has_levels[0], own.repetition_level_encoding)?,
-                        levels(self.has_levels[1], own.definition_level_encoding)?,
-                    ];
-                    (own.num_values, own.encoding, both, values)
+                    let encodings = [own.repetition_level_encoding, own.definition_level_encoding];
+                    if self.has_levels.into_iter().zip(encodings).any(|(is_there, own)| is_there && own != Stored::RLE)
+                    {
+                        return Err(Unreadable::Unsupported("BIT_PACKED levels, on which readers disagree".into()));
+                    }
+                    (own.num_values, own.encoding, None, self.body(stored, full_len)?)
                 }
                 // The count of NULLs is not read: one writer leaves it at -1.
                 (PageType::DATA_PAGE_V2, .., Some(own)) if own.num_values != 0 => {
@@ -154,35 +151,55 @@ impl<'a, R: ChunkReader> PageReader<'a, R> {
                         cut(&mut stored, count(own.repetition_levels_byte_length)?)?,
                         cut(&mut stored, count(own.definition_levels_byte_length)?)?,
                     ];
-                    let full_len = full_len.saturating_sub(both[0].len() + both[1].len());
-                    let values = if own.is_compressed == Some(false) {
-                        stored
-                    } else {
-                        self.decompress(stored, full_len, work)?
+                    let body = match own.is_compressed {
+                        Some(false) => Compressed::without_codec(stored),
+                        _ => self.body(stored, full_len.saturating_sub(both[0].len() + both[1].len()))?,
                     };
-                    (own.num_values, own.encoding, both, values)
+                    (own.num_values, own.encoding, Some(both), body)
                 }
                 _ => continue,
             };
-            return Ok(Content::Data {
-                page: OwnedPage { rows: count(rows)?, levels, values, encoding: value_encoding(encoding)? },
-                repetition,
-            });
+            return Ok(StoredContent::Data(StoredPage {
+                rows: count(rows)?,
+                encoding: value_encoding(encoding)?,
+                levels,
+                body,
+            }));
         }
+    }
+
+    fn decompress(&mut self, page: &Compressed, work: &mut Vec<Compressed>) -> Result<Bytes> {
+        if page.codec == Compression::UNCOMPRESSED {
+            return Ok(page.bytes.clone());
+        }
+        // Zeroed memory costs nothing until it is written, so a false size does no harm.
+        let mut full = vec![0; page.full_len];
+        (self.decompressor.decompress(page, &mut full))
+            .or_else(|cause| damaged(&format!("a page cannot be decompressed: {cause}")))?;
+        work.push(page.clone());
+        Ok(full.into())
+    }
+
+    /// The next page. What had to be decompressed for it is added to `work`.
+    pub(crate) fn next(&mut self, work: &mut Vec<Compressed>) -> Result<Content> {
+        let page = match self.next_stored()? {
+            StoredContent::Dictionary { entries, len } => {
+                return Ok(Content::Dictionary { entries: self.decompress(&entries, work)?, len });
+            }
+            StoredContent::Data(page) => page,
+        };
+        let body = self.decompress(&page.body, work)?;
+        let [repetition, levels, values] = match (page.levels.clone(), page.split(&body, self.has_levels)) {
+            (Some([repetition, levels]), _) => [repetition, levels, body.clone()],
+            (None, Some(parts)) => parts.map(|part| body.slice_ref(part)),
+            (None, None) => return damaged("a page ends inside its levels"),
+        };
+        Ok(Content::Data { page: OwnedPage { rows: page.rows, levels, values, encoding: page.encoding }, repetition })
     }
 }
 
 fn cut(bytes: &mut Bytes, len: usize) -> Result<Bytes> {
     if len <= bytes.len() { Ok(bytes.split_to(len)) } else { damaged("a page ends inside its levels") }
-}
-
-/// Levels of a v1 page. What follows starts after their declared length, not after their last run.
-fn prefixed_levels(bytes: &mut Bytes, encoding: Stored) -> Result<Bytes> {
-    if encoding != Stored::RLE {
-        return Err(Unreadable::Unsupported("BIT_PACKED levels, on which readers disagree".into()));
-    }
-    let len: u32 = bytemuck::pod_read_unaligned(&cut(bytes, 4)?);
-    cut(bytes, len as usize)
 }
 
 /// Each encoding of values that is read, with Parquet's number and name for it.

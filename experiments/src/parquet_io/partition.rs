@@ -21,28 +21,41 @@ pub(crate) fn days(text: &str) -> Option<i32> {
     text.parse::<chrono::NaiveDate>().ok().map(|date| date.to_epoch_days())
 }
 
-/// Each is of integers or dates if all its values are, and otherwise of strings.
+/// As DuckDB reads one. `007` and `+7` are text, so that they stay apart from `7`.
+fn integer(text: &str) -> Option<i64> {
+    let decimal = || text.parse().ok().filter(|number: &i64| number.to_string() == text || text == "-0");
+    text.strip_prefix("0x").map_or_else(decimal, |digits| i64::from_str_radix(digits, 16).ok())
+}
+
+pub(super) fn is_in_path(file: &Path, column: &Column) -> bool {
+    pairs(file).any(|(key, _)| key.to_lowercase() == column.key)
+}
+
+/// Each is of integers or dates if all its values are, and otherwise of strings. Only among integers and dates does
+/// the word NULL stand for no value.
 pub(super) fn columns(files: &[PathBuf]) -> Vec<Column> {
     let mut keys: IndexMap<String, (String, Vec<String>)> = IndexMap::new();
     for (key, value) in files.iter().flat_map(|file| pairs(file)) {
         keys.entry(key.to_lowercase()).or_insert((key, Vec::new())).1.extend(value);
     }
     let column = |(name, values): (String, Vec<String>)| {
-        let declaration = match values {
-            _ if values.iter().all(|value| value.parse::<i64>().is_ok()) => "int64 key",
-            _ if values.iter().all(|value| days(value).is_some()) => "int32 key (DATE)",
+        let typed: Vec<&String> = values.iter().filter(|value| !value.eq_ignore_ascii_case("null")).collect();
+        let declaration = match typed {
+            _ if typed.is_empty() && !values.is_empty() => "binary key (UTF8)",
+            _ if typed.iter().all(|value| integer(value).is_some()) => "int64 key",
+            _ if typed.iter().all(|value| days(value).is_some()) => "int32 key (DATE)",
             _ => "binary key (UTF8)",
         };
-        Column::declared(name, declaration)
+        Column { is_partition: true, ..Column::declared(name, declaration) }
     };
     keys.into_values().map(column).collect()
 }
 
 /// The value that a file's path gives the column, as PLAIN stores it.
 pub(super) fn value(file: &Path, column: &Column) -> Option<Vec<u8>> {
-    let text = pairs(file).filter(|(key, _)| key.to_lowercase() == column.name.to_lowercase()).last()?.1?;
+    let text = pairs(file).filter(|(key, _)| key.to_lowercase() == column.key).last()?.1?;
     match column.descriptor.physical_type() {
-        Type::INT64 => text.parse::<i64>().ok().map(|number| number.to_le_bytes().into()),
+        Type::INT64 => integer(&text).or(text.parse().ok()).map(|number| number.to_le_bytes().into()),
         Type::INT32 => days(&text).or(text.parse().ok()).map(|days| days.to_le_bytes().into()),
         _ => Some([&(text.len() as u32).to_le_bytes(), text.as_bytes()].concat()),
     }

@@ -1,18 +1,20 @@
 //! A column as text, from the tuples that a reader wrote.
 
-use super::ParquetTable;
+use super::column::Column;
+use super::{ParquetFile, ParquetTable};
 use crate::{InputError, Isa, find_named};
 use lanebench_kernels::column::{Chunk, Collection, DecodeError, Hybrid, Layout, Tuples, ValueType, WINDOW};
-use lanebench_kernels::level_decode;
 use lanebench_kernels::reader::{self, Open, Options, Reader};
+use lanebench_kernels::{Variant, level_decode};
 use lanebench_oracle::columns::Piece;
 use parquet::basic::Type;
 use std::io::{self, Write};
 
-fn choose(variant: Option<&str>, max_isa: Isa) -> Result<Open, InputError> {
-    let best = reader::VARIANTS.iter().rfind(|variant| variant.isa() <= max_isa && variant.kernel().is_some());
+/// The kernel of this name, or else the best that is allowed.
+pub(crate) fn choose<K: Copy>(family: &[Variant<K>], variant: Option<&str>, max_isa: Isa) -> Result<K, InputError> {
+    let best = family.iter().rfind(|variant| variant.isa() <= max_isa && variant.kernel().is_some());
     let variant = match variant {
-        Some(name) => find_named("variant", name, reader::VARIANTS, |variant| variant.name())?,
+        Some(name) => find_named("variant", name, family, |variant| variant.name())?,
         None => best.expect("the portable readers run everywhere"),
     };
     let lacking = || {
@@ -163,13 +165,21 @@ pub fn print_column(
     max_isa: Isa,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    let open = choose(variant, max_isa).map_err(io::Error::other)?;
+    let open = choose(reader::VARIANTS, variant, max_isa).map_err(io::Error::other)?;
     let column = table.find(column)?;
-    table.for_pieces(column, |file, piece| {
-        print_piece(&piece, column.descriptor.physical_type(), open, out).map_err(|stop| match stop {
-            Stop::Damaged(error) => file.explain(column, error).into(),
-            Stop::Output(error) => error,
-        })
+    table.for_pieces(column, |file, piece| print_rows(&piece, (file, column), open, out))
+}
+
+/// Writes a line for each row of a piece of this file's column.
+pub(crate) fn print_rows(
+    piece: &Piece,
+    (file, column): (&ParquetFile, &Column),
+    open: Open,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    print_piece(piece, column.descriptor.physical_type(), open, out).map_err(|stop| match stop {
+        Stop::Damaged(error) => file.explain(column, error).into(),
+        Stop::Output(error) => error,
     })
 }
 

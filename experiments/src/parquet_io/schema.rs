@@ -1,19 +1,20 @@
 //! A table's columns, from files that were written as its schema changed.
 
-use super::ParquetFile;
 use super::column::Column;
+use super::{ParquetFile, partition};
 use indexmap::IndexMap;
 use parquet::basic::Type;
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The columns of the files that were added so far.
 #[derive(Default)]
 pub(super) struct Schema {
     /// By name, each with the file that gave it its type.
     columns: IndexMap<String, (Column, String)>,
-    /// The first name for each in lower case.
-    folded: HashMap<String, String>,
+    /// The first name for each key, and how many columns of the files had the key.
+    folded: HashMap<String, (String, usize)>,
+    files: usize,
 }
 
 /// Types of one family differ only in how much they hold.
@@ -60,7 +61,7 @@ fn wider(known: &Column, other: &Column) -> Option<Column> {
     Some(match (our_size, their_size) {
         // A signed and an unsigned integer of 32 bits.
         (4, -4) | (-4, 4) => {
-            Column { item_levels: known.item_levels.clone(), ..Column::declared(known.name.clone(), "int64 key") }
+            Column { descriptor: Column::declared(String::new(), "int64 key").descriptor, ..known.clone() }
         }
         _ if size(other, their_size) > size(known, our_size) => Column { name: known.name.clone(), ..other.clone() },
         _ => known.clone(),
@@ -76,9 +77,11 @@ fn short_name(file: &ParquetFile) -> String {
 
 impl Schema {
     pub(super) fn add(&mut self, file: &ParquetFile) {
+        self.files += 1;
         let names: std::collections::HashSet<&String> = file.columns.iter().map(|column| &column.name).collect();
         for column in &file.columns {
-            let respelt = self.folded.entry(column.name.to_lowercase()).or_insert(column.name.clone());
+            let (respelt, count) = self.folded.entry(column.key.clone()).or_insert((column.name.clone(), 0));
+            *count += 1;
             // A file may have two columns that differ only in case.
             let name = if names.contains(respelt) || self.columns.contains_key(&column.name) {
                 &column.name
@@ -102,7 +105,12 @@ impl Schema {
         }
     }
 
-    pub(super) fn into_columns(self) -> Vec<Column> {
-        self.columns.into_values().map(|(column, _)| column).collect()
+    /// A column that only some files store gives way to a partition of its name that all `paths` have.
+    pub(super) fn into_columns(self, paths: &[PathBuf]) -> Vec<Column> {
+        let is_stored = |column: &Column| {
+            self.folded.get(&column.key).is_some_and(|(_, count)| *count >= self.files)
+                || !paths.iter().all(|path| partition::is_in_path(path, column))
+        };
+        self.columns.into_values().map(|(column, _)| column).filter(is_stored).collect()
     }
 }

@@ -56,8 +56,8 @@ pub struct ParquetTable {
 #[derive(Clone, Copy)]
 pub(crate) struct Part {
     file: usize,
-    group: usize,
-    rows: usize,
+    pub(crate) group: usize,
+    pub(crate) rows: usize,
     group_rows: usize,
     has_whole_pages: bool,
 }
@@ -90,7 +90,7 @@ impl ParquetTable {
             spread(&paths, MOST_FILES).iter().map(|path| ParquetFile::open(path)).collect::<Result<Vec<_>>>()?;
         let mut schema = Schema::default();
         sampled.iter().for_each(|file| schema.add(file));
-        Ok(Self { partitions: partition::columns(&paths), paths, sampled, columns: schema.into_columns() })
+        Ok(Self { partitions: partition::columns(&paths), columns: schema.into_columns(&paths), paths, sampled })
     }
 
     /// Reads every footer.
@@ -101,7 +101,7 @@ impl ParquetTable {
         }
         let mut schema = Schema::default();
         table.files().try_for_each(|file| file.map(|file| schema.add(&file)))?;
-        Ok(Self { columns: schema.into_columns(), ..table })
+        Ok(Self { columns: schema.into_columns(&table.paths), ..table })
     }
 
     /// Opens each file in turn.
@@ -121,8 +121,7 @@ impl ParquetTable {
 
     /// Those, and the partitions' too.
     pub(crate) fn all_columns(&self) -> impl Iterator<Item = &Column> + Clone {
-        let is_stored =
-            |key: &Column| self.columns.iter().any(|column| column.name.to_lowercase() == key.name.to_lowercase());
+        let is_stored = |key: &Column| self.columns.iter().any(|column| column.key == key.key);
         self.columns.iter().chain(self.partitions.iter().filter(move |key| !is_stored(key)))
     }
 
@@ -132,12 +131,11 @@ impl ParquetTable {
     }
 
     /// Which of a file's columns is the table's `column`.
-    pub(super) fn place_in(&self, file: &ParquetFile, column: &Column) -> Option<usize> {
-        let is_respelt = |own: &Column| {
-            own.name.to_lowercase() == column.name.to_lowercase()
-                && self.columns.iter().all(|other| other.name != own.name)
-        };
-        file.places.get(&column.name).copied().or_else(|| file.columns.iter().position(is_respelt))
+    pub(crate) fn place_in(&self, file: &ParquetFile, column: &Column) -> Option<usize> {
+        let is_respelt =
+            |own: &Column| own.key == column.key && self.columns.iter().all(|other| other.name != own.name);
+        let place = file.places.get(&column.name).copied().or_else(|| file.columns.iter().position(is_respelt));
+        place.filter(|_| !column.is_partition)
     }
 
     /// Reads one row group's share of a column, in the table's type. The request's own `column` is not used.
@@ -150,7 +148,7 @@ impl ParquetTable {
     ) -> std::result::Result<ControlFlow<()>, Unreadable> {
         let Some(place) = self.place_in(file, column) else {
             let rows = file.group_rows(request.group).min(request.limit.unwrap_or(usize::MAX));
-            let value = partition::value(Path::new(&file.name), column).filter(|_| self.is_like_partition(column));
+            let value = self.value_in_path(file, column);
             let piece = |first: usize| {
                 conform::constant(column, request.value_type, value.clone(), (rows - first).min(CONSTANT_ROWS))
             };
@@ -174,11 +172,34 @@ impl ParquetTable {
         failure.map(|()| flow)
     }
 
-    /// Whether a file that lacks the column may take it from its path.
-    fn is_like_partition(&self, column: &Column) -> bool {
-        let is_whole_number = |column: &Column| ["INT32", "INT64"].contains(&&column.signature()[..]);
-        column.item_levels.is_empty()
-            && (is_whole_number(column) || ["INT32 DATE", "BYTE_ARRAY STRING"].contains(&&column.signature()[..]))
+    /// The PLAIN value that a file which lacks the column takes from its path.
+    pub(crate) fn value_in_path(&self, file: &ParquetFile, column: &Column) -> Option<Vec<u8>> {
+        let signature = column.signature();
+        let types = ["INT32", "INT32 INT_8", "INT32 INT_16", "INT64", "INT32 DATE", "BYTE_ARRAY STRING"];
+        partition::value(Path::new(&file.name), column).filter(|_| types.contains(&&signature[..]))
+    }
+
+    /// A row group's share of a column, with its values as they are stored. With a limit it is one piece.
+    pub(crate) fn pieces(
+        &self,
+        file: &ParquetFile,
+        group: usize,
+        column: &Column,
+        limit: Option<usize>,
+    ) -> Result<Vec<Piece>> {
+        let mut pieces = Vec::new();
+        let read = column.stored_type().and_then(|value_type| {
+            self.read(
+                file,
+                column,
+                Request { group, column: 0, value_type, limit, cuts_page: true },
+                &mut |piece, _| {
+                    pieces.push(piece);
+                    ControlFlow::Continue(())
+                },
+            )
+        });
+        read.map(|_| pieces).map_err(|cause| file.explain(column, cause))
     }
 
     /// The whole column, with its values as they are stored.
@@ -259,6 +280,39 @@ impl ParquetTable {
         }
         parts.retain(|part| part.rows > 0);
         parts
+    }
+
+    /// About as many rows in whole row groups, so that their pages can stay as they are stored. Only a row group that
+    /// is larger than the whole sample is cut. If any row group `is_wanted`, one such is among them.
+    pub(crate) fn choose_whole(
+        &self,
+        columns: &[&Column],
+        (most_rows, most_bytes): (usize, usize),
+        is_wanted: impl Fn(&Part) -> bool,
+    ) -> Vec<Part> {
+        let groups = self.whole_groups();
+        let all_rows: usize = groups.iter().map(|part| part.rows).sum();
+        let rows: usize = self.choose(columns, most_rows, most_bytes).iter().map(|part| part.rows).sum();
+        let count = (rows as f64 / all_rows.max(1) as f64 * groups.len() as f64).round() as usize;
+        let mut parts = spread(
+            &groups,
+            if all_rows <= most_rows && rows == all_rows { MOST_GROUPS } else { count.clamp(1, MOST_GROUPS) },
+        );
+        if !parts.iter().any(&is_wanted)
+            && let Some(&wanted) = groups.iter().find(|part| is_wanted(part))
+        {
+            parts[0] = wanted;
+        }
+        let mut left = 2 * rows;
+        parts.retain_mut(|part| {
+            part.rows = part.rows.min(rows + rows / 4);
+            left.checked_sub(part.rows).map(|rest| left = rest).is_some()
+        });
+        parts
+    }
+
+    pub(crate) fn file_of(&self, part: &Part) -> &ParquetFile {
+        &self.sampled[part.file]
     }
 
     /// Which rows `parts` are, unless they are all.

@@ -5,10 +5,12 @@ pub(crate) mod arrays;
 mod columns;
 pub(crate) mod context;
 pub(crate) mod custom;
-mod filters;
+mod decompress;
+pub(crate) mod filters;
 pub(crate) mod joins;
 pub(crate) mod peers;
 mod tpcds;
+mod tpch;
 pub(crate) mod trial;
 pub(crate) mod variant;
 pub(crate) mod workload;
@@ -28,6 +30,8 @@ pub fn workloads() -> Vec<Box<dyn Workload>> {
         Box::new(filters::Filtered),
         Box::new(filters::FilteredStoreSales),
         Box::new(filters::FilteredUsersTable),
+        Box::new(filters::TpchScan),
+        Box::new(decompress::Decompression),
         Box::new(columns::LevelCount),
         Box::new(columns::LevelDecode),
         Box::new(columns::BitUnpack),
@@ -36,6 +40,7 @@ pub fn workloads() -> Vec<Box<dyn Workload>> {
         Box::new(joins::Synthetic::<false>),
         Box::new(joins::Synthetic::<true>),
         Box::new(joins::Tpcds),
+        Box::new(joins::Tpch),
         Box::new(joins::UsersKeys),
         Box::new(joins::Aggregation),
         Box::new(custom::UsersOwn::default()),

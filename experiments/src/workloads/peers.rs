@@ -22,12 +22,13 @@ macro_rules! source {
 
 /// Both of its peers share one build.
 const ARROW: &str = r#"
-parquet = { version = "=60.2.0", default-features = false, features = ["arrow", "experimental"] }
+parquet = { version = "=60.2.0", default-features = false, features = ["arrow", "experimental", "snap", "zstd", "lz4", "flate2-zlib-rs"] }
 arrow-array = "=60.2.0"
 arrow-buffer = "=60.2.0"
 arrow-ord = "=60.2.0"
 arrow-schema = "=60.2.0"
 bytes = "1"
+memchr = "2"
 "#;
 
 pub(super) static PARQUET_CRATE: Peer = Peer {
@@ -52,7 +53,8 @@ pub(super) static POLARS: Peer = Peer {
 polars-arrow = { version = "=0.55.2", default-features = false }
 polars-buffer = "=0.55.2"
 polars-compute = { version = "=0.55.2", default-features = false }
-polars-parquet = { version = "=0.55.2", default-features = false }
+polars-parquet = { version = "=0.55.2", default-features = false, features = ["snappy", "zstd", "lz4", "gzip"] }
+memchr = "2"
 "#,
 };
 

@@ -2,6 +2,7 @@
 
 use super::IsaLimit;
 use lanebench_experiments::parquet_io::{ParquetTable, print_column};
+use lanebench_experiments::print_where;
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
@@ -13,6 +14,9 @@ pub(crate) struct Arguments {
     /// The column; a struct's child is `outer.inner`, and a list's `tags.list.element`
     #[arg(long, value_name = "PATH", allow_hyphen_values = true)]
     column: String,
+    /// Print only the rows that pass this WHERE clause, through the filtered reader
+    #[arg(long = "where", value_name = "PREDICATE", allow_hyphen_values = true)]
+    predicate: Option<String>,
     /// The reader [default: the best that this CPU has]
     #[arg(long, value_name = "NAME")]
     variant: Option<String>,
@@ -23,6 +27,10 @@ pub(crate) struct Arguments {
 pub(crate) fn execute(arguments: &Arguments) -> anyhow::Result<()> {
     let table = ParquetTable::open_whole(&arguments.paths)?;
     let mut out = BufWriter::new(std::io::stdout().lock());
-    print_column(&table, &arguments.column, arguments.variant.as_deref(), arguments.limit.max_isa, &mut out)?;
+    let (column, variant, max_isa) = (&arguments.column[..], arguments.variant.as_deref(), arguments.limit.max_isa);
+    match &arguments.predicate {
+        Some(predicate) => print_where(&table, (column, predicate), variant, max_isa, &mut out)?,
+        None => print_column(&table, column, variant, max_isa, &mut out)?,
+    }
     Ok(out.flush()?)
 }

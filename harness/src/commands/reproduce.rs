@@ -47,6 +47,9 @@ pub(crate) struct Arguments {
     /// Exit 1 if a figure differs, and 3 if one cannot be told or was not measured
     #[arg(long)]
     gate: bool,
+    /// Build arrow-rs and Polars if they are not built yet, which takes several minutes once
+    #[arg(long)]
+    build_peers: bool,
     /// Build and run the kernels that the records name, with their paths starting from DIR
     #[arg(long, value_name = "DIR", num_args = 0..=1, require_equals = true, default_missing_value = ".")]
     run_kernels: Option<PathBuf>,
@@ -214,7 +217,12 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
         let settings = Settings::new(context, arguments.quick || record.quick, arguments.limit.max_isa);
         sweeps.push(Sweep::new(
             plan,
-            Settings { threshold: record.threshold, tolerance: record.tolerance, ..settings },
+            Settings {
+                threshold: record.threshold,
+                tolerance: record.tolerance,
+                builds_peers: arguments.build_peers,
+                ..settings
+            },
             &scratch,
             command.clone(),
         )?);

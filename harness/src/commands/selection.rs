@@ -37,6 +37,9 @@ pub(crate) struct Selection {
     /// The same for someone else's code: it runs beside the usual variants, and gets no ruling
     #[arg(long, value_name = "[NAME=]PATH[@REV]", allow_hyphen_values = true)]
     peer: Vec<String>,
+    /// Build arrow-rs and Polars if they are not built yet, which takes several minutes once
+    #[arg(long)]
+    build_peers: bool,
     /// Measure against this variant, which may be a kernel of yours
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     baseline: Option<String>,
@@ -300,6 +303,11 @@ impl Selection {
         }
         let selected = |(name, choices, plan): (&String, Choices, Plan)| {
             let mut settings = settings.clone();
+            // Naming a peer asks for it too.
+            let peers = || plan.variants.iter().filter(|variant| variant.peer.is_some());
+            let names_peer = |typed: &String| find_named("", typed, peers(), |variant| &variant.name).is_ok();
+            settings.builds_peers =
+                self.build_peers || choices.variants.iter().chain(&choices.baseline).any(names_peer);
             settings.context.input.retain(|_| plan.workload.takes_input());
             let data = plan.definition.custom.as_ref().map(|custom| &custom.data);
             if let Some(data) = data.filter(|data| !data.is_empty() && settings.context.input.is_empty()) {

@@ -26,6 +26,8 @@ pub(crate) struct Settings {
     pub(crate) shard: Option<(usize, usize)>,
     /// The seconds after which a variant counts as hung, if the user chose them.
     pub(crate) timeout: Option<f64>,
+    /// Whether a peer that has not been built yet may be.
+    pub(crate) builds_peers: bool,
 }
 
 impl Settings {
@@ -38,6 +40,7 @@ impl Settings {
             tolerance: DEFAULT_TOLERANCE,
             shard: None,
             timeout: None,
+            builds_peers: false,
         }
     }
 

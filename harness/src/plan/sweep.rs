@@ -108,9 +108,14 @@ impl<'a> Sweep<'a> {
         let built = match (own, variant.peer) {
             _ if member.refused.is_some() => return Ok(member),
             (Some(recipe), _) => kernel::build(recipe, self.scratch.path()),
-            (_, Some(peer)) => {
-                kernel::peer_recipe(&variant.name, peer).and_then(|recipe| kernel::build(&recipe, self.scratch.path()))
+            (_, Some(peer)) if !self.settings.builds_peers && !kernel::is_peer_built(peer) => {
+                let advice = "is not built yet; --build-peers builds it, which takes several minutes once";
+                ensure!(variant.role != Role::Baseline, "the baseline {} {advice}", variant.name);
+                crate::tell(&format!("the peer {} is left out: it {advice}", variant.name));
+                member.refused = Some(Refusal::Skipped(format!("it {advice}")));
+                return Ok(member);
             }
+            (_, Some(peer)) => kernel::build_peer(&variant.name, peer, self.scratch.path()),
             _ => return Ok(member),
         };
         match built {

@@ -47,6 +47,8 @@ pub enum DecodeError {
     BadNesting,
     /// One batch of DELTA_BYTE_ARRAY values would take over 64 MiB more than 64 times the chunk.
     TooLarge,
+    /// A compressed page is cut short, copies from before its start, or has another length than it should.
+    BadBlock,
 }
 
 impl std::fmt::Display for DecodeError {
@@ -60,6 +62,7 @@ impl std::fmt::Display for DecodeError {
             Self::BadDelta => "a header, bit width or length of a DELTA page is impossible",
             Self::BadNesting => "repetition levels continue a list that has not begun",
             Self::TooLarge => "one batch of strings would take far more memory than its pages",
+            Self::BadBlock => "a compressed page is damaged",
             Self::BadRequest => "the tuple layout, buffers, type or row ranges do not fit together",
         })
     }
@@ -100,6 +103,14 @@ pub struct Page<'a> {
     pub values: &'a [u8],
     /// How `values` is stored.
     pub encoding: Encoding,
+}
+
+/// Gives the pages of a row group when they are needed, so that one that is not need never be decompressed.
+pub trait Pages {
+    /// A column's dictionary page.
+    fn dictionary(&self, column: usize) -> Result<&[u8]>;
+    /// One of a column's data pages. It may be asked for more than once.
+    fn page(&self, column: usize, number: usize) -> Result<Page<'_>>;
 }
 
 /// The pages of one column in one row group.

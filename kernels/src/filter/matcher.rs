@@ -1,32 +1,50 @@
 //! A term's test, made ready for one type of value.
 
+use super::like::Like;
 use super::query::{Constant, Test};
+use super::text::{self, TextRange};
 use crate::column::{DecodeError, Result, resolve_view};
 use bytemuck::Pod;
+use std::ops::Bound;
 
 /// A decoded value that a term can be on.
 pub(super) trait Comparable: Pod {
     /// One way to pass.
-    type Range<'t>;
+    type Range;
 
     /// `None` if no value of the type lies between the two.
-    fn range<'t>(low: &'t Constant, high: &'t Constant) -> Result<Option<Self::Range<'t>>>;
+    fn range(low: &Constant, high: Bound<&Constant>) -> Result<Option<Self::Range>>;
 
     /// `buffers` are the dictionary and the current page, in which a long string lies.
-    fn is_within(&self, range: &Self::Range<'_>, buffers: [&[u8]; 2]) -> bool;
+    fn is_within(&self, range: &Self::Range, buffers: [&[u8]; 2]) -> bool;
+
+    /// Its bytes, if it is a string.
+    fn text<'s>(&'s self, _buffers: [&'s [u8]; 2]) -> Option<&'s [u8]> {
+        None
+    }
+
+    /// `None` unless they are of strings.
+    fn text_ranges(_ranges: &[Self::Range]) -> Option<&[TextRange]> {
+        None
+    }
 }
 
 macro_rules! comparable_as_signed {
     ($($stored:ty: $signed:ty),+) => {$(
         impl Comparable for $stored {
             /// The lowest value, and how far the highest is above it.
-            type Range<'t> = ($stored, $stored);
+            type Range = ($stored, $stored);
 
-            fn range(low: &Constant, high: &Constant) -> Result<Option<($stored, $stored)>> {
-                let (&Constant::Number(low), &Constant::Number(high)) = (low, high) else { return Err(DecodeError::BadRequest) };
-                let low = i128::from(low).max(<$signed>::MIN.into());
-                let high = i128::from(high).min(<$signed>::MAX.into());
-                Ok((low <= high).then(|| (low as $stored, (high - low) as $stored)))
+            fn range(low: &Constant, high: Bound<&Constant>) -> Result<Option<($stored, $stored)>> {
+                let (low, high) = match (low, high) {
+                    (&Constant::Number(low), Bound::Included(&Constant::Number(high))) => (low, Some(high)),
+                    (&Constant::Number(low), Bound::Excluded(&Constant::Number(end))) => (low, end.checked_sub(1)),
+                    (&Constant::Number(low), Bound::Unbounded) => (low, Some(i128::MAX)),
+                    _ => return Err(DecodeError::BadRequest),
+                };
+                let low = low.max(<$signed>::MIN.into());
+                let high = high.map(|high| high.min(<$signed>::MAX.into())).filter(|&high| low <= high);
+                Ok(high.map(|high| (low as $stored, high.wrapping_sub(low) as $stored)))
             }
 
             /// A value below the lowest wraps around to a large distance, so one comparison tests both ends.
@@ -40,46 +58,64 @@ macro_rules! comparable_as_signed {
 
 comparable_as_signed!(u32: i32, u64: i64, u128: i128);
 
-/// The first four bytes as a number that orders as they do, with zeros for those that are missing.
-fn prefix(text: &[u8]) -> u32 {
-    u32::from_be_bytes(std::array::from_fn(|at| text.get(at).copied().unwrap_or(0)))
-}
-
 /// Arrow's view of a string.
 impl Comparable for [u32; 4] {
-    /// Both ends, each with its prefix.
-    type Range<'t> = [(u32, &'t [u8]); 2];
+    type Range = TextRange;
 
-    fn range<'t>(low: &'t Constant, high: &'t Constant) -> Result<Option<Self::Range<'t>>> {
-        let (Constant::Text(low), Constant::Text(high)) = (low, high) else { return Err(DecodeError::BadRequest) };
-        Ok((low <= high).then(|| [low, high].map(|text| (prefix(text), &text[..]))))
+    fn range(low: &Constant, high: Bound<&Constant>) -> Result<Option<TextRange>> {
+        let (low, end) = match (low, high) {
+            // No string lies between one and the same with a zero byte added.
+            (Constant::Text(low), Bound::Included(Constant::Text(high))) => (low, Some([high, &[0][..]].concat())),
+            (Constant::Text(low), Bound::Excluded(Constant::Text(end))) => (low, Some(end.clone())),
+            (Constant::Text(low), Bound::Unbounded) => (low, None),
+            _ => return Err(DecodeError::BadRequest),
+        };
+        Ok(TextRange::new(low.clone(), end))
     }
 
-    /// A view holds the prefix, which settles most comparisons.
+    /// A view holds the first four bytes, which settle most comparisons.
     #[inline(always)]
-    fn is_within(&self, &[low, high]: &Self::Range<'_>, buffers: [&[u8]; 2]) -> bool {
+    fn is_within(&self, range: &TextRange, buffers: [&[u8]; 2]) -> bool {
         let own = self[1].swap_bytes();
-        if own != low.0 && own != high.0 {
-            return (low.0 < own) & (own < high.0);
+        let [low, end] = range.prefixes.map(|prefix| (prefix >> 32) as u32);
+        if own != low && own != end {
+            return (low < own) & (own < end);
         }
-        let text = resolve_view(bytemuck::cast_ref(self), |number| Some(buffers[usize::from(number > 0)]));
-        text.is_some_and(|text| low.1 <= text && text <= high.1)
+        self.text(buffers).is_some_and(|text| range.holds(text))
+    }
+
+    fn text<'s>(&'s self, buffers: [&'s [u8]; 2]) -> Option<&'s [u8]> {
+        resolve_view(bytemuck::cast_ref(self), |number| Some(buffers[usize::from(number > 0)]))
+    }
+
+    fn text_ranges(ranges: &[TextRange]) -> Option<&[TextRange]> {
+        Some(ranges)
     }
 }
 
-pub(super) enum Matcher<'t, C: Comparable> {
+pub(super) enum Matcher<C: Comparable> {
     /// A value passes if it is in any of these.
-    Ranges(Vec<C::Range<'t>>),
+    Ranges(Vec<C::Range>),
+    /// It holds whether the strings that match are those that pass.
+    Like(Like, bool),
     /// Only the levels matter. It holds whether the present rows are those that pass.
     Presence(bool),
 }
 
-impl<'t, C: Comparable> Matcher<'t, C> {
-    pub(super) fn new(test: &'t Test) -> Result<Self> {
+impl<C: Comparable> Matcher<C> {
+    pub(super) fn new(test: &Test) -> Result<Self> {
         let ranges: Result<Vec<_>> = match test {
-            Test::Between(low, high) => C::range(low, high).map(|range| vec![range]),
-            Test::In(constants) => constants.iter().map(|constant| C::range(constant, constant)).collect(),
+            Test::Between(low, high) => C::range(low, Bound::Included(high)).map(|range| vec![range]),
+            Test::In(constants) => constants.iter().map(|own| C::range(own, Bound::Included(own))).collect(),
+            Test::Ranges(ranges) => ranges
+                .iter()
+                .map(|(low, end)| C::range(low, end.as_ref().map_or(Bound::Unbounded, Bound::Excluded)))
+                .collect(),
+            Test::Like(pattern) | Test::NotLike(pattern) if C::text_ranges(&[]).is_some() => {
+                return Ok(Self::Like(Like::new(pattern), matches!(test, Test::Like(_))));
+            }
             Test::IsNull | Test::IsNotNull => return Ok(Self::Presence(*test == Test::IsNotNull)),
+            _ => Err(DecodeError::BadRequest),
         };
         Ok(Self::Ranges(ranges?.into_iter().flatten().collect()))
     }
@@ -88,12 +124,39 @@ impl<'t, C: Comparable> Matcher<'t, C> {
     #[inline(always)]
     pub(super) fn judge(&self, values: &[C], buffers: [&[u8]; 2], verdicts: &mut [u8]) {
         verdicts[..values.len()].fill(matches!(self, Self::Presence(true)).into());
-        if let Self::Ranges(ranges) = self {
-            for range in ranges {
-                for (verdict, value) in verdicts.iter_mut().zip(values) {
-                    *verdict |= u8::from(value.is_within(range, buffers));
+        match self {
+            Self::Ranges(ranges) => {
+                for range in ranges {
+                    for (verdict, value) in verdicts.iter_mut().zip(values) {
+                        *verdict |= u8::from(value.is_within(range, buffers));
+                    }
                 }
             }
+            Self::Like(like, wanted) => {
+                for (verdict, value) in verdicts.iter_mut().zip(values) {
+                    *verdict = value.text(buffers).is_some_and(|text| like.matches(text) == *wanted).into();
+                }
+            }
+            Self::Presence(_) => {}
+        }
+    }
+
+    /// Whether it is on the values of strings, so that [`Self::judge_plain`] serves.
+    pub(super) fn is_on_text(&self) -> bool {
+        C::text_ranges(&[]).is_some() && !matches!(self, Self::Presence(_))
+    }
+
+    /// [`Self::judge`] for at most a window of PLAIN strings, which it takes from `bytes`. It makes no views.
+    #[inline(always)]
+    pub(super) fn judge_plain(&self, bytes: &mut &[u8], verdicts: &mut [u8]) -> Result<()> {
+        match self {
+            Self::Like(like, wanted) => {
+                like.judge_plain(bytes, verdicts)?;
+                verdicts.iter_mut().for_each(|verdict| *verdict ^= u8::from(!wanted));
+                Ok(())
+            }
+            Self::Ranges(ranges) => text::judge_plain(C::text_ranges(ranges).unwrap_or_default(), bytes, verdicts),
+            Self::Presence(_) => Err(DecodeError::BadRequest),
         }
     }
 }

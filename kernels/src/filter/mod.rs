@@ -23,6 +23,7 @@
 //! # Ok::<(), lanebench_kernels::column::DecodeError>(())
 //! ```
 
+mod like;
 mod matcher;
 mod per_value;
 mod query;
@@ -30,9 +31,12 @@ mod scan;
 mod selection;
 mod sieve;
 mod simd;
+mod source;
 mod steps;
 mod survivors;
 mod target;
+mod terms;
+mod text;
 
 pub use query::{Array, Batch, Constant, Query, Term, Test};
 pub use scan::Scan;
@@ -40,7 +44,7 @@ pub use scan::Scan;
 use crate::column::Result;
 use crate::isa::{self, Variant, variant};
 
-/// Decodes the dictionaries, tests their entries, and returns a scan at the first row.
+/// Returns a scan at the first row. A column's dictionary is decoded when a row first needs that column.
 pub type Open = for<'a> fn(Query<'a>) -> Result<Scan<'a>>;
 
 /// The variants. The SIMD tiers come last, the widest at the end.

@@ -3,11 +3,12 @@
 
 use super::matcher::{Comparable, Matcher, to_bits};
 use super::query::{Query, Test};
-use super::scan::{Design, Picker, Scan, Tester, check_encodings, with_picked_value, with_tested_value};
+use super::scan::{Design, Picker, Scan, Tester, with_picked_value, with_tested_value};
 use super::selection::Selection;
+use super::source::Source;
 use super::target::Target;
 use crate::column::value::Value;
-use crate::column::{Bitmap, Chunk, Layout, Result, Rows, Strided, Tuples, WINDOW};
+use crate::column::{Bitmap, Layout, Result, Rows, Strided, Tuples, WINDOW};
 use crate::isa::Wide;
 use crate::reader::impala::ImpalaReader;
 use crate::scatter::spread::Scratch;
@@ -19,6 +20,7 @@ const SKIPPED_GAP: u16 = 20;
 /// A column, and a window of tuples for it alone: its slot, then a null byte.
 struct Column<'a, V: Value> {
     reader: ImpalaReader<'a, V>,
+    dictionary: &'a [u8],
     layout: Layout,
     scratch: Vec<u8>,
 }
@@ -27,10 +29,11 @@ impl<'a, V: Value> Column<'a, V> {
     const SLOT: usize = size_of::<V::Slot>();
     const WIDTH: usize = Self::SLOT + 1;
 
-    fn new(value: V, chunk: &'a Chunk<'a>) -> Result<Self> {
-        check_encodings(chunk)?;
+    fn new(value: V, source: Source<'a>) -> Result<Self> {
+        let (chunk, cursor) = source.open()?;
         let layout = Layout::new(Self::WIDTH, 0..Self::SLOT, 8 * Self::SLOT)?;
-        Ok(Self { reader: ImpalaReader::per_value(value, chunk)?, layout, scratch: vec![0; WINDOW * Self::WIDTH] })
+        let reader = ImpalaReader::per_value(value, &chunk, cursor)?;
+        Ok(Self { reader, dictionary: chunk.dictionary, layout, scratch: vec![0; WINDOW * Self::WIDTH] })
     }
 
     /// Reads some `rows` of the window that starts at `first_row` into their scratch tuples.
@@ -49,8 +52,7 @@ impl<'a, V: Value> Column<'a, V> {
 
 struct TestedColumn<'a, V: Value<Slot: Comparable>> {
     column: Column<'a, V>,
-    dictionary: &'a [u8],
-    matcher: Matcher<'a, V::Slot>,
+    matcher: Matcher<V::Slot>,
 }
 
 impl<V: Value<Slot: Comparable>> Tester for TestedColumn<'_, V> {
@@ -59,7 +61,7 @@ impl<V: Value<Slot: Comparable>> Tester for TestedColumn<'_, V> {
         let rows = selection.bits.rows();
         self.column.scratch.fill(0);
         self.column.read(first_row, 0..rows)?;
-        let buffers = [self.dictionary, self.column.reader.page_values()];
+        let buffers = [self.column.dictionary, self.column.reader.page_values()];
         let mut verdicts = [0; WINDOW];
         let tuples =
             || self.column.scratch.chunks_exact(Column::<V>::WIDTH).take(rows).map(|tuple| Column::<V>::get(tuple, 0));
@@ -69,6 +71,12 @@ impl<V: Value<Slot: Comparable>> Tester for TestedColumn<'_, V> {
                     .iter_mut()
                     .zip(tuples())
                     .for_each(|(verdict, (_, is_present))| *verdict = u8::from(is_present == *wanted));
+            }
+            Matcher::Like(like, wanted) => {
+                for (verdict, (slot, is_present)) in verdicts.iter_mut().zip(tuples()) {
+                    *verdict =
+                        u8::from(is_present && slot.text(buffers).is_some_and(|text| like.matches(text) == *wanted));
+                }
             }
             Matcher::Ranges(ranges) => {
                 for range in ranges {
@@ -122,19 +130,15 @@ impl<V: Value> Picker for PickedColumn<'_, V> {
     }
 }
 
-fn tester<'a>(chunk: &'a Chunk<'a>, test: &'a Test) -> Result<Box<dyn Tester + 'a>> {
-    with_tested_value!(chunk, |value| {
-        Ok(Box::new(TestedColumn {
-            column: Column::new(value, chunk)?,
-            dictionary: chunk.dictionary,
-            matcher: Matcher::new(test)?,
-        }))
+fn tester<'a>(source: Source<'a>, test: &'a Test) -> Result<Box<dyn Tester + 'a>> {
+    with_tested_value!(source.chunk, |value| {
+        Ok(Box::new(TestedColumn { column: Column::new(value, source)?, matcher: Matcher::new(test)? }))
     })
 }
 
-fn picker<'a>(chunk: &'a Chunk<'a>, into_tuples: bool) -> Result<Box<dyn Picker + 'a>> {
-    with_picked_value!(chunk, into_tuples, |value| Ok(Box::new(PickedColumn {
-        column: Column::new(value, chunk)?,
+fn picker<'a>(source: Source<'a>, into_tuples: bool) -> Result<Box<dyn Picker + 'a>> {
+    with_picked_value!(source.chunk, into_tuples, |value| Ok(Box::new(PickedColumn {
+        column: Column::new(value, source)?,
         lists: Scratch::new()
     })))
 }

@@ -1,14 +1,15 @@
 //! What a filtered scan is asked, and where it answers.
 
+use super::source::Source;
 #[cfg(doc)]
 use crate::column::WINDOW;
-use crate::column::{Chunk, Layout, resolve_view};
+use crate::column::{Chunk, Layout};
 
 /// A value to compare with.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Constant {
     /// For a signed integer, or a decimal without its point.
-    Number(i64),
+    Number(i128),
     /// For a string. Strings are ordered by their bytes.
     Text(Vec<u8>),
 }
@@ -24,6 +25,18 @@ pub enum Test {
     IsNull,
     /// It has one.
     IsNotNull,
+    /// It lies in any of these. Each starts with its first constant, and ends before its second if it has one.
+    Ranges(Vec<(Constant, Option<Constant>)>),
+    /// SQL's LIKE: `%` is any bytes, `_` is one character of UTF-8, and a backslash makes the next byte plain.
+    Like(Vec<u8>),
+    /// It is a string that does not match such a pattern.
+    NotLike(Vec<u8>),
+    /// It is less than the same row of this other chunk, which has the same type.
+    Below(usize),
+    /// The same, or equal.
+    AtMost(usize),
+    /// In any of these lists, every term holds. The column of its own term is not used.
+    Any(Vec<Vec<Term>>),
 }
 
 /// One condition on one column.
@@ -35,6 +48,17 @@ pub struct Term {
     pub test: Test,
 }
 
+impl Term {
+    /// The places of all the chunks that it tests.
+    pub fn columns(&self) -> Vec<usize> {
+        match &self.test {
+            Test::Below(other) | Test::AtMost(other) => vec![self.column, *other],
+            Test::Any(branches) => branches.iter().flatten().flat_map(Self::columns).collect(),
+            _ => vec![self.column],
+        }
+    }
+}
+
 /// SELECT the first `selected` chunks WHERE every term holds.
 #[derive(Clone, Copy, Debug)]
 pub struct Query<'a> {
@@ -42,7 +66,7 @@ pub struct Query<'a> {
     pub chunks: &'a [Chunk<'a>],
     /// At least one.
     pub selected: usize,
-    /// They are tested in this order, so the most selective should stand first.
+    /// In any order: a scan learns which of them drop the most rows for their cost, and tests those first.
     pub terms: &'a [Term],
     /// For tuples, a layout for each selected column, all of one width. For Arrow's arrays, `None`.
     pub layouts: Option<&'a [Layout]>,
@@ -54,12 +78,7 @@ impl<'a> Query<'a> {
     where
         'a: 's,
     {
-        let chunk = self.chunks.get(column)?;
-        let buffer = |number: usize| match number.checked_sub(1) {
-            Some(page) => Some(chunk.pages.get(page)?.values),
-            None => Some(chunk.dictionary),
-        };
-        slot.try_into().map_or_else(|_| chunk.string(slot), |view| resolve_view(view, buffer))
+        Source { chunk: self.chunks.get(column)?, number: column, pages: None }.string(slot)
     }
 }
 

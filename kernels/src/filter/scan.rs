@@ -2,8 +2,11 @@
 
 use super::query::{Batch, Query, Test};
 use super::selection::Selection;
+use super::source::Source;
 use super::target::Target;
-use crate::column::{Chunk, DecodeError, Layout, Result, Strided, Tuples, ValueType, WINDOW};
+use super::terms::{Conjunction, Opener};
+use crate::column::{Chunk, DecodeError, Layout, Pages, Result, Strided, Tuples, ValueType, WINDOW};
+use std::ops::Range;
 
 /// A term's column. It is asked for windows in order, but not for every one.
 pub(super) trait Tester {
@@ -17,10 +20,11 @@ pub(super) trait Picker {
 }
 
 /// How a variant opens its columns.
+#[derive(Clone, Copy)]
 pub(super) struct Design {
-    pub(super) tester: for<'a> fn(&'a Chunk<'a>, &'a Test) -> Result<Box<dyn Tester + 'a>>,
+    pub(super) tester: for<'a> fn(Source<'a>, &'a Test) -> Result<Box<dyn Tester + 'a>>,
     /// Its second argument says whether the output is tuples.
-    pub(super) picker: for<'a> fn(&'a Chunk<'a>, bool) -> Result<Box<dyn Picker + 'a>>,
+    pub(super) picker: for<'a> fn(Source<'a>, bool) -> Result<Box<dyn Picker + 'a>>,
     /// Whether every term is tested on every window, and every column read from it, even with no row left.
     pub(super) tests_all: bool,
     pub(super) picks_all: bool,
@@ -28,9 +32,11 @@ pub(super) struct Design {
 
 /// A position in a query's answer.
 pub struct Scan<'a> {
-    query: Query<'a>,
-    design: Design,
-    testers: Vec<Box<dyn Tester + 'a>>,
+    opener: Opener<'a>,
+    terms: Conjunction<'a>,
+    /// The rows that may pass, from the current ones on. `None` for all.
+    candidates: Option<&'a [Range<usize>]>,
+    /// They are opened for the first survivor.
     pickers: Vec<Box<dyn Picker + 'a>>,
     /// The rows still ahead at which a page of any column ends, the nearest last.
     page_ends: Vec<usize>,
@@ -41,7 +47,7 @@ pub struct Scan<'a> {
     failure: Result<()>,
 }
 
-fn array_slot_size(chunk: &Chunk<'_>) -> usize {
+pub(super) fn array_slot_size(chunk: &Chunk<'_>) -> usize {
     match chunk.value_type {
         ValueType::Fixed(_) | ValueType::String => 16,
         other => other.slot_size(),
@@ -78,24 +84,44 @@ impl<'a> Scan<'a> {
         let mut null_bytes: Vec<usize> =
             query.layouts.into_iter().flatten().map(|layout| layout.null_flag().0).collect();
         null_bytes.dedup();
-        let testers = query
-            .terms
-            .iter()
-            .map(|term| (design.tester)(query.chunks.get(term.column).ok_or(DecodeError::BadRequest)?, &term.test));
+        let opener = Opener { query, design, pages: None };
+        query.terms.iter().try_for_each(|term| opener.check(term))?;
+        for source in (0..selected.len()).map(|column| opener.source(column)) {
+            let source = source?;
+            source.check_encodings()?;
+            with_tested_value!(source.chunk, |_value| Ok(()))?;
+        }
         Ok(Self {
-            testers: testers.collect::<Result<_>>()?,
-            pickers: selected
-                .iter()
-                .map(|chunk| (design.picker)(chunk, query.layouts.is_some()))
-                .collect::<Result<_>>()?,
+            opener,
+            terms: Conjunction::new(opener, query.terms),
+            candidates: None,
+            pickers: Vec::new(),
             page_ends: page_ends(query.chunks).ok_or(DecodeError::BadRequest)?,
-            query,
-            design,
             null_bytes,
             first_row: 0,
             selection: Box::new(Selection::new()),
             failure: Ok(()),
         })
+    }
+
+    /// Takes the bytes of each page from `pages`, and only if a row needs them. The query's chunks then only describe
+    /// their pages, and the lengths of their bytes stand for what each costs. Call it before the first read.
+    pub fn with_pages(mut self, pages: &'a dyn Pages) -> Self {
+        self.opener.pages = Some(pages);
+        Self { terms: Conjunction::new(self.opener, self.opener.query.terms), ..self }
+    }
+
+    /// Leaves out the rows outside these ascending ranges, such as those that statistics rule out.
+    pub fn within(self, candidates: &'a [Range<usize>]) -> Self {
+        Self { candidates: Some(candidates), ..self }
+    }
+
+    /// As [`Query::string`], also for pages that came from [`Self::with_pages`].
+    pub fn string<'s>(&self, column: usize, slot: &'s [u8]) -> Option<&'s [u8]>
+    where
+        'a: 's,
+    {
+        self.opener.source(column).ok()?.string(slot)
     }
 
     /// Fills the batch from its start with the survivors of as many whole windows as fit, and returns how many they
@@ -109,11 +135,11 @@ impl<'a> Scan<'a> {
 
     /// Returns the batch's capacity, if it is of the query's kind.
     fn prepare(&self, batch: &mut Batch<'_, '_>) -> Option<usize> {
-        match (batch, self.query.layouts) {
+        match (batch, self.opener.query.layouts) {
             (Batch::Tuples(bytes), Some(layouts)) => Some(bytes.len() / layouts[0].width()),
-            (Batch::Arrays(arrays), None) if arrays.len() == self.pickers.len() => {
+            (Batch::Arrays(arrays), None) if arrays.len() == self.opener.query.selected => {
                 arrays.iter_mut().for_each(|array| array.validity.fill(0));
-                let arrays = arrays.iter().zip(self.query.chunks);
+                let arrays = arrays.iter().zip(self.opener.query.chunks);
                 arrays
                     .map(|(array, chunk)| (array.values.len() / array_slot_size(chunk)).min(64 * array.validity.len()))
                     .min()
@@ -124,14 +150,18 @@ impl<'a> Scan<'a> {
 
     /// Returns `false` at the end.
     fn test_next_window(&mut self) -> Result<bool> {
-        while self.page_ends.pop_if(|end| *end <= self.first_row).is_some() {}
-        let Some(page_end) = self.page_ends.last() else { return Ok(false) };
-        self.selection.select_all(WINDOW.min(page_end - self.first_row));
-        for tester in &mut self.testers {
-            if self.selection.count > 0 || self.design.tests_all {
-                tester.narrow(self.first_row, &mut self.selection)?;
+        let mut end = usize::MAX;
+        if let Some(candidates) = &mut self.candidates {
+            while candidates.first().is_some_and(|range| range.end <= self.first_row.max(range.start)) {
+                *candidates = &candidates[1..];
             }
+            let Some(range) = candidates.first() else { return Ok(false) };
+            (self.first_row, end) = (self.first_row.max(range.start), range.end);
         }
+        while self.page_ends.pop_if(|end| *end <= self.first_row).is_some() {}
+        let Some(&page_end) = self.page_ends.last() else { return Ok(false) };
+        self.selection.select_all(WINDOW.min(page_end.min(end) - self.first_row));
+        self.terms.narrow(self.first_row, &mut self.selection)?;
         Ok(true)
     }
 
@@ -139,7 +169,7 @@ impl<'a> Scan<'a> {
         let mut filled = 0;
         while (self.selection.bits.rows() > 0 || self.test_next_window()?) && filled + self.selection.count <= capacity
         {
-            if self.selection.count > 0 || self.design.picks_all {
+            if self.selection.count > 0 || self.opener.design.picks_all {
                 self.pick_window(batch, filled)?;
             }
             filled += self.selection.count;
@@ -150,10 +180,14 @@ impl<'a> Scan<'a> {
     }
 
     fn pick_window(&mut self, batch: &mut Batch<'_, '_>, first: usize) -> Result<()> {
+        let Opener { query, design, .. } = self.opener;
+        for column in self.pickers.len()..query.selected {
+            self.pickers.push((design.picker)(self.opener.source(column)?, query.layouts.is_some())?);
+        }
         let end = first + self.selection.count;
         match batch {
             Batch::Tuples(bytes) => {
-                let layouts = self.query.layouts.unwrap_or_default();
+                let layouts = self.opener.query.layouts.unwrap_or_default();
                 let width = layouts[0].width();
                 let bytes = &mut bytes[first * width..end * width];
                 self.null_bytes.iter().for_each(|&offset| Strided::in_tuples(bytes, width, offset).fill_with(|_| 0_u8));
@@ -162,7 +196,9 @@ impl<'a> Scan<'a> {
                 }
             }
             Batch::Arrays(arrays) => {
-                for ((picker, array), chunk) in self.pickers.iter_mut().zip(arrays.iter_mut()).zip(self.query.chunks) {
+                for ((picker, array), chunk) in
+                    self.pickers.iter_mut().zip(arrays.iter_mut()).zip(self.opener.query.chunks)
+                {
                     let size = array_slot_size(chunk);
                     let values = &mut array.values[first * size..end * size];
                     let target = Target::Array { values, validity: array.validity, first };
@@ -223,10 +259,3 @@ macro_rules! bind_each {
 }
 
 pub(super) use {bind_each, with_picked_value, with_tested_value};
-
-/// Strings that a reader puts together last for one of its batches, which here is less than one of the caller's.
-pub(super) fn check_encodings(chunk: &Chunk<'_>) -> Result<()> {
-    use crate::column::Encoding::{Dictionary, Plain};
-    let is_direct = chunk.pages.iter().all(|page| matches!(page.encoding, Plain | Dictionary));
-    (is_direct || chunk.value_type != ValueType::String).then_some(()).ok_or(DecodeError::BadEncoding)
-}

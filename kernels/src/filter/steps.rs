@@ -9,13 +9,8 @@ pub(super) trait Select: SimdTier {
     const SIFTS: bool = true;
 
     /// Moves the rows whose bit is set to the start of `out`, the rest of which may be overwritten.
-    #[inline(always)]
-    fn compress(self, bits: u64, rows: &[u32; 64], out: &mut [u32; 64]) {
-        let mut kept = 0;
-        for (bit, &row) in rows.iter().enumerate() {
-            out[kept % 64] = row;
-            kept += (bits >> bit & 1) as usize;
-        }
+    fn compress(self, _bits: u64, _rows: &[u32; 64], _out: &mut [u32; 64]) {
+        unreachable!("only a tier that `EXPANDS` is asked")
     }
 
     /// A bit for each index that gets through every sieve, if all are below 65,536. `None` if the tier has no byte shuffle.

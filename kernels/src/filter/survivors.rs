@@ -63,8 +63,13 @@ impl Survivors {
     /// Gives each survivor what `index` makes of its rank.
     #[inline(always)]
     fn by_rank<T: Select>(&mut self, tier: T, present: &Bitmap, selection: &mut Selection, index: impl Fn(u32) -> u32) {
-        let ranks = Ranks::new(present);
         let rows = selection.list(tier);
+        if present.count() == present.rows() {
+            self.indices.iter_mut().zip(rows).for_each(|(out, &row)| *out = index(row.into()));
+            self.valid.start();
+            return self.valid.finish(rows.len());
+        }
+        let ranks = Ranks::new(present);
         self.valid.set_absent(rows.len());
         for ((rows, out), valid) in rows.chunks(64).zip(self.indices.chunks_mut(64)).zip(self.valid.words_mut()) {
             let mut bits = 0;
@@ -103,11 +108,15 @@ impl Survivors {
     fn compress<T: Select>(&mut self, tier: T, dense: &[u32], present: &Bitmap, selection: &Selection) {
         let mut next = 0;
         let mut kept = 0;
+        let has_nulls = present.count() < present.rows();
         for (&present, &selected) in present.words().iter().zip(selection.bits.words()) {
             if selected != 0 {
                 let out = self.indices[kept..].first_chunk_mut().expect("there is slack");
-                tier.expand(present, dense[next..].first_chunk().expect("there is slack"), &mut self.expanded);
-                tier.compress(selected, &self.expanded, out);
+                let dense = dense[next..].first_chunk().expect("there is slack");
+                if has_nulls {
+                    tier.expand(present, dense, &mut self.expanded);
+                }
+                tier.compress(selected, if has_nulls { &self.expanded } else { dense }, out);
             }
             next += present.count_ones() as usize;
             kept += selected.count_ones() as usize;

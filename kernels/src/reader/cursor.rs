@@ -1,11 +1,14 @@
 //! Walks pages and row ranges, for every reader.
 
-use crate::column::{DecodeError, Page, Result};
+use crate::column::{DecodeError, Page, Pages, Result};
 use std::ops::Range;
 
 /// The part of a reader that knows encodings.
 pub(crate) trait PageDecoder<'a> {
     fn start_page(&mut self, page: &Page<'a>) -> Result<()>;
+
+    /// Counts a page of which no row is read.
+    fn pass_page(&mut self);
 
     /// Drops some of the next `most` rows and says how many. `page_left` is at least `most`.
     fn skip(&mut self, most: usize, page_left: usize) -> Result<usize>;
@@ -23,6 +26,9 @@ pub(crate) struct Stretch {
 pub(crate) struct Cursor<'a> {
     pages: std::slice::Iter<'a, Page<'a>>,
     ranges: &'a [Range<usize>],
+    /// Where [`Self::claim`] gets a page's bytes, and the column's number there, if `pages` only describe them.
+    pub(crate) loader: Option<(&'a dyn Pages, usize)>,
+    pages_passed: usize,
     row: usize,
     page_end: usize,
     page_values: &'a [u8],
@@ -36,7 +42,16 @@ impl<'a> Cursor<'a> {
         let ranges = ranges.unwrap_or(EVERY_ROW);
         let ordered = ranges.iter().flat_map(|range| [range.start, range.end]).is_sorted();
         let countable = pages.iter().try_fold(0_usize, |rows, page| rows.checked_add(page.rows)).is_some();
-        let cursor = Self { pages: pages.iter(), ranges, row: 0, page_end: 0, page_values: &[], failure: Ok(()) };
+        let cursor = Self {
+            pages: pages.iter(),
+            ranges,
+            loader: None,
+            pages_passed: 0,
+            row: 0,
+            page_end: 0,
+            page_values: &[],
+            failure: Ok(()),
+        };
         (ordered && countable).then_some(cursor).ok_or(DecodeError::BadRequest)
     }
 
@@ -57,8 +72,14 @@ impl<'a> Cursor<'a> {
             let page = self.pages.next().ok_or(DecodeError::BadRequest)?;
             self.row = self.page_end;
             self.page_end += page.rows;
+            self.pages_passed += 1;
+            if self.page_end <= row {
+                decoder.pass_page();
+                continue;
+            }
+            let page = self.loader.map_or(Ok(*page), |(pages, column)| pages.page(column, self.pages_passed - 1))?;
             self.page_values = page.values;
-            decoder.start_page(page)?;
+            decoder.start_page(&page)?;
         }
         while self.row < row {
             self.row += decoder.skip(row - self.row, self.page_end - self.row)?;

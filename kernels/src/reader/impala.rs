@@ -90,16 +90,16 @@ pub(super) fn open<'a, S: Strategy>(chunk: &'a Chunk<'a>, options: Options<'a>) 
 
 impl<'a, V: Value> ImpalaReader<'a, V> {
     /// Impala's reader as it is today, over every row.
-    pub(crate) fn per_value(value: V, chunk: &'a Chunk<'a>) -> Result<Self> {
-        Self::new(value, chunk, Options::default(), Steps::of::<per_value::PerValue>())
+    pub(crate) fn per_value(value: V, chunk: &Chunk<'a>, cursor: Cursor<'a>) -> Result<Self> {
+        Self::new(value, (chunk, cursor), Options::default(), Steps::of::<per_value::PerValue>())
     }
 
     #[inline(never)]
     fn boxed(value: V, chunk: &'a Chunk<'a>, options: Options<'a>, steps: Steps<V>) -> Result<Box<dyn Reader + 'a>> {
-        Ok(Box::new(Self::new(value, chunk, options, steps)?))
+        Ok(Box::new(Self::new(value, (chunk, Cursor::new(&chunk.pages, options.row_ranges)?), options, steps)?))
     }
 
-    fn new(value: V, chunk: &'a Chunk<'a>, options: Options<'a>, steps: Steps<V>) -> Result<Self> {
+    fn new(value: V, (chunk, cursor): (&Chunk<'a>, Cursor<'a>), options: Options<'a>, steps: Steps<V>) -> Result<Self> {
         options.check(chunk)?;
         let dictionary = Decoder::new(value.dictionary(chunk)?);
         let column = Column {
@@ -124,7 +124,7 @@ impl<'a, V: Value> ImpalaReader<'a, V> {
             options,
             repetition: options.collection.map(|collection| Box::new(Repetition::new(collection))),
         };
-        Ok(Self { cursor: Cursor::new(&chunk.pages, options.row_ranges)?, state, steps })
+        Ok(Self { cursor, state, steps })
     }
 
     /// `SkipRows`, then `ReadValueBatch` for rows that lie within one page.

@@ -144,6 +144,10 @@ impl<V: Value> State<'_, V> {
 }
 
 impl<'a, V: Value> PageDecoder<'a> for State<'a, V> {
+    fn pass_page(&mut self) {
+        self.pages += 1;
+    }
+
     fn start_page(&mut self, page: &Page<'a>) -> Result<()> {
         self.levels = Hybrid::levels(page.levels, self.column.max_level);
         (self.cache_next, self.cache_len, self.column.plain, self.column.is_encoded) = (0, 0, None, false);

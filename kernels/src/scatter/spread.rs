@@ -16,14 +16,8 @@ pub(crate) trait Spread: Tier {
     fn list(self, bits: u64, first_row: u16, out: &mut [u16; 64]) -> usize;
 
     /// Moves the next of `dense` to each set bit's place, and zero to the others.
-    #[inline(always)]
-    fn expand(self, bits: u64, dense: &[u32; 64], out: &mut [u32; 64]) {
-        let mut next = 0;
-        for (place, out) in out.iter_mut().enumerate() {
-            let bit = (bits >> place & 1) as u32;
-            *out = dense[next % 64] & bit.wrapping_neg();
-            next += bit as usize;
-        }
+    fn expand(self, _bits: u64, _dense: &[u32; 64], _out: &mut [u32; 64]) {
+        unreachable!("only a tier that `EXPANDS` is asked")
     }
 }
 

@@ -1,19 +1,27 @@
 //! Wraps pages, byte for byte, in headers and a footer.
 
 use crate::parquet_io::conform;
+use crate::parquet_io::stored::{StoredChunk, StoredPage};
 use bytes::Bytes;
 use lanebench_kernels::column::{Encoding, ValueType};
-use lanebench_oracle::columns::{self as oracle, OwnedPage, Piece};
-use parquet::basic::Encoding as Stored;
+use lanebench_kernels::filter::Constant;
+use lanebench_oracle::columns::{self as oracle, Piece};
+use parquet::basic::{Compression, Encoding as Stored};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::column::writer::ColumnCloseResult;
-use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::data_type::ByteArray;
+use parquet::errors::Result;
+use parquet::file::metadata::{ColumnChunkMetaData, OffsetIndexBuilder};
+use parquet::file::statistics::{Statistics, ValueStatistics};
 use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 use std::sync::Arc;
 
+/// A column's share of a row group, with its least and greatest value if the footer is to state them.
+pub(crate) type Bounded = (StoredChunk, Option<[Constant; 2]>);
+
 /// The declaration of column `number`. One without rows is optional and flat.
-fn declare(number: usize, value_type: ValueType, groups: &[Piece]) -> String {
+fn declare(number: usize, value_type: ValueType, groups: &[Bounded]) -> String {
     let field = |name: &str| match value_type {
         ValueType::Boolean => format!("boolean {name}"),
         ValueType::Bits32 => format!("int32 {name}"),
@@ -25,19 +33,17 @@ fn declare(number: usize, value_type: ValueType, groups: &[Piece]) -> String {
         _ => format!("binary {name}"),
     };
     let name = format!("c{number}");
-    match groups.iter().max_by_key(|piece| piece.chunk.max_level) {
-        Some(piece) if !piece.item_levels.is_empty() => {
+    match groups.iter().map(|(chunk, _)| chunk).max_by_key(|chunk| chunk.max_level) {
+        Some(chunk) if chunk.is_repeated => {
             format!("optional group {name} (LIST) {{ repeated group list {{ optional {}; }} }}", field("element"))
         }
-        Some(piece) if piece.chunk.max_level == 0 => format!("required {};", field(&name)),
+        Some(chunk) if chunk.max_level == 0 => format!("required {};", field(&name)),
         _ => format!("optional {};", field(&name)),
     }
 }
 
-fn data_page(page: &OwnedPage, repetition: &[u8]) -> Page {
-    let prefixed = |levels: &[u8]| {
-        if levels.is_empty() { Vec::new() } else { [&(levels.len() as u32).to_le_bytes(), levels].concat() }
-    };
+/// A page of version 1, unless its levels lie apart in a compressed chunk, which only version 2 allows.
+fn data_page(page: &StoredPage, codec: Compression) -> CompressedPage {
     let encoding = match page.encoding {
         Encoding::Plain => Stored::PLAIN,
         Encoding::Rle => Stored::RLE,
@@ -47,19 +53,65 @@ fn data_page(page: &OwnedPage, repetition: &[u8]) -> Page {
         Encoding::ByteStreamSplit => Stored::BYTE_STREAM_SPLIT,
         _ => Stored::RLE_DICTIONARY,
     };
-    let buf = [&prefixed(repetition)[..], &prefixed(&page.levels), &page.values].concat().into();
-    Page::DataPage {
-        buf,
-        num_values: page.rows as u32,
-        encoding,
-        def_level_encoding: Stored::RLE,
-        rep_level_encoding: Stored::RLE,
-        statistics: None,
+    let prefixed = |levels: &[u8]| {
+        if levels.is_empty() { Vec::new() } else { [&(levels.len() as u32).to_le_bytes(), levels].concat() }
+    };
+    let (num_values, body) = (page.rows as u32, &page.body.bytes[..]);
+    let written = match &page.levels {
+        Some([_, levels]) if codec != Compression::UNCOMPRESSED => Page::DataPageV2 {
+            buf: [levels, body].concat().into(),
+            num_values,
+            encoding,
+            num_nulls: oracle::runs(levels, 1, page.rows, |_, _| {})
+                .map_or(0, |own| num_values - own.iter().sum::<u32>()),
+            num_rows: num_values,
+            def_levels_byte_len: levels.len() as u32,
+            rep_levels_byte_len: 0,
+            is_compressed: page.body.codec == codec,
+            statistics: None,
+        },
+        levels => Page::DataPage {
+            buf: [&levels.iter().flatten().flat_map(|own| prefixed(own)).collect::<Vec<_>>()[..], body].concat().into(),
+            num_values,
+            encoding,
+            def_level_encoding: Stored::RLE,
+            rep_level_encoding: Stored::RLE,
+            statistics: None,
+        },
+    };
+    let full_len = written.buffer().len() - body.len() + page.body.full_len;
+    CompressedPage::new(written, full_len)
+}
+
+fn statistics(value_type: ValueType, bounds: &[Constant; 2]) -> Statistics {
+    fn of<T>([least, most]: [T; 2]) -> ValueStatistics<T> {
+        ValueStatistics::new(Some(least), Some(most), None, None, false)
+            .with_min_is_exact(false)
+            .with_max_is_exact(false)
+    }
+    let numbers = bounds.each_ref().map(|own| if let Constant::Number(number) = *own { number } else { 0 });
+    let bytes =
+        |own: &Constant| ByteArray::from(if let Constant::Text(text) = own { text.clone() } else { Vec::new() });
+    match value_type {
+        ValueType::Bits32 => Statistics::Int32(of(numbers.map(|number| number as i32))),
+        ValueType::Bits64 => Statistics::Int64(of(numbers.map(|number| number as i64))),
+        ValueType::Fixed(len) => {
+            Statistics::FixedLenByteArray(of(numbers.map(|number| number.to_be_bytes()[16 - len..].to_vec().into())))
+        }
+        _ => Statistics::ByteArray(of(bounds.each_ref().map(bytes))),
     }
 }
 
 /// An uncompressed file. Each column is a type, and a piece for each row group.
-pub(crate) fn write(columns: &[(ValueType, &[Piece])]) -> parquet::errors::Result<Bytes> {
+pub(crate) fn write(columns: &[(ValueType, &[Piece])]) -> Result<Bytes> {
+    let stored = |&(value_type, groups): &(ValueType, &[Piece])| {
+        (value_type, groups.iter().map(|piece| (piece.into(), None)).collect())
+    };
+    write_stored(&columns.iter().map(stored).collect::<Vec<_>>())
+}
+
+/// A file of these pages, compressed or not. A required chunk of an optional column must have its levels apart.
+pub(crate) fn write_stored(columns: &[(ValueType, Vec<Bounded>)]) -> Result<Bytes> {
     let fields = columns.iter().enumerate().map(|(number, (value_type, groups))| declare(number, *value_type, groups));
     let schema =
         parquet::schema::parser::parse_message_type(&format!("message m {{ {} }}", fields.collect::<String>()))?;
@@ -76,48 +128,54 @@ pub(crate) fn write(columns: &[(ValueType, &[Piece])]) -> parquet::errors::Resul
     Ok(file.into_inner()?.into())
 }
 
-fn write_chunk(
-    Piece { chunk, repetition, .. }: &Piece,
-    descriptor: &ColumnDescPtr,
-) -> parquet::errors::Result<(Bytes, ColumnCloseResult)> {
+fn write_chunk((chunk, bounds): &Bounded, descriptor: &ColumnDescPtr) -> Result<(Bytes, ColumnCloseResult)> {
     let mut sink = TrackedWrite::new(Vec::new());
     let mut writer = SerializedPageWriter::new(&mut sink);
-    let mut write = |page: Page| writer.write_page(CompressedPage::new(page.clone(), page.buffer().len()));
-    let mut first_data = 0;
-    let mut entries = 0;
-    let mut rows = 0;
+    let mut offsets = OffsetIndexBuilder::new();
+    let codec = chunk.codec();
+    let (mut first_data, mut full_len, mut entries, mut rows) = (0, 0, 0, 0);
     if chunk.pages.iter().any(|page| page.encoding == Encoding::Dictionary) {
         let page = Page::DictionaryPage {
-            buf: chunk.dictionary.clone(),
+            buf: chunk.dictionary.bytes.clone(),
             num_values: chunk.dictionary_len as u32,
             encoding: Stored::PLAIN,
             is_sorted: false,
         };
-        first_data = write(page)?.bytes_written as i64;
+        let written = writer.write_page(CompressedPage::new(page, chunk.dictionary.full_len))?;
+        (first_data, full_len) = (written.bytes_written as i64, written.uncompressed_size);
     }
-    for (page, repetition) in chunk.pages.iter().zip(repetition) {
+    for page in &chunk.pages {
+        let mut page = page.clone();
         // One of a table's files may have required what another allows to be NULL.
-        let is_made_optional = chunk.max_level == 0 && descriptor.max_def_level() > 0;
-        let levels = if is_made_optional { conform::repeated(page.rows, &[1]).into() } else { page.levels.clone() };
-        write(data_page(&OwnedPage { levels, ..page.clone() }, repetition))?;
-        let continuing = oracle::runs(repetition, 1, page.rows, |_, _| {}).map_or(0, |levels| levels.iter().sum());
-        (entries, rows) = (entries + page.rows as i64, rows + page.rows as u64 - u64::from(continuing));
+        if chunk.max_level == 0 && descriptor.max_def_level() > 0 {
+            page.levels = Some([Bytes::new(), conform::repeated(page.rows, &[1]).into()]);
+        }
+        let written = writer.write_page(data_page(&page, codec))?;
+        let repetition = page.levels.and_then(|[own, _]| oracle::runs(&own, 1, page.rows, |_, _| {}));
+        let page_rows = page.rows as u64 - repetition.map_or(0, |levels| levels.iter().sum::<u32>().into());
+        offsets.append_row_count(page_rows as i64);
+        offsets.append_offset_and_size(written.offset as i64, written.compressed_size as i32);
+        (entries, rows, full_len) =
+            (entries + page.rows as i64, rows + page_rows, full_len + written.uncompressed_size);
     }
     let bytes = Bytes::from(sink.into_inner()?);
-    let metadata = ColumnChunkMetaData::builder(descriptor.clone())
+    let mut metadata = ColumnChunkMetaData::builder(descriptor.clone())
         .set_num_values(entries)
+        .set_compression(codec)
         .set_total_compressed_size(bytes.len() as i64)
-        .set_total_uncompressed_size(bytes.len() as i64)
+        .set_total_uncompressed_size(full_len as i64)
         .set_dictionary_page_offset((first_data > 0).then_some(0))
-        .set_data_page_offset(first_data)
-        .build()?;
+        .set_data_page_offset(first_data);
+    if let Some(bounds) = bounds {
+        metadata = metadata.set_statistics(statistics(chunk.value_type, bounds));
+    }
     let closed = ColumnCloseResult {
         bytes_written: bytes.len() as u64,
         rows_written: rows,
-        metadata,
+        metadata: metadata.build()?,
         bloom_filter: None,
         column_index: None,
-        offset_index: None,
+        offset_index: (!chunk.is_repeated).then(|| offsets.build()),
     };
     Ok((bytes, closed))
 }

@@ -2,7 +2,7 @@
 
 use super::batch::{self, Batch, Expected, Read};
 use super::{generated_file, own};
-use crate::abi::scan::Scanner;
+use crate::abi::scan::{FileQuery, Scanner};
 use crate::parquet_io::ParquetFile;
 use crate::workloads::columns::synthetic::BATCH_SIZE;
 use crate::workloads::peers;
@@ -82,7 +82,7 @@ impl Input {
         let batch_rows = case.count(BATCH_SIZE.name);
         if let Some(scanner) = variant.code_as::<Scanner>() {
             // SAFETY: the file was written here, from pages that the oracle has read.
-            return unsafe { scanner.open(&self.bytes, 1, &[], case.count(ARROW_BATCH.name)) }
+            return unsafe { scanner.open(FileQuery::of(&self.bytes, 1, case.count(ARROW_BATCH.name))) }
                 .map(batch::read_delivered);
         }
         match variant.code_as() {

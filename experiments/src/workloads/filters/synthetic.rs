@@ -11,7 +11,7 @@ use crate::{Axis, Case, Context, Result, Trial, Variant, Workload};
 use lanebench_kernels::column::{Encoding, ValueType};
 use lanebench_kernels::filter::{Constant, Term, Test};
 use lanebench_oracle::columns::encode::hybrid;
-use lanebench_oracle::columns::{OwnedChunk, OwnedPage};
+use lanebench_oracle::columns::{OwnedChunk, OwnedPage, Piece};
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
 use std::collections::BTreeSet;
@@ -62,7 +62,7 @@ fn draw_constants(value_type: ValueType, count: usize, rng: &mut impl Rng) -> Ve
 fn as_plain(value_type: ValueType, constant: &Constant) -> Vec<u8> {
     match (constant, value_type) {
         (Constant::Text(text), _) => [&(text.len() as u32).to_le_bytes()[..], text].concat(),
-        (Constant::Number(number), ValueType::Fixed(_)) => number.to_be_bytes().into(),
+        (Constant::Number(number), ValueType::Fixed(_)) => (*number as i64).to_be_bytes().into(),
         (Constant::Number(number), _) => number.to_le_bytes()[..value_type.slot_size()].into(),
     }
 }
@@ -187,7 +187,9 @@ impl Workload for Filtered {
             terms.push(Term { column, test });
         }
         let columns = chunks.into_iter().map(|chunk| into_groups(chunk.into(), case.count(GROUP_PAGES.name)));
-        Input::new(columns.collect(), selected, terms)?.visit(Vec::new(), case, context, visit);
+        let columns: Vec<Vec<Piece>> = columns.collect();
+        let stored = columns.iter().map(|groups| groups.iter().map(|piece| (piece.into(), None)).collect()).collect();
+        Input::new(columns, stored, selected, terms)?.visit(Vec::new(), case, context, visit);
         Ok(())
     }
 }

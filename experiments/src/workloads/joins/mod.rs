@@ -9,6 +9,7 @@ mod pages;
 mod synthetic;
 mod table;
 mod tpcds;
+mod tpch;
 mod trial;
 mod users_keys;
 
@@ -16,4 +17,5 @@ pub(crate) use aggregation::Aggregation;
 pub use hashbrown::PEERS;
 pub(crate) use synthetic::Synthetic;
 pub(crate) use tpcds::Tpcds;
+pub(crate) use tpch::Tpch;
 pub(crate) use users_keys::UsersKeys;

@@ -17,7 +17,7 @@ const TABLE: Axis = Axis::choice(
 .sizing();
 const BUILD_ROWS: Axis =
     Axis::count("build_rows", (1, 2_000_000), "2M", "at most this many of the table's rows").sizing();
-const KEPT: Axis =
+pub(super) const KEPT: Axis =
     Axis::real(HIT_RATE.name, (0.0, 1.0), "1", "the fraction of the table's rows that a predicate keeps");
 const PROBES: Axis =
     Axis::count("probes", (1, STORE_SALES_ROWS as u64), "2880404", "the first rows of store_sales").sizing();

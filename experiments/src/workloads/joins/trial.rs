@@ -47,12 +47,18 @@ pub(super) enum Phase {
 pub(super) struct Join {
     build: Side,
     probes: Side,
+    calls: usize,
     expected: OnceCell<Vec<Match>>,
 }
 
 impl Join {
     pub(super) fn new(build: Side, probes: Side) -> Self {
-        Self { expected: OnceCell::new(), build, probes }
+        Self { expected: OnceCell::new(), build, probes, calls: CALLS }
+    }
+
+    /// For a join that is set against an engine's, which cannot keep its table from one call to the next.
+    pub(super) fn in_one_call(self) -> Self {
+        Self { calls: 1, ..self }
     }
 }
 
@@ -134,7 +140,7 @@ impl Joins<'_> {
     /// An outer join ends each call with its unmatched rows, and threads start anew for each, so they get one.
     fn calls(&self, join: &Join) -> Vec<Range<usize>> {
         let rows = join.probes.rows();
-        let calls = if self.threads > 1 || self.config.kind == JoinKind::Outer { 1 } else { CALLS };
+        let calls = if self.threads > 1 || self.config.kind == JoinKind::Outer { 1 } else { join.calls };
         let len = rows.div_ceil(calls).next_multiple_of(1024);
         (0..rows.max(1)).step_by(len.max(1)).map(|start| start..rows.min(start + len)).collect()
     }

@@ -3,13 +3,12 @@
 use crate::files::digest;
 use crate::plan::tools::{cache, lock, output_of, prerequisites};
 use anyhow::Result;
-use lanebench_experiments::{Isa, Peer, Recipe, Role};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// Leaves a file that is the same alone, so that Cargo does not build it again.
-fn update(path: &Path, text: &str) -> std::io::Result<()> {
+pub(super) fn update(path: &Path, text: &str) -> std::io::Result<()> {
     if fs::read_to_string(path).is_ok_and(|known| known == text) { Ok(()) } else { fs::write(path, text) }
 }
 
@@ -50,21 +49,4 @@ pub(super) fn compile(
     output_of(cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).env_remove("CARGO_BUILD_TARGET"))?;
     fs::copy(home.join("target/release/libkernel.a"), archive)?;
     Ok([prerequisites(&home.join("target/release/libkernel.d")), vec![package.join("Cargo.lock")]].concat())
-}
-
-/// A peer as a user's kernel. arrow-rs and Polars choose their fast paths when they are compiled, and ship with AVX2
-/// and BMI2.
-pub(crate) fn peer_recipe(name: &str, peer: &Peer) -> Result<Recipe> {
-    let folder = cache(&format!("peers/{}", digest(format!("{peer:?}").as_bytes())))?;
-    if !folder.join(peer.sources[0].0).exists() {
-        crate::tell(&format!("building the peer {name} with Cargo, which takes some minutes the first time"));
-    }
-    peer.sources.iter().try_for_each(|(name, text)| update(&folder.join(name), text))?;
-    Ok(Recipe {
-        role: Role::Peer,
-        sources: vec![folder.join(peer.sources[0].0).display().to_string()],
-        flags: Isa::Avx2.is_supported().then(|| "-Ctarget-cpu=x86-64-v3".into()).into_iter().collect(),
-        dependencies: peer.dependencies.parse()?,
-        ..Recipe::default()
-    })
 }

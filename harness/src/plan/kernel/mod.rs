@@ -1,10 +1,11 @@
 //! From a user's sources to shared libraries. Paths and flags are arguments, and never meet a shell.
 
 mod crates;
+mod peer;
 mod toolchain;
 mod tree;
 
-pub(crate) use crates::peer_recipe;
+pub(crate) use peer::{build_peer, is_peer_built};
 pub(crate) use toolchain::Language;
 
 use super::Repository;

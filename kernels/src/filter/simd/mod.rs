@@ -10,8 +10,8 @@ use crate::column::Result;
 
 pub(super) fn open<T: Select>(query: Query<'_>) -> Result<Scan<'_>> {
     let design = Design {
-        tester: |chunk, test| tester::open::<T>(chunk, test, false),
-        picker: |chunk, into_tuples| picker::open::<T>(chunk, into_tuples, false),
+        tester: |source, test| tester::open::<T>(source, test, false),
+        picker: |source, into_tuples| picker::open::<T>(source, into_tuples, false),
         tests_all: false,
         picks_all: false,
     };
@@ -21,8 +21,8 @@ pub(super) fn open<T: Select>(query: Query<'_>) -> Result<Scan<'_>> {
 /// Decodes every row of every column, as the full scan does.
 pub(super) fn open_eager<T: Select>(query: Query<'_>) -> Result<Scan<'_>> {
     let design = Design {
-        tester: |chunk, test| tester::open::<T>(chunk, test, true),
-        picker: |chunk, into_tuples| picker::open::<T>(chunk, into_tuples, true),
+        tester: |source, test| tester::open::<T>(source, test, true),
+        picker: |source, into_tuples| picker::open::<T>(source, into_tuples, true),
         tests_all: true,
         picks_all: true,
     };

@@ -1,9 +1,10 @@
 //! A selected column: only its survivors are looked up, converted and stored.
 
 use crate::column::value::{Source, Value, split};
-use crate::column::{Chunk, Result, Strided, WINDOW};
-use crate::filter::scan::{Picker, check_encodings, with_picked_value};
+use crate::column::{Result, Strided, WINDOW};
+use crate::filter::scan::{Picker, with_picked_value};
 use crate::filter::selection::Selection;
+use crate::filter::source;
 use crate::filter::steps::Select;
 use crate::filter::survivors::Survivors;
 use crate::filter::target::Target;
@@ -117,15 +118,15 @@ impl<T: Select, V: Value> Picker for Column<'_, T, V> {
 }
 
 pub(super) fn open<'a, T: Select>(
-    chunk: &'a Chunk<'a>,
+    source: source::Source<'a>,
     into_tuples: bool,
     is_eager: bool,
 ) -> Result<Box<dyn Picker + 'a>> {
-    check_encodings(chunk)?;
+    let (chunk, cursor) = source.open()?;
     with_picked_value!(chunk, into_tuples, |value| {
         Ok(Box::new(Column::<T, _> {
-            cursor: Cursor::new(&chunk.pages, None)?,
-            decoder: Decoder::new(value, chunk, None)?,
+            cursor,
+            decoder: Decoder::new(value, &chunk, None)?,
             survivors: Survivors::new(),
             decoded: is_eager.then(|| Box::new([Zeroable::zeroed(); WINDOW])),
         }))

@@ -1,13 +1,14 @@
 //! A term's column. Each dictionary entry is tested once, and a row then costs a look at its entry's verdict.
 
 use crate::column::value::{Source, Value};
-use crate::column::{Bitmap, Chunk, Result, Strided, WINDOW, check_indices};
+use crate::column::{Bitmap, Chunk, DecodeError, Encoding, Result, Strided, WINDOW, check_indices};
 use crate::dictionary::indices::SLACK;
 use crate::filter::matcher::{Comparable, Matcher, to_bits};
 use crate::filter::query::Test;
-use crate::filter::scan::{Tester, check_encodings, with_tested_value};
+use crate::filter::scan::{Tester, with_tested_value};
 use crate::filter::selection::Selection;
 use crate::filter::sieve::Sieves;
+use crate::filter::source;
 use crate::filter::steps::Select;
 use crate::filter::survivors::Survivors;
 use crate::reader::cursor::Cursor;
@@ -72,11 +73,17 @@ impl Verdicts {
             move || {
                 // A NULL is expanded to the index 0, so that too must be in the dictionary.
                 check_indices(&dense[..present.count().max(1)], self.bytes.len())?;
-                scratch.expand_window(tier, present, dense, by_row);
+                let by_row: &[u32; WINDOW] = match dense.first_chunk() {
+                    Some(dense) if present.count() == WINDOW => dense,
+                    _ => {
+                        scratch.expand_window(tier, present, dense, by_row);
+                        by_row
+                    }
+                };
                 selection.narrow(
                     #[inline(always)]
                     |word| {
-                        // SAFETY: the word was just filled with indices that were checked, and zeros.
+                        // SAFETY: the word has only indices that were checked, and zeros.
                         present.words()[word] & unsafe { self.of_word(tier, &by_row.as_chunks().0[word]) }
                     },
                 );
@@ -102,10 +109,10 @@ impl Verdicts {
 }
 
 struct Column<'a, T, V: Value<Stored: Comparable>> {
-    chunk: &'a Chunk<'a>,
+    dictionary: &'a [u8],
     cursor: Cursor<'a>,
     decoder: Decoder<'a, T, V>,
-    matcher: Matcher<'a, V::Stored>,
+    matcher: Matcher<V::Stored>,
     /// `None` if every row is decoded, and then tested.
     verdicts: Option<Verdicts>,
     survivors: Survivors,
@@ -118,7 +125,7 @@ impl<T: Select, S: Comparable, V: Value<Stored = S, Slot = S>> Column<'_, T, V> 
     fn narrow_by_values(&mut self, selection: &mut Selection) -> Result<()> {
         let decoded = &mut self.decoded[..selection.bits.rows()];
         self.decoder.read_window(Strided::dense(decoded))?;
-        self.matcher.judge(decoded, [self.chunk.dictionary, self.cursor.page_values()], &mut self.passing);
+        self.matcher.judge(decoded, [self.dictionary, self.cursor.page_values()], &mut self.passing);
         selection.narrow(
             #[inline(always)]
             |word| self.decoder.present.words()[word] & to_bits(&self.passing.as_chunks().0[word]),
@@ -145,13 +152,33 @@ impl<T: Select, S: Comparable, V: Value<Stored = S, Slot = S>> Column<'_, T, V> 
                     selection,
                     &mut decoder.scratch,
                 )?;
-                check_indices(&self.survivors.indices[..selection.count], decoder.dictionary.len())?;
+                check_indices(&self.survivors.indices[..selection.count], verdicts.bytes.len())?;
                 verdicts.narrow_survivors(tier, &self.survivors, selection);
             }
             (_, Some(verdicts), Source::Indices(stream)) => {
                 let indices = decoder.indices.decode(tier, stream, values)?;
                 let by_row = self.survivors.indices.first_chunk_mut().expect("it has room for a window");
                 verdicts.narrow(tier, (indices, &decoder.present), selection, (&mut decoder.scratch, by_row))?;
+            }
+            (matcher, Some(_), Source::Plain(bytes)) if matcher.is_on_text() => {
+                judge_plain(tier, matcher, bytes, &mut self.passing[..values])?;
+                let mut dense = Bitmap::default();
+                dense.set_absent(values);
+                dense
+                    .words_mut()
+                    .iter_mut()
+                    .zip(self.passing.as_chunks().0)
+                    .for_each(|(bits, own)| *bits = to_bits(own));
+                let mut next = 0;
+                selection.narrow(
+                    #[inline(always)]
+                    |word| {
+                        let present = decoder.present.words()[word];
+                        let passing = tier.deposit(dense.bits_from(next), present);
+                        next += present.count_ones() as usize;
+                        passing
+                    },
+                );
             }
             _ => self.narrow_by_values(selection)?,
         }
@@ -170,26 +197,72 @@ impl<T: Select, S: Comparable, V: Value<Stored = S, Slot = S>> Tester for Column
     }
 }
 
+/// A term that its column's dictionary settles for every row, so that no page is read.
+struct Settled {
+    passes: bool,
+}
+
+impl Tester for Settled {
+    fn narrow(&mut self, _first_row: usize, selection: &mut Selection) -> Result<()> {
+        if !self.passes {
+            selection.narrow(|_| 0);
+        }
+        Ok(())
+    }
+}
+
+#[inline(never)]
+fn judge_plain<S: Comparable>(
+    tier: impl Select,
+    matcher: &Matcher<S>,
+    bytes: &mut &[u8],
+    verdicts: &mut [u8],
+) -> Result<()> {
+    tier.enter(
+        #[inline(always)]
+        || matcher.judge_plain(bytes, verdicts),
+    )
+}
+
 fn open_typed<'a, T: Select, S: Comparable, V: Value<Stored = S, Slot = S>>(
     value: V,
-    chunk: &'a Chunk<'a>,
-    test: &'a Test,
+    source: source::Source<'a>,
+    test: &Test,
     is_eager: bool,
 ) -> Result<Box<dyn Tester + 'a>> {
-    let decoder = Decoder::<T, V>::new(value, chunk, None)?;
     let matcher = Matcher::new(test)?;
-    let verdicts = (!is_eager).then(|| {
-        let entries: Vec<S> = decoder.dictionary.iter().map(|&entry| entry.0).collect();
-        let mut verdicts = vec![0; entries.len()];
-        matcher.judge(&entries, [chunk.dictionary, &[]], &mut verdicts);
-        Verdicts::new(verdicts, T::SIFTS)
-    });
+    let (chunk, cursor) = source.open()?;
+    // Strings are tested where they lie, so they need no views.
+    let makes_entries = is_eager || S::text_ranges(&[]).is_none();
+    let dictionary_len = if makes_entries { chunk.dictionary_len } else { 0 };
+    let decoder = Decoder::<T, V>::new(value, &Chunk { dictionary_len, ..chunk.clone() }, None)?;
+    if chunk.dictionary_len > chunk.dictionary.len() {
+        return Err(DecodeError::Truncated);
+    }
+    let mut verdicts = vec![0; if is_eager { 0 } else { chunk.dictionary_len }];
+    let mut entries = chunk.dictionary;
+    for (window, verdicts) in verdicts.chunks_mut(WINDOW).enumerate() {
+        if matcher.is_on_text() {
+            judge_plain(decoder.tier, &matcher, &mut entries, verdicts)?;
+        } else if makes_entries {
+            let entries: Vec<S> =
+                decoder.dictionary[window * WINDOW..].iter().take(WINDOW).map(|&entry| entry.0).collect();
+            matcher.judge(&entries, [chunk.dictionary, &[]], verdicts);
+        }
+    }
+    let is_all_indices = chunk.pages.iter().all(|page| page.encoding == Encoding::Dictionary);
+    if is_all_indices && !is_eager && !matches!(matcher, Matcher::Presence(_)) {
+        let passes = verdicts.contains(&1);
+        if !passes || chunk.max_level == 0 && !verdicts.contains(&0) {
+            return Ok(Box::new(Settled { passes }));
+        }
+    }
     Ok(Box::new(Column {
-        chunk,
-        cursor: Cursor::new(&chunk.pages, None)?,
+        dictionary: chunk.dictionary,
+        cursor,
         decoder,
         matcher,
-        verdicts,
+        verdicts: (!is_eager).then(|| Verdicts::new(verdicts, T::SIFTS)),
         survivors: Survivors::new(),
         decoded: [Zeroable::zeroed(); _],
         passing: [0; _],
@@ -197,10 +270,9 @@ fn open_typed<'a, T: Select, S: Comparable, V: Value<Stored = S, Slot = S>>(
 }
 
 pub(super) fn open<'a, T: Select>(
-    chunk: &'a Chunk<'a>,
-    test: &'a Test,
+    source: source::Source<'a>,
+    test: &Test,
     is_eager: bool,
 ) -> Result<Box<dyn Tester + 'a>> {
-    check_encodings(chunk)?;
-    with_tested_value!(chunk, |value| open_typed::<T, _, _>(value, chunk, test, is_eager))
+    with_tested_value!(source.chunk, |value| open_typed::<T, _, _>(value, source, test, is_eager))
 }

@@ -111,6 +111,10 @@ impl<'a, T: SimdTier, V: Value> Decoder<'a, T, V> {
 }
 
 impl<'a, T: SimdTier, V: Value> PageDecoder<'a> for Decoder<'a, T, V> {
+    fn pass_page(&mut self) {
+        self.pages += 1;
+    }
+
     fn start_page(&mut self, page: &Page<'a>) -> Result<()> {
         self.levels = Hybrid::levels(page.levels, self.max_level);
         self.repetition = self.collection.map_or(Hybrid::default(), |collection| collection.repetition(self.pages));

@@ -1,0 +1,116 @@
+//! SQL's LIKE.
+
+use super::text::find_starts;
+use crate::column::{Result, WINDOW};
+use wide::u8x16;
+
+#[derive(Clone, Debug, PartialEq)]
+enum Part {
+    Bytes(Vec<u8>),
+    /// `_`
+    Character,
+}
+
+pub(super) struct Like {
+    /// What stands before the first `%`, between each two, and after the last.
+    segments: Vec<Vec<Part>>,
+    /// The longest run of plain bytes, which every match holds.
+    needle: Vec<u8>,
+}
+
+/// Where `needle` first starts in `text`. A step of the loop tests 32 places for its first, middle and last bytes,
+/// and few places get past that.
+#[inline(always)]
+fn find(text: &[u8], needle: &[u8]) -> Option<usize> {
+    const STEP: usize = 32;
+    let Some(last) = needle.len().checked_sub(1) else { return Some(0) };
+    let probes = [0, last / 2, last].map(|place| (place, u8x16::splat(needle[place])));
+    let mut start = 0;
+    while let Some(bytes) = text.get(start..start + last + STEP) {
+        let half = |half: usize| {
+            let [a, b, c] = probes.map(|(place, wanted)| {
+                u8x16::from(bytemuck::pod_read_unaligned::<[u8; 16]>(&bytes[place + half..place + half + 16]))
+                    .simd_eq(wanted)
+            });
+            (a & b & c).to_bitmask()
+        };
+        let mut candidates = half(0) | half(16) << 16;
+        while candidates != 0 {
+            let place = candidates.trailing_zeros() as usize;
+            if bytes[place..].starts_with(needle) {
+                return Some(start + place);
+            }
+            candidates &= candidates - 1;
+        }
+        start += STEP;
+    }
+    let holds = |window: &[u8]| window[0] == needle[0] && window[last] == needle[last] && window == needle;
+    text.get(start..)?.windows(needle.len()).position(holds).map(|place| start + place)
+}
+
+/// Where a match of the segment ends, if it starts at `at`.
+fn end_of(segment: &[Part], text: &[u8], at: usize) -> Option<usize> {
+    segment.iter().try_fold(at, |at, part| match part {
+        Part::Bytes(bytes) => text.get(at..)?.starts_with(bytes).then_some(at + bytes.len()),
+        // The bytes of a character after its first all start with the bits 10.
+        Part::Character => Some(at + 1 + text.get(at + 1..)?.iter().take_while(|&&byte| byte >> 6 == 2).count()),
+    })
+}
+
+impl Like {
+    pub(super) fn new(pattern: &[u8]) -> Self {
+        let mut segments = vec![Vec::new()];
+        let mut bytes = pattern.iter().copied();
+        while let Some(byte) = bytes.next() {
+            let segment: &mut Vec<Part> = segments.last_mut().expect("there is one");
+            match byte {
+                b'%' => segments.push(Vec::new()),
+                b'_' => segment.push(Part::Character),
+                _ => {
+                    let plain = if byte == b'\\' { bytes.next().unwrap_or(byte) } else { byte };
+                    match segment.last_mut() {
+                        Some(Part::Bytes(run)) => run.push(plain),
+                        _ => segment.push(Part::Bytes(vec![plain])),
+                    }
+                }
+            }
+        }
+        let runs =
+            segments.iter().flatten().filter_map(|part| if let Part::Bytes(run) = part { Some(run) } else { None });
+        Self { needle: runs.max_by_key(|run| run.len()).cloned().unwrap_or_default(), segments }
+    }
+
+    /// A segment between two `%` takes the first place that it fits, which leaves the most for those after it.
+    pub(super) fn matches(&self, text: &[u8]) -> bool {
+        let first = end_of(&self.segments[0], text, 0);
+        let Some((last, middle)) = self.segments[1..].split_last() else { return first == Some(text.len()) };
+        let seek = |at: usize, segment: &Vec<Part>| match &segment[..] {
+            [Part::Bytes(bytes)] => Some(at + find(&text[at..], bytes)? + bytes.len()),
+            _ => (at..=text.len()).find_map(|start| end_of(segment, text, start)),
+        };
+        let reached = first.and_then(|at| middle.iter().try_fold(at, seek));
+        reached.is_some_and(|at| (at..=text.len()).rev().any(|start| end_of(last, text, start) == Some(text.len())))
+    }
+
+    /// Takes a PLAIN string from `bytes` for each of at most a window of verdicts, and sets that to whether it matches.
+    ///
+    /// The needle is sought through the page as one text, lengths and all. Only a string in which a find starts is
+    /// matched, and the others cost no more than the step over their lengths.
+    #[inline(always)]
+    pub(super) fn judge_plain(&self, bytes: &mut &[u8], verdicts: &mut [u8]) -> Result<()> {
+        let mut starts = [0; WINDOW + 1];
+        let page = find_starts(bytes, &mut starts[..=verdicts.len()])?;
+        let starts = &starts[..=verdicts.len()];
+        verdicts.fill(0);
+        let mut next = 0;
+        while next < verdicts.len()
+            && let Some(found) = find(&page[starts[next] as usize..], &self.needle)
+        {
+            let found = starts[next] + found as u32;
+            next += starts[next + 1..].iter().take_while(|&&start| start <= found).count();
+            verdicts[next] = self.matches(&page[starts[next] as usize + 4..starts[next + 1] as usize]).into();
+            next += 1;
+        }
+        Ok(())
+    }
+}

@@ -4,7 +4,7 @@
 
 mod scan;
 
-use polars_arrow::array::{Array, BinaryViewArray, BooleanArray, Int32Array, Int64Array, Int128Array, ListArray};
+use polars_arrow::array::{Array, BinaryViewArray, BooleanArray, Int32Array, Int64Array, Int128Array, ListArray, Splitable};
 use polars_arrow::bitmap::{Bitmap, BitmapBuilder};
 use polars_arrow::compute::concatenate::concatenate;
 use polars_arrow::datatypes::{ArrowDataType, Field};

@@ -27,7 +27,7 @@ pub use workloads::joins::PEERS as JOIN_PEERS;
 pub use workloads::peers::Peer;
 pub use workloads::trial::{Audit, ENOUGH_ITEMS, Metrics, PriorWork, Runner, Stopwatch, Supply, Trial, Turn};
 pub use workloads::variant::{Code, Role, Variant};
-pub use workloads::workload::{Discovered, Workload};
+pub use workloads::workload::{Discovered, Reads, Workload};
 pub use workloads::{workload_of, workloads};
 
 /// The `opt-level` of the measured code.

@@ -146,5 +146,32 @@ fn a_users_predicate_filters_their_table() {
     folder.shell(&format!("{line} --set 'predicate=a in (-900, -823, 1) and day >= 2'"));
     assert_eq!(folder.column("results/filtered-scan", "status"), ["ok"; 8]);
     assert!(folder.column("results/filtered-scan", "kept_share")[0].starts_with("0.1428"));
-    assert!(folder.shell(&format!("{line} --set 'predicate=x > 1' 2>&1 || true")).contains("DOUBLE"));
+    assert!(folder.shell(&format!("{line} --set 'predicate=x like 1' 2>&1 || true")).contains("single quotes"));
+}
+
+#[test]
+fn partitions_have_the_types_that_duckdb_gives_them() {
+    for (values, expected) in [(["1", "NULL"], "1 NULL"), (["007", "7"], "303037 37"), (["NULL", "a"], "4e554c4c 61")] {
+        let folder = Folder::new();
+        values.iter().for_each(|value| folder.write(&format!("t/k={value}/0.parquet"), file("required int32 a;", 1)));
+        assert_eq!(decoded(&folder, "k"), expected);
+    }
+    let folder = Folder::new();
+    folder.write("t/k=1/0.parquet", file("required int32 a; required int32 k (INT_16);", 1));
+    folder.write("t/k=2/0.parquet", file("required int32 a;", 1));
+    assert_eq!(decoded(&folder, "k"), "1 2");
+}
+
+#[test]
+fn a_list_is_one_column_whatever_its_writers_call_its_items() {
+    let folder = Folder::new();
+    for (name, inner) in [("1", "list { optional int32 item; }"), ("2", "bag { optional int32 element; }")] {
+        let fields = format!("required int32 a; optional group tags (LIST) {{ repeated group {inner} }}");
+        folder.write(&format!("t/{name}.parquet"), file(&fields, 3));
+    }
+    assert_eq!(folder.run("inspect t").matches("tags.").count(), 1);
+    let rows = folder.run("decode t --column tags.list.item");
+    let rows: Vec<&str> = rows.lines().collect();
+    assert_eq!(rows[..3], rows[3..]);
+    assert_eq!(folder.run("decode t --column tags.list.item --where a=-823"), format!("{0}\n{0}\n", rows[1]));
 }

@@ -49,6 +49,8 @@ pub(crate) fn widest<T: Transpose>(size: usize, columns: usize) -> (Store, usize
         1 => (copy_first::<1>, 1),
         4 => (copy_first::<4>, 1),
         8 => (copy_first::<8>, 1),
+        12 if columns >= 4 => (copy_strings::<4>, 4),
+        12 if columns >= 2 => (copy_strings::<2>, 2),
         12 => (copy_first::<12>, 1),
         _ => (copy_first::<16>, 1),
     }
@@ -61,6 +63,20 @@ fn copy<const SIZE: usize>(array: &[u8], (tuples, width, offset): Target<'_>) {
 
 fn copy_first<const SIZE: usize>(arrays: &[&[u8]; MOST_COLUMNS], target: Target<'_>) {
     copy::<SIZE>(arrays[0], target);
+}
+
+/// Slots of 12 bytes, tuple by tuple, since neighbouring stores leave the core together. Each but the last is moved with
+/// the four bytes after it, which the next one overwrites. The arrays must have those bytes after their last row.
+fn copy_strings<const COLUMNS: usize>(arrays: &[&[u8]; MOST_COLUMNS], (tuples, width, offset): Target<'_>) {
+    let len = tuples.len() / width * 12 + 4;
+    let arrays: [&[u8]; COLUMNS] = std::array::from_fn(|column| &arrays[column][..len]);
+    for (row, tuple) in tuples.chunks_exact_mut(width).enumerate() {
+        let slots = &mut tuple[offset..offset + 12 * COLUMNS];
+        for (column, array) in arrays.iter().enumerate() {
+            let size = if column + 1 < COLUMNS { LANE } else { 12 };
+            slots[12 * column..][..size].copy_from_slice(&array[12 * row..12 * row + LANE][..size]);
+        }
+    }
 }
 
 /// Lane by lane, a step's rows of `column` and of the same column in each further group.

@@ -1,4 +1,4 @@
-// The part of DuckDB's C interface that scan.cc calls. conda-forge's library comes without its header.
+// The part of DuckDB's C interface that the adapters call. Its packages come without the header.
 #include <cstdint>
 
 extern "C" {
@@ -9,6 +9,10 @@ using duckdb_prepared_statement = struct Statement*;
 using duckdb_data_chunk = struct Chunk*;
 using duckdb_vector = struct Vector*;
 using duckdb_logical_type = struct LogicalType*;
+using duckdb_table_function = struct TableFunction*;
+using duckdb_bind_info = struct BindInfo*;
+using duckdb_init_info = struct InitInfo*;
+using duckdb_function_info = struct FunctionInfo*;
 struct duckdb_result {
   void* opaque[6];
 };
@@ -19,6 +23,7 @@ enum duckdb_type : int {
   DUCKDB_TYPE_INTEGER = 4,
   DUCKDB_TYPE_BIGINT = 5,
   DUCKDB_TYPE_HUGEINT = 16,
+  DUCKDB_TYPE_VARCHAR = 17,
   DUCKDB_TYPE_BLOB = 18,
   DUCKDB_TYPE_DECIMAL = 19
 };
@@ -45,4 +50,36 @@ duckdb_logical_type duckdb_vector_get_column_type(duckdb_vector);
 duckdb_type duckdb_get_type_id(duckdb_logical_type);
 duckdb_type duckdb_decimal_internal_type(duckdb_logical_type);
 void duckdb_destroy_logical_type(duckdb_logical_type*);
+
+duckdb_logical_type duckdb_create_logical_type(duckdb_type);
+duckdb_table_function duckdb_create_table_function();
+void duckdb_table_function_set_name(duckdb_table_function, const char*);
+void duckdb_table_function_set_extra_info(duckdb_table_function, void*, void (*)(void*));
+void duckdb_table_function_set_bind(duckdb_table_function, void (*)(duckdb_bind_info));
+void duckdb_table_function_set_init(duckdb_table_function, void (*)(duckdb_init_info));
+void duckdb_table_function_set_function(duckdb_table_function, void (*)(duckdb_function_info, duckdb_data_chunk));
+duckdb_state duckdb_register_table_function(duckdb_connection, duckdb_table_function);
+void duckdb_destroy_table_function(duckdb_table_function*);
+void* duckdb_bind_get_extra_info(duckdb_bind_info);
+void duckdb_bind_add_result_column(duckdb_bind_info, const char*, duckdb_logical_type);
+void duckdb_bind_set_cardinality(duckdb_bind_info, uint64_t, bool);
+void* duckdb_function_get_extra_info(duckdb_function_info);
+void duckdb_data_chunk_set_size(duckdb_data_chunk, uint64_t);
+uint64_t duckdb_vector_size();
+}
+
+// One thread, and no cache of a file's pages.
+inline duckdb_database Database() {
+  static duckdb_database database = [] {
+    duckdb_config config;
+    duckdb_database opened = nullptr;
+    duckdb_create_config(&config);
+    duckdb_set_config(config, "threads", "1");
+    duckdb_set_config(config, "enable_external_file_cache", "false");
+    duckdb_set_config(config, "autoinstall_known_extensions", "false");
+    duckdb_open_ext(nullptr, &opened, config, nullptr);
+    duckdb_destroy_config(&config);
+    return opened;
+  }();
+  return database;
 }

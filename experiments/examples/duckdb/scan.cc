@@ -1,4 +1,5 @@
 // DuckDB itself, on one thread: a prepared query whose result is streamed in its own vectors.
+#include <algorithm>
 #include <string>
 
 #include "api.h"
@@ -11,42 +12,76 @@ struct Scan {
   duckdb_prepared_statement statement = nullptr;
 };
 
-// It may keep footers, as the other readers do. It may not keep pages, which are zeros while a scan is opened.
-duckdb_database Database() {
-  static duckdb_database database = [] {
-    duckdb_config config;
-    duckdb_database opened = nullptr;
-    duckdb_create_config(&config);
-    duckdb_set_config(config, "threads", "1");
-    duckdb_set_config(config, "enable_external_file_cache", "false");
-    duckdb_set_config(config, "autoinstall_known_extensions", "false");
-    duckdb_open_ext(nullptr, &opened, config, nullptr);
-    duckdb_destroy_config(&config);
-    return opened;
-  }();
-  return database;
+bool HasLike(const lanebench_term* terms, size_t count) {
+  return std::any_of(terms, terms + count, [](const lanebench_term& term) {
+    if (term.test >= LANEBENCH_ANY) return HasLike(term.terms, term.constant_count);
+    return term.test == LANEBENCH_LIKE || term.test == LANEBENCH_NOT_LIKE;
+  });
 }
 
-std::string Literal(const lanebench_constant& constant) {
-  if (!constant.text) return std::to_string(constant.number);
-  std::string text = "'";
-  for (size_t at = 0; at < constant.text_len; at++) {
-    text += {'\\', 'x', "0123456789abcdef"[constant.text[at] >> 4], "0123456789abcdef"[constant.text[at] & 15]};
-  }
-  return text + "'::BLOB";
-}
+// Writes terms as SQL. Strings are BLOBs, unless a LIKE needs them to be text.
+struct Writer {
+  bool is_text;
 
-std::string Condition(const lanebench_term& term) {
-  const std::string column = "c" + std::to_string(term.column);
-  switch (term.test) {
-    case LANEBENCH_BETWEEN: return column + " BETWEEN " + Literal(term.constants[0]) + " AND " + Literal(term.constants[1]);
-    case LANEBENCH_IS_NULL: return column + " IS NULL";
-    case LANEBENCH_IS_NOT_NULL: return column + " IS NOT NULL";
+  std::string Literal(const lanebench_constant& constant) const {
+    if (!constant.text) return std::to_string(constant.number);
+    std::string text = "'";
+    for (size_t at = 0; at < constant.text_len; at++) {
+      const uint8_t byte = constant.text[at];
+      if (is_text) text.append(byte == '\'' ? 2 : 1, static_cast<char>(byte));
+      else text += {'\\', 'x', "0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+    }
+    return text + (is_text ? "'" : "'::BLOB");
   }
-  std::string list;
-  for (size_t at = 0; at < term.constant_count; at++) list += (at ? ", " : "") + Literal(term.constants[at]);
-  return list.empty() ? "false" : column + " IN (" + list + ")";
-}
+
+  // A string with a zero byte added is the next one after it, so `>= 'a\0'` is `> 'a'`.
+  std::string Bound(const char* plain, const char* after, lanebench_constant constant) const {
+    const bool is_next = constant.text && constant.text_len > 0 && constant.text[constant.text_len - 1] == 0;
+    constant.text_len -= is_next;
+    return (is_next ? after : plain) + Literal(constant);
+  }
+
+  std::string Ranges(const std::string& column, const lanebench_constant* ends, size_t count) const {
+    const bool starts_at_least = ends[0].text && ends[0].text_len == 0;
+    if (count == 3 && starts_at_least && Bound("", "!", ends[2]) == "!" + Literal(ends[1])) return column + " <> " + Literal(ends[1]);
+    std::string any;
+    for (size_t at = 0; at < count; at += 2) {
+      any += (at ? " OR " : "") + column + Bound(" >= ", " > ", ends[at]);
+      if (at + 1 < count) any += " AND " + column + Bound(" < ", " <= ", ends[at + 1]);
+    }
+    return "(" + any + ")";
+  }
+
+  std::string Join(const lanebench_term* terms, size_t count, const char* between) const {
+    std::string all = count ? "" : "true";
+    for (size_t at = 0; at < count; at++) all += (at ? between : "") + Condition(terms[at]);
+    return "(" + all + ")";
+  }
+
+  std::string Condition(const lanebench_term& term) const {
+    const std::string column = "c" + std::to_string(term.column);
+    switch (term.test) {
+      case LANEBENCH_BETWEEN: return column + " BETWEEN " + Literal(term.constants[0]) + " AND " + Literal(term.constants[1]);
+      case LANEBENCH_IS_NULL: return column + " IS NULL";
+      case LANEBENCH_IS_NOT_NULL: return column + " IS NOT NULL";
+      case LANEBENCH_RANGES: return Ranges(column, term.constants, term.constant_count);
+      case LANEBENCH_BELOW: return column + " < c" + Literal(term.constants[0]);
+      case LANEBENCH_AT_MOST: return column + " <= c" + Literal(term.constants[0]);
+      case LANEBENCH_ANY: return Join(term.terms, term.constant_count, " OR ");
+      case LANEBENCH_ALL: return Join(term.terms, term.constant_count, " AND ");
+      case LANEBENCH_LIKE:
+      case LANEBENCH_NOT_LIKE: {
+        // With ESCAPE, DuckDB does without its fast paths.
+        const std::string pattern = Literal(term.constants[0]);
+        return column + (term.test == LANEBENCH_LIKE ? " LIKE " : " NOT LIKE ") + pattern +
+               (pattern.find('\\') == std::string::npos ? "" : " ESCAPE '\\'");
+      }
+    }
+    std::string list;
+    for (size_t at = 0; at < term.constant_count; at++) list += (at ? ", " : "") + Literal(term.constants[at]);
+    return list.empty() ? "false" : column + " IN (" + list + ")";
+  }
+};
 
 // The bytes of one value, or 0 for a list.
 size_t SizeOf(duckdb_logical_type logical) {
@@ -57,6 +92,7 @@ size_t SizeOf(duckdb_logical_type logical) {
     case DUCKDB_TYPE_INTEGER: return 4;
     case DUCKDB_TYPE_BIGINT: return 8;
     case DUCKDB_TYPE_HUGEINT:
+    case DUCKDB_TYPE_VARCHAR:
     case DUCKDB_TYPE_BLOB: return 16;
     default: return 0;
   }
@@ -68,7 +104,8 @@ bool Deliver(duckdb_data_chunk chunk, size_t column, lanebench_deliver deliver, 
   lanebench_batch batch{};
   batch.column = column;
   batch.rows = duckdb_data_chunk_get_size(chunk);
-  batch.form = duckdb_get_type_id(type) == DUCKDB_TYPE_BLOB ? LANEBENCH_AS_POINTERS : LANEBENCH_AS_NUMBERS;
+  const bool is_string = duckdb_get_type_id(type) == DUCKDB_TYPE_BLOB || duckdb_get_type_id(type) == DUCKDB_TYPE_VARCHAR;
+  batch.form = is_string ? LANEBENCH_AS_POINTERS : LANEBENCH_AS_NUMBERS;
   batch.size = SizeOf(type);
   batch.values = duckdb_vector_get_data(vector);
   batch.validity = reinterpret_cast<const uint8_t*>(duckdb_vector_get_validity(vector));
@@ -79,11 +116,15 @@ bool Deliver(duckdb_data_chunk chunk, size_t column, lanebench_deliver deliver, 
 
 }  // namespace
 
+uint32_t lanebench_scan_features() { return LANEBENCH_COMPRESSED | LANEBENCH_MORE_TESTS; }
+
 void* lanebench_scan_open(const lanebench_query* query) {
   std::string sql = "SELECT c0";
   for (size_t column = 1; column < query->selected; column++) sql += ", c" + std::to_string(column);
-  sql += " FROM read_parquet('" + std::string(query->path) + "') WHERE true";
-  for (size_t term = 0; term < query->term_count; term++) sql += " AND " + Condition(query->terms[term]);
+  const Writer writer{HasLike(query->terms, query->term_count)};
+  // No other variant checks that its strings are UTF-8.
+  sql += " FROM read_parquet('" + std::string(query->path) + (writer.is_text ? "', binary_as_string = true, utf8_validation = 'ignore')" : "')");
+  sql += " WHERE " + writer.Join(query->terms, query->term_count, " AND ");
   Scan* scan = new Scan;
   if (Database() && duckdb_connect(Database(), &scan->connection) == DuckDBSuccess &&
       duckdb_prepare(scan->connection, sql.c_str(), &scan->statement) == DuckDBSuccess) {

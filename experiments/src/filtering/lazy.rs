@@ -12,17 +12,21 @@ type Result<T> = std::result::Result<T, DecodeError>;
 
 /// What one scan keeps from a row group to the next.
 pub(crate) struct Workspace {
-    snappy: Decompress,
-    other_codecs: RefCell<Decompressor>,
+    /// `None` without AVX2, where the `snap` crate is the faster.
+    snappy: Option<Decompress>,
+    libraries: RefCell<Decompressor>,
     /// Memory that earlier pages have left, the smallest first.
     spare: RefCell<Vec<Vec<u8>>>,
 }
 
 impl Workspace {
     pub(crate) fn new(max_isa: Isa) -> Self {
-        let allowed = decompress::VARIANTS.iter().rev().filter(|tier| tier.isa() <= max_isa);
-        let snappy = allowed.filter_map(|tier| tier.kernel()).next().expect("the portable tier runs everywhere");
-        Self { snappy, other_codecs: RefCell::default(), spare: RefCell::default() }
+        let mut allowed = decompress::VARIANTS.iter().rev().filter(|tier| (Isa::Avx2..=max_isa).contains(&tier.isa()));
+        Self {
+            snappy: allowed.find_map(|tier| tier.kernel()),
+            libraries: RefCell::default(),
+            spare: RefCell::default(),
+        }
     }
 
     /// Memory that starts with the page's bytes.
@@ -37,9 +41,9 @@ impl Workspace {
             vec![0; page.full_len + page.full_len / 16]
         };
         let out = &mut memory[..page.full_len];
-        match page.codec {
-            Compression::SNAPPY => (self.snappy)(&page.bytes, out)?,
-            _ => self.other_codecs.borrow_mut().decompress(page, out).map_err(|_| DecodeError::BadBlock)?,
+        match (page.codec, self.snappy) {
+            (Compression::SNAPPY, Some(kernel)) => kernel(&page.bytes, out)?,
+            _ => self.libraries.borrow_mut().decompress(page, out).map_err(|_| DecodeError::BadBlock)?,
         }
         Ok(memory)
     }

@@ -5,6 +5,19 @@ use crate::contract::{self, Contract};
 use crate::parquet_io::{ParquetTable, table};
 use crate::{Axis, Case, Context, Result, Trial, Variant};
 
+/// What a workload takes from the user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reads {
+    /// It generates its input.
+    Nothing,
+    /// [`Context::input`] as one file of any kind, if it is given.
+    AnyFile,
+    /// [`Context::input`] as a Parquet table.
+    Table,
+    /// That, and [`Context::build`] as another.
+    TwoTables,
+}
+
 /// Inputs, an oracle and variants for one family of kernels.
 pub trait Workload {
     /// Its name in experiment files.
@@ -36,30 +49,19 @@ pub trait Workload {
         Vec::new()
     }
 
-    /// Whether it reads [`Context::input`].
-    fn needs_input(&self) -> bool {
-        false
-    }
-
-    /// Whether it can, with or without needing to.
-    fn takes_input(&self) -> bool {
-        self.needs_input()
-    }
-
-    /// Whether it reads [`Context::build`] too.
-    fn needs_build(&self) -> bool {
-        false
+    /// Which of the user's files it reads.
+    fn reads(&self) -> Reads {
+        Reads::Nothing
     }
 
     /// Tells the user's input from any other, without reading it whole. `None` if it reads none.
-    /// An input that a workload needs is a Parquet table.
     fn identify_input(&self, context: &Context) -> Result<Option<String>> {
-        self.needs_input().then(|| ParquetTable::open(&context.input)?.identify(&context.input)).transpose()
+        (self.reads() == Reads::Table).then(|| ParquetTable::open(&context.input)?.identify(&context.input)).transpose()
     }
 
     /// Changes when the user's input does. It is asked after each worker, so it must be quick.
     fn stamp_input(&self, context: &Context) -> Result<u64> {
-        if self.needs_input() { table::stamp(&context.input) } else { Ok(0) }
+        if self.reads() == Reads::Table { table::stamp(&context.input) } else { Ok(0) }
     }
 
     /// What the input offers for a discovered axis.

@@ -6,7 +6,7 @@ use crate::text::{command_line, file_name};
 use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 use lanebench_experiments::abi::{HEADER, Interface, starters};
-use lanebench_experiments::{BUILT_IN, Definition, Workload, find_named, to_name, workloads};
+use lanebench_experiments::{BUILT_IN, Definition, Reads, Workload, find_named, to_name, workloads};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -127,7 +127,11 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
     files.iter().try_for_each(|(name, text)| crate::record::store::write_file(&out.join(name), text))?;
     let run = command_line(&[out.join("experiment.toml").display().to_string()]);
     let names = files.iter().map(|(name, _)| &name[..]).collect::<Vec<_>>().join(", ");
-    let input = if workload.needs_input() { " --input FILE.parquet" } else { "" };
+    let input = match workload.reads() {
+        Reads::Table => " --input FILE.parquet",
+        Reads::TwoTables => " --input FILE.parquet --build FILE.parquet",
+        Reads::Nothing | Reads::AnyFile => "",
+    };
     Ok(print(format!(
         "Wrote {names} in {}. Edit the kernel, then:\n  lanebench run {run} --quick{input}",
         out.display()

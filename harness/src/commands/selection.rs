@@ -9,7 +9,7 @@ use crate::text::{command_line, file_name};
 use anyhow::{Context as _, Result, bail, ensure};
 use lanebench_experiments::Role;
 use lanebench_experiments::{
-    BUILT_IN, Choices, Context, Definition, HEADLINE, Isa, Plan, Recipe, find_named, known_variants, to_name,
+    BUILT_IN, Choices, Context, Definition, HEADLINE, Isa, Plan, Reads, Recipe, find_named, known_variants, to_name,
     workload_of,
 };
 use std::io::Read;
@@ -196,8 +196,10 @@ impl Selection {
                 continue;
             }
             let has_input = |own: &Definition| {
-                workload_of(own).is_ok_and(|workload| {
-                    !workload.needs_input() || !self.input.is_empty() && workload.needs_build() != self.build.is_empty()
+                workload_of(own).is_ok_and(|workload| match workload.reads() {
+                    Reads::Nothing | Reads::AnyFile => true,
+                    Reads::Table => !self.input.is_empty() && self.build.is_empty(),
+                    Reads::TwoTables => !self.input.is_empty() && !self.build.is_empty(),
                 })
             };
             let is_named = |own: &&Definition| own.name == *name || own.ticket == *name && has_input(own);
@@ -295,10 +297,10 @@ impl Selection {
             let plan = Plan::new(definition.clone(), &choices, &settings.context).with_context(|| name.clone())?;
             plans.push((name, choices, plan));
         }
-        if !self.input.is_empty() && plans.iter().all(|(.., plan)| !plan.workload.takes_input()) {
+        if !self.input.is_empty() && plans.iter().all(|(.., plan)| plan.workload.reads() == Reads::Nothing) {
             bail!("none of these experiments reads --input; parquet-file does");
         }
-        if !self.build.is_empty() && plans.iter().all(|(.., plan)| !plan.workload.needs_build()) {
+        if !self.build.is_empty() && plans.iter().all(|(.., plan)| plan.workload.reads() != Reads::TwoTables) {
             bail!("none of these experiments reads --build; join-file does");
         }
         let selected = |(name, choices, plan): (&String, Choices, Plan)| {
@@ -308,13 +310,13 @@ impl Selection {
             let names_peer = |typed: &String| find_named("", typed, peers(), |variant| &variant.name).is_ok();
             settings.builds_peers =
                 self.build_peers || choices.variants.iter().chain(&choices.baseline).any(names_peer);
-            settings.context.input.retain(|_| plan.workload.takes_input());
+            settings.context.input.retain(|_| plan.workload.reads() != Reads::Nothing);
             let data = plan.definition.custom.as_ref().map(|custom| &custom.data);
             if let Some(data) = data.filter(|data| !data.is_empty() && settings.context.input.is_empty()) {
                 settings.context.input.push(data.into());
             }
             let forms = [Form::Typed, if data.is_some() { Form::Nameless } else { Form::Recorded }];
-            settings.context.build.retain(|_| plan.workload.needs_build());
+            settings.context.build.retain(|_| plan.workload.reads() == Reads::TwoTables);
             let [command, recorded] = forms.map(|form| self.command(name, &choices, &settings, form));
             let is_chosen = self.variants.is_empty() || !choices.variants.is_empty() || !choices.kernels.is_empty();
             Ok(Selected { sweep: Sweep::new(plan, settings, scratch, recorded)?, command, is_chosen })

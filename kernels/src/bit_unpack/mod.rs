@@ -66,7 +66,7 @@ pub(crate) const BLOCK: usize = 16;
 const WIDEST_IN_FOUR_BYTES: usize = 25;
 
 pub(crate) trait Unpack: Tier {
-    /// Whether unpacking a long run and then looking it up beats the fused scalar pass, also on the
+    /// Whether unpacking a long run and then looking it up into tuples beats the fused scalar pass, also on the
     /// oldest CPUs of this tier.
     const BEATS_FUSED: bool = false;
 

@@ -18,34 +18,50 @@ pub(super) struct Like {
     needle: Vec<u8>,
 }
 
-/// Where `needle` first starts in `text`. A step of the loop tests 32 places for its first, middle and last bytes,
-/// and few places get past that.
+/// The places that one step of a search tests.
+const STEP: usize = 32;
+
+/// Where `needle`, which is not empty, first starts among the first [`STEP`] places of `bytes`. Vectors compare its
+/// first, middle and last bytes, and few places get past that.
+#[inline(always)]
+fn find_in_step(bytes: &[u8], needle: &[u8], probes: &[(usize, u8x16); 3]) -> Option<usize> {
+    let mut halves = [u8x16::splat(0xff); 2];
+    for &(place, wanted) in probes {
+        let [low, high]: [u8x16; 2] = bytemuck::pod_read_unaligned(&bytes[place..place + STEP]);
+        halves = [halves[0] & low.simd_eq(wanted), halves[1] & high.simd_eq(wanted)];
+    }
+    let mut candidates = halves[0].to_bitmask() | halves[1].to_bitmask() << 16;
+    while candidates != 0 {
+        let place = candidates.trailing_zeros() as usize;
+        if bytes[place..].starts_with(needle) {
+            return Some(place);
+        }
+        candidates &= candidates - 1;
+    }
+    None
+}
+
+/// Where `needle` first starts in `text`.
 #[inline(always)]
 fn find(text: &[u8], needle: &[u8]) -> Option<usize> {
-    const STEP: usize = 32;
     let Some(last) = needle.len().checked_sub(1) else { return Some(0) };
-    let probes = [0, last / 2, last].map(|place| (place, u8x16::splat(needle[place])));
-    let mut start = 0;
-    while let Some(bytes) = text.get(start..start + last + STEP) {
-        let half = |half: usize| {
-            let [a, b, c] = probes.map(|(place, wanted)| {
-                u8x16::from(bytemuck::pod_read_unaligned::<[u8; 16]>(&bytes[place + half..place + half + 16]))
-                    .simd_eq(wanted)
-            });
-            (a & b & c).to_bitmask()
-        };
-        let mut candidates = half(0) | half(16) << 16;
-        while candidates != 0 {
-            let place = candidates.trailing_zeros() as usize;
-            if bytes[place..].starts_with(needle) {
-                return Some(start + place);
-            }
-            candidates &= candidates - 1;
+    let probe = |place: usize| (place, u8x16::splat(needle[place]));
+    let probes = &[probe(0), probe(last / 2), probe(last)];
+    let mut rest = text;
+    while let Some(bytes) = rest.get(..last + STEP) {
+        if let Some(place) = find_in_step(bytes, needle, probes) {
+            return Some(text.len() - rest.len() + place);
         }
-        start += STEP;
+        rest = &rest[STEP..];
     }
-    let holds = |window: &[u8]| window[0] == needle[0] && window[last] == needle[last] && window == needle;
-    text.get(start..)?.windows(needle.len()).position(holds).map(|place| start + place)
+    let place = if last < STEP {
+        let mut padded = [0; 2 * STEP];
+        padded[..rest.len()].copy_from_slice(rest);
+        find_in_step(&padded, needle, probes).filter(|place| place + last < rest.len())
+    } else {
+        rest.windows(needle.len()).position(|window| window == needle)
+    };
+    place.map(|place| text.len() - rest.len() + place)
 }
 
 /// Where a match of the segment ends, if it starts at `at`.
@@ -102,13 +118,16 @@ impl Like {
         let page = find_starts(bytes, &mut starts[..=verdicts.len()])?;
         let starts = &starts[..=verdicts.len()];
         verdicts.fill(0);
+        let needle_suffices = matches!(&self.segments[..], [a, only, b] if a.is_empty() && b.is_empty() && matches!(only[..], [Part::Bytes(_)]));
         let mut next = 0;
         while next < verdicts.len()
             && let Some(found) = find(&page[starts[next] as usize..], &self.needle)
         {
             let found = starts[next] + found as u32;
             next += starts[next + 1..].iter().take_while(|&&start| start <= found).count();
-            verdicts[next] = self.matches(&page[starts[next] as usize + 4..starts[next + 1] as usize]).into();
+            let place = starts[next] as usize + 4..starts[next + 1] as usize;
+            let holds_needle = place.start <= found as usize && found as usize + self.needle.len() <= place.end;
+            verdicts[next] = (needle_suffices && holds_needle || self.matches(&page[place])).into();
             next += 1;
         }
         Ok(())

@@ -8,7 +8,7 @@ use crate::parquet_io::table::Part;
 use crate::workloads::columns::synthetic::{BATCH_SIZE, ROWS};
 use crate::workloads::columns::table_scan::{self, COLUMN, SAMPLE_BYTES};
 use crate::workloads::columns::{StoreSales, UsersTable, store_sales, users_table};
-use crate::{Axis, Case, Context, Discovered, Result, Trial, Variant, Workload};
+use crate::{Axis, Case, Context, Discovered, Reads, Result, Trial, Variant, Workload};
 use lanebench_kernels::column::ValueType;
 
 /// It finds its table and columns as the workload that reads them into tuples does.
@@ -64,8 +64,8 @@ impl<const IS_USERS: bool> Workload for DenseTable<IS_USERS> {
         Self::SOURCE.starter_axes()
     }
 
-    fn needs_input(&self) -> bool {
-        IS_USERS
+    fn reads(&self) -> Reads {
+        Self::SOURCE.reads()
     }
 
     fn discover(&self, axis: &str, context: &Context) -> Result<Discovered> {

@@ -8,7 +8,7 @@ use crate::parquet_io::column::Column;
 use crate::parquet_io::page_reader::Unreadable;
 use crate::parquet_io::table::spread;
 use crate::workloads::columns::synthetic::{BATCH_SIZE, ROWS, TUPLE_WIDTH};
-use crate::{Axis, Case, Context, Discovered, InputError, Result, Trial, Variant, Workload};
+use crate::{Axis, Case, Context, Discovered, InputError, Reads, Result, Trial, Variant, Workload};
 
 /// Of a wider table, an even sample of this many columns is swept.
 const MOST_COLUMNS: usize = 40;
@@ -57,8 +57,8 @@ impl Workload for UsersTable {
         vec![SCAN_SPEEDUP]
     }
 
-    fn needs_input(&self) -> bool {
-        true
+    fn reads(&self) -> Reads {
+        Reads::Table
     }
 
     fn discover(&self, _axis: &str, context: &Context) -> Result<Discovered> {

@@ -12,7 +12,9 @@ use crate::abi::custom::{Call, Counter};
 use crate::contract::Contract;
 use crate::definition::axis::{Kind, parse_number};
 use crate::definition::names::file_name;
-use crate::{Axis, Case, Context, Custom, Filter, InputError, Result, Setting, Trial, Variant, Workload, find_named};
+use crate::{
+    Axis, Case, Context, Custom, Filter, InputError, Reads, Result, Setting, Trial, Variant, Workload, find_named,
+};
 use examiner::Examiner;
 use sha2::{Digest, Sha256};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -157,8 +159,8 @@ impl Workload for UsersOwn {
         0
     }
 
-    fn takes_input(&self) -> bool {
-        true
+    fn reads(&self) -> Reads {
+        Reads::AnyFile
     }
 
     fn identify_input(&self, context: &Context) -> Result<Option<String>> {

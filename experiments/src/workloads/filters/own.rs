@@ -37,6 +37,17 @@ pub(super) fn read_group(
     }
 }
 
+/// Words as the allocator has them. No peer clears an array before it writes it either.
+fn uncleared(len: usize) -> Vec<u64> {
+    let mut words = Vec::<u64>::with_capacity(len);
+    // SAFETY: the assembly is a comment, but the compiler must assume that it wrote every word, which may have any value.
+    unsafe {
+        std::arch::asm!("/* {0} */", in(reg) words.as_mut_ptr(), options(nostack, preserves_flags));
+        words.set_len(len);
+    }
+    words
+}
+
 struct Reader<'a> {
     scan: Scan<'a>,
     chunks: &'a [StoredChunk],
@@ -55,7 +66,7 @@ impl Reader<'_> {
         };
         let sizes: Vec<usize> = self.chunks.iter().map(size).collect();
         loop {
-            let allocate = |size: &usize| [vec![0_u64; self.capacity * size / 8], vec![0; self.capacity / 64]];
+            let allocate = |size: &usize| [uncleared(self.capacity * size / 8), vec![0; self.capacity / 64]];
             let mut buffers: Vec<[Vec<u64>; 2]> = sizes.iter().map(allocate).collect();
             let arrays = buffers
                 .iter_mut()

@@ -8,7 +8,7 @@ use crate::workloads::arrays::trial::ARROW_BATCH;
 use crate::workloads::columns::synthetic::{BATCH_SIZE, ROWS};
 use crate::workloads::columns::table_scan::SAMPLE_BYTES;
 use crate::workloads::columns::{StoreSales, store_sales};
-use crate::{Axis, Case, Context, InputError, Result, Trial, Variant, Workload};
+use crate::{Axis, Case, Context, InputError, Reads, Result, Trial, Variant, Workload};
 
 const QUERY: Axis = Axis::choice(
     "query",
@@ -107,8 +107,8 @@ impl Workload for FilteredUsersTable {
         vec![KEPT]
     }
 
-    fn needs_input(&self) -> bool {
-        true
+    fn reads(&self) -> Reads {
+        Reads::Table
     }
 
     fn check_input(&self, cases: &[&Case], context: &Context) -> Result<()> {

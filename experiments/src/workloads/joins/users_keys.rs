@@ -7,7 +7,7 @@ use super::trial::{self, HUGE_PAGES, Join, Joins, Phase, ROW_WIDTH};
 use crate::abi::Interface;
 use crate::parquet_io::ParquetTable;
 use crate::parquet_io::table;
-use crate::{Axis, Case, Context, Discovered, InputError, Result, Trial, Variant, Workload};
+use crate::{Axis, Case, Context, Discovered, InputError, Reads, Result, Trial, Variant, Workload};
 use lanebench_kernels::join::{JoinKind, KeyType};
 use lanebench_oracle::joins::Side;
 use std::collections::{HashMap, HashSet};
@@ -124,12 +124,8 @@ impl Workload for UsersKeys {
         super::metrics::METRICS.into()
     }
 
-    fn needs_input(&self) -> bool {
-        true
-    }
-
-    fn needs_build(&self) -> bool {
-        true
+    fn reads(&self) -> Reads {
+        Reads::TwoTables
     }
 
     fn identify_input(&self, context: &Context) -> Result<Option<String>> {

@@ -82,8 +82,8 @@ impl<'a, T: SimdTier, V: Value> Decoder<'a, T, V> {
         let in_literals = matches!(stream.run, Run::Literal { .. });
         let is_large = size_of_val(dictionary) > CACHED_BYTES;
         let looks_up_words = Self::looks_up_words(dictionary, slots);
-        let is_fused_faster =
-            !is_large && !looks_up_words && (!T::EXPANDS || slots.is_sparse() || !T::BEATS_FUSED && in_literals);
+        let has_costly_stores = slots.is_sparse() || !T::BEATS_FUSED && in_literals && slots.as_words().is_none();
+        let is_fused_faster = !is_large && !looks_up_words && (!T::EXPANDS || has_costly_stores);
         if is_fused_faster
             && !V::CHECKED
             && let Some(mut slots) = slots.retyped()

@@ -1,36 +1,24 @@
-//! Short elements, which are most of those in dictionaries, numbers and text.
-//!
-//! Where an element starts depends on the one before, and whether it is a literal or a copy cannot be foreseen. So
-//! vector code first decodes *every* byte of a stretch as if it were a tag. Following the real elements then takes one
-//! dependent load each, and no branch on their kind.
+//! Short elements one at a time, from tables that any vector unit can fill.
 
 use super::element::{self, COPY, LITERAL, NEAR_COPY, Position};
+use super::stretch::{LONGEST, MARGIN, MOVE, Tables};
 use crate::column::Result;
 use std::hint::select_unpredictable;
 
-/// Every short element moves this many bytes, whatever its length.
-const MOVE: usize = 16;
-/// A stretch grows from the first length to the second while it pays, since a long literal wastes the rest of one.
-const STRETCH: (usize, usize) = (64, 1024);
 /// The bytes that one step of the vector loop decodes.
 const STEP: usize = 64;
 
 /// For each byte of a stretch, the element that would start there.
-pub(super) struct Tables {
+pub(super) struct Singles {
     /// The bytes that it takes in the block.
-    sizes: [u8; STRETCH.1],
+    sizes: [u8; LONGEST],
     /// The bytes that it gives, or 0 if one move will not do.
-    lens: [u8; STRETCH.1],
+    lens: [u8; LONGEST],
     /// 0 for a literal.
-    offsets: [u16; STRETCH.1],
-    stretch: usize,
+    offsets: [u16; LONGEST],
 }
 
-impl Tables {
-    pub(super) fn new() -> Self {
-        Self { sizes: [0; _], lens: [0; _], offsets: [0; _], stretch: STRETCH.0 }
-    }
-
+impl Singles {
     /// `bytes` has two more than the stretch. Choices are made by masks, so that the compiler vectorises it.
     #[inline(always)]
     fn fill(&mut self, bytes: &[u8], stretch: usize) {
@@ -54,21 +42,22 @@ impl Tables {
             }
         }
     }
+}
 
-    /// Decodes a stretch of elements, or else one, if the block has any left.
+impl Tables for Singles {
+    fn new() -> Self {
+        Self { sizes: [0; _], lens: [0; _], offsets: [0; _] }
+    }
+
     #[inline(always)]
-    pub(super) fn follow(&mut self, block: &[u8], out: &mut [u8], start: Position) -> Result<Position> {
-        let bytes = &block[start.read..];
-        let stretch = self.stretch.min(bytes.len().saturating_sub(MOVE) / STEP * STEP);
-        let is_long = || element::literal_at(block, start.read).is_some_and(|range| range.len() > STEP);
-        let Some(last_move) = out.len().checked_sub(MOVE).filter(|_| stretch > 0 && !is_long()) else {
-            return if bytes.is_empty() { Ok(start) } else { element::decode(block, out, start) };
-        };
+    fn follow(&mut self, block: &[u8], out: &mut [u8], start: Position, stretch: usize) -> Result<Position> {
+        assert!(stretch <= LONGEST && stretch.is_multiple_of(STEP));
+        let bytes = &block[start.read..][..stretch + MARGIN];
         self.fill(bytes, stretch);
         let (mut at, mut written) = (0, start.written);
-        while at < stretch.min(STRETCH.1) {
+        while at < stretch {
             let [len, offset] = [usize::from(self.lens[at]), usize::from(self.offsets[at])];
-            if len == 0 || offset > written || written > last_move {
+            if len == 0 || offset > written || written + MOVE > out.len() {
                 let next = element::decode(block, out, Position { read: start.read + at, written })?;
                 (at, written) = (next.read - start.read, next.written);
                 continue;
@@ -83,7 +72,6 @@ impl Tables {
             written += len;
             at += usize::from(self.sizes[at]);
         }
-        self.stretch = if at > stretch + STEP { STRETCH.0 } else { (2 * self.stretch).min(STRETCH.1) };
         Ok(Position { read: start.read + at, written })
     }
 }

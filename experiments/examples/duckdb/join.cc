@@ -1,0 +1,111 @@
+// DuckDB's own hash join, on one thread. Two table functions hand it the rows, and its result is streamed.
+// It cannot keep a table from one call to the next, so it builds when it is probed: use it with tpch-join.
+#include <algorithm>
+#include <cstring>
+#include <mutex>
+#include <vector>
+
+#include "api.h"
+#include "lanebench.h"
+
+namespace {
+
+// The columns `a` and `b` of its key, and then `n`: a build row's payload, or a probe's number.
+struct Side {
+  bool is_build;
+  lanebench_rows rows{};
+  size_t done = 0;
+};
+
+Side build_side{true}, probe_side{false};
+
+template <class Value>
+void CopyField(const Side& side, size_t offset, size_t count, duckdb_vector vector) {
+  Value* out = static_cast<Value*>(duckdb_vector_get_data(vector));
+  const uint8_t* field = side.rows.bytes + side.done * side.rows.width + offset;
+  for (size_t row = 0; row < count; row++) std::memcpy(out + row, field + row * side.rows.width, sizeof(Value));
+}
+
+void Bind(duckdb_bind_info info) {
+  const Side& side = *static_cast<Side*>(duckdb_bind_get_extra_info(info));
+  const auto add = [&](const char* name, duckdb_type id) {
+    duckdb_logical_type type = duckdb_create_logical_type(id);
+    duckdb_bind_add_result_column(info, name, type);
+    duckdb_destroy_logical_type(&type);
+  };
+  add("n", DUCKDB_TYPE_INTEGER);
+  add("a", side.rows.key_type == LANEBENCH_KEY_BITS32 ? DUCKDB_TYPE_INTEGER : DUCKDB_TYPE_BIGINT);
+  if (side.rows.key_type == LANEBENCH_KEY_COMPOSITE) add("b", DUCKDB_TYPE_INTEGER);
+  duckdb_bind_set_cardinality(info, side.rows.count, true);
+}
+
+void Fill(duckdb_function_info info, duckdb_data_chunk chunk) {
+  Side& side = *static_cast<Side*>(duckdb_function_get_extra_info(info));
+  const size_t count = std::min<size_t>(duckdb_vector_size(), side.rows.count - side.done);
+  const size_t key_size = 4 * (1 + side.rows.key_type);
+  const auto column = [&](size_t number) { return duckdb_data_chunk_get_vector(chunk, number); };
+  uint32_t* numbers = static_cast<uint32_t*>(duckdb_vector_get_data(column(0)));
+  if (side.is_build) CopyField<uint32_t>(side, key_size, count, column(0));
+  for (size_t row = 0; row < (side.is_build ? 0 : count); row++) numbers[row] = side.done + row;
+  (key_size == 4 ? CopyField<uint32_t> : CopyField<uint64_t>)(side, 0, count, column(1));
+  if (key_size == 12) CopyField<uint32_t>(side, 8, count, column(2));
+  duckdb_data_chunk_set_size(chunk, count);
+  side.done += count;
+}
+
+duckdb_connection Connection() {
+  static duckdb_connection connection = [] {
+    duckdb_connection opened = nullptr;
+    duckdb_connect(Database(), &opened);
+    for (Side* side : {&build_side, &probe_side}) {
+      duckdb_table_function function = duckdb_create_table_function();
+      duckdb_table_function_set_name(function, side->is_build ? "build_rows" : "probe_rows");
+      duckdb_table_function_set_extra_info(function, side, nullptr);
+      duckdb_table_function_set_bind(function, Bind);
+      duckdb_table_function_set_init(function, [](duckdb_init_info) {});
+      duckdb_table_function_set_function(function, Fill);
+      duckdb_register_table_function(opened, function);
+      duckdb_destroy_table_function(&function);
+    }
+    return opened;
+  }();
+  return connection;
+}
+
+}  // namespace
+
+void* lanebench_join_build(const lanebench_rows* build, uint32_t join_kind) {
+  const bool is_known = join_kind == LANEBENCH_INNER && !build->nullable && build->key_type != LANEBENCH_KEY_STRING;
+  return is_known ? new lanebench_rows(*build) : nullptr;
+}
+
+void lanebench_join_probe(void* table, const lanebench_rows* probes, lanebench_emit emit, void* sink) {
+  static std::mutex one_at_a_time;
+  const std::lock_guard<std::mutex> guard(one_at_a_time);
+  build_side = {true, *static_cast<lanebench_rows*>(table)};
+  probe_side = {false, *probes};
+  const bool is_composite = probes->key_type == LANEBENCH_KEY_COMPOSITE;
+  duckdb_prepared_statement statement;
+  duckdb_result result;
+  duckdb_prepare(Connection(),
+                 is_composite ? "SELECT p.n, t.n FROM probe_rows() p JOIN build_rows() t USING (a, b)"
+                              : "SELECT p.n, t.n FROM probe_rows() p JOIN build_rows() t USING (a)",
+                 &statement);
+  duckdb_execute_prepared_streaming(statement, &result);
+  std::vector<lanebench_match> matches(duckdb_vector_size());
+  while (duckdb_data_chunk chunk = duckdb_fetch_chunk(result)) {
+    const auto column = [&](size_t number) { return static_cast<uint32_t*>(duckdb_vector_get_data(duckdb_data_chunk_get_vector(chunk, number))); };
+    const uint32_t *numbers = column(0), *payloads = column(1);
+    size_t count = duckdb_data_chunk_get_size(chunk);
+    for (size_t row = 0; row < count; row++) matches[row] = {numbers[row], payloads[row]};
+    // A probe with a NULL key went in with whatever its bytes were.
+    const auto is_null = [&](lanebench_match own) { return probes->bytes[(own.probe + size_t{1}) * probes->width - 1] != 0; };
+    if (probes->nullable) count = std::remove_if(matches.begin(), matches.begin() + count, is_null) - matches.begin();
+    emit(sink, matches.data(), count);
+    duckdb_destroy_data_chunk(&chunk);
+  }
+  duckdb_destroy_result(&result);
+  duckdb_destroy_prepare(&statement);
+}
+
+void lanebench_join_free(void* table) { delete static_cast<lanebench_rows*>(table); }

@@ -8,7 +8,7 @@ use crate::judge::{SPEEDUP, TIME, claims};
 use crate::record::Record;
 use crate::record::store;
 use crate::report::table::{Table, markdown};
-use crate::report::{chart_table, charts, page, tables};
+use crate::report::{chart_table, charts, explanation, page, tables};
 use anyhow::{Context, Result, bail};
 use indexmap::{IndexMap, IndexSet};
 use lanebench_experiments::{Claim, Setting, find_named, parse_number};
@@ -224,6 +224,12 @@ impl Note {
                         String::from_iter(decision.reasons().iter().map(|reason| format!("- {}\n", markdown(reason))));
                     format!("\n\n**{}**\n\n{reasons}\n", markdown(&decision.headline()))
                 }
+                "cause" => {
+                    let found =
+                        explanation::explained(record).into_iter().find(|(case, _)| case.benchmark() == argument);
+                    let lines = found.with_context(missing)?.1.summary();
+                    format!("\n\n{}\n", String::from_iter(lines.iter().map(|line| format!("- {}\n", markdown(line)))))
+                }
                 "method" => format!("\n\n{}\n\n", markdown(&page::method(record))),
                 "table" => chart().map(|figure| {
                     format!(
@@ -241,7 +247,7 @@ impl Note {
                     format!("\n\n![{}]({})\n\n", markdown(&figure.title), link.replace(' ', "%20"))
                 }
                 other => bail!(
-                    "{}: unknown block `{other}`; the kinds are figure, decision, claims, variants, method, table and chart",
+                    "{}: unknown block `{other}`; the kinds are figure, decision, cause, claims, variants, method, table and chart",
                     self.path.display()
                 ),
             };

@@ -24,7 +24,7 @@ static SECRETS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         format!(r#"(?i)({SECRET_NAME}=){WORD}"#),
         format!(r#"(?i)({SECRET_NAME}"?: *"?)[^\s"',:][^\s"',]*"#),
         format!(r#"(?i)((?:^|\s)-{SECRET_NAME}\s+)(?:"[^"]*"|'[^']*'|[^\s-]\S*)"#),
-        format!(r#"((?:^|\s)(?:-u|--user)[ =]?["']?[^\s:]+:)[^\s"']+"#),
+        r#"((?:^|\s)(?:-u|--user)[ =]?["']?[^\s:]+:)[^\s"']+"#.to_string(),
         format!(r"(\b(?:mysql|mariadb|sshpass|login|sqlcmd|mongosh|redis-cli)[^;&|]*?\s-[pPa] ?){WORD}"),
         r"()\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|sk-|hf_|npm_|AKIA|ASIA|AIza|eyJ)[\w.-]{12,}".to_string(),
     ];

@@ -83,9 +83,9 @@ fn file(ranks: &Ranks, has_dictionaries: bool) -> Vec<u8> {
     let numbers: Vec<String> = (0..ROWS).map(|row| row.to_string()).collect();
     for first in (0..ROWS).step_by(1000) {
         let mut group = file.next_row_group().unwrap();
-        for column in 0..=COLUMNS.len() {
+        for column in ranks.iter().zip(COLUMNS).map(Some).chain([None]) {
             let value = |row: usize| {
-                ranks.get(column).map_or(Some(&numbers[row][..]), |own| own[row].map(|rank| COLUMNS[column].1[rank].1))
+                column.map_or(Some(&numbers[row][..]), |(own, (_, values))| own[row].map(|rank| values[rank].1))
             };
             let texts: Vec<&str> = (first..first + 1000).filter_map(value).collect();
             let levels: Vec<i16> = (first..first + 1000).map(|row| value(row).is_some().into()).collect();
@@ -227,8 +227,12 @@ fn a_predicate_that_makes_no_sense_is_refused_with_its_cause() {
 fn statistics_skip_a_row_group_unless_they_are_known_to_be_unreliable() {
     let (folder, ranks) = sample();
     // They claim that each column holds only zeros.
+    let mut honest = file(&ranks, true);
+    // The test's reader of footers knows only the first kind of column order, which is field 1 of its union.
+    let float_order = honest.windows(3).rposition(|bytes| bytes == [0x2c, 0, 0]).unwrap();
+    honest[float_order] = 0x1c;
     let lie = |states_order: bool| {
-        with_footer(&file(&ranks, true), |footer| {
+        with_footer(&honest, |footer| {
             footer.column_orders.take_if(|_| !states_order);
             for chunk in footer.row_groups.iter_mut().flat_map(|group| &mut group.columns) {
                 let own = chunk.meta_data.as_mut().unwrap().statistics.as_mut().unwrap();

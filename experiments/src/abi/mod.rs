@@ -123,6 +123,6 @@ mod tests {
         assert!(
             ["lanebench_unpack", "lanebench_reader_open", "lanebench_generate"].iter().all(|name| names.contains(name))
         );
-        assert_eq!(names.len(), 25, "{names:?}");
+        assert_eq!(names.len(), 27, "{names:?}");
     }
 }

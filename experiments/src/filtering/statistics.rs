@@ -15,9 +15,10 @@ use crate::parquet_io::{ParquetFile, ParquetTable, conform};
 use lanebench_kernels::column::ValueType;
 use lanebench_kernels::filter::{Constant, Term, Test};
 use lanebench_oracle::columns as oracle;
-use parquet::basic::Type;
+use parquet::basic::{ColumnOrder, Type};
+use parquet::file::metadata::ColumnChunkMetaData;
 use polars_parquet_format::thrift::protocol::TCompactInputProtocol;
-use polars_parquet_format::{ColumnChunk, ColumnIndex, OffsetIndex};
+use polars_parquet_format::{ColumnIndex, OffsetIndex};
 use std::ops::Range;
 
 /// No value from `first_row` to the next zone lies outside the bounds, if there are any.
@@ -46,9 +47,9 @@ fn bounds(value_type: ValueType, least: &[u8], most: &[u8]) -> Option<[Constant;
     Some([constant(least)?, constant(most)?]).filter(|[least, most]| least <= most)
 }
 
-fn page_zones(file: &ParquetFile, chunk: &ColumnChunk, value_type: ValueType) -> Option<Vec<Zone>> {
-    let columns = file.bytes_at(chunk.column_index_offset?, chunk.column_index_length?)?;
-    let offsets = file.bytes_at(chunk.offset_index_offset?, chunk.offset_index_length?)?;
+fn page_zones(file: &ParquetFile, chunk: &ColumnChunkMetaData, value_type: ValueType) -> Option<Vec<Zone>> {
+    let columns = file.bytes_at(chunk.column_index_offset()?, chunk.column_index_length()?)?;
+    let offsets = file.bytes_at(chunk.offset_index_offset()?, chunk.offset_index_length()?)?;
     let reader = |bytes| TCompactInputProtocol::<&[u8]>::new(bytes, 1024 * bytes.len());
     let index = ColumnIndex::read_from_in_protocol(&mut reader(&columns)).ok()?;
     let pages = OffsetIndex::read_from_in_protocol(&mut reader(&offsets)).ok()?.page_locations;
@@ -65,18 +66,17 @@ fn page_zones(file: &ParquetFile, chunk: &ColumnChunk, value_type: ValueType) ->
 
 fn of_stored(file: &ParquetFile, group: usize, place: usize, value_type: ValueType) -> Option<Statistics> {
     let footer = file.whole_footer()?;
-    let chunk = footer.row_groups.get(group)?.columns.get(place)?;
-    let writer = footer.created_by.as_deref().unwrap_or_default();
+    let chunk = footer.row_groups().get(group)?.columns().get(place)?;
+    let writer = footer.file_metadata().created_by().unwrap_or_default();
+    let order = footer.file_metadata().column_orders().and_then(|orders| orders.get(place));
     let is_old_arrow = writer.starts_with("parquet-cpp version")
         || (0..4).any(|version| writer.starts_with(&format!("parquet-cpp-arrow version {version}.")));
     let is_integer = matches!(value_type, ValueType::Bits32 | ValueType::Bits64);
-    let is_ordered = footer.column_orders.is_some() && (value_type == ValueType::String || !is_old_arrow);
+    let is_ordered =
+        matches!(order, Some(ColumnOrder::TYPE_DEFINED_ORDER(_))) && (value_type == ValueType::String || !is_old_arrow);
     (is_integer || is_ordered).then_some(())?;
-    let whole = chunk.meta_data.as_ref()?.statistics.as_ref().and_then(|own| {
-        let old = own.min.as_ref().zip(own.max.as_ref()).filter(|_| is_integer);
-        let (least, most) = own.min_value.as_ref().zip(own.max_value.as_ref()).or(old)?;
-        bounds(value_type, least, most)
-    });
+    let stated = chunk.statistics().filter(|own| is_integer || !own.is_min_max_deprecated());
+    let whole = stated.and_then(|own| bounds(value_type, own.min_bytes_opt()?, own.max_bytes_opt()?));
     Some(Statistics { bounds: whole, pages: page_zones(file, chunk, value_type).unwrap_or_default() })
 }
 

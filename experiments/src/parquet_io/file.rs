@@ -13,7 +13,6 @@ use lanebench_oracle::columns::encode::level_width;
 use lanebench_oracle::columns::{OwnedChunk, Piece};
 use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::{ChunkReader, Length};
-use polars_parquet_format::FileMetaData;
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::ops::ControlFlow;
@@ -34,7 +33,7 @@ pub(crate) struct ParquetFile {
     pub(crate) name: String,
     pub(crate) footer: Bytes,
     pub(crate) metadata: ParquetMetaData,
-    whole_footer: OnceCell<Option<FileMetaData>>,
+    whole_footer: OnceCell<Option<ParquetMetaData>>,
     pub(crate) columns: Vec<Column>,
     /// Their places, by name.
     pub(super) places: HashMap<String, usize>,
@@ -85,8 +84,8 @@ impl ParquetFile {
     }
 
     /// The footer with its statistics, unless those are damaged.
-    pub(crate) fn whole_footer(&self) -> Option<&FileMetaData> {
-        self.whole_footer.get_or_init(|| footer::decode_whole(&self.footer).ok()).as_ref()
+    pub(crate) fn whole_footer(&self) -> Option<&ParquetMetaData> {
+        self.whole_footer.get_or_init(|| footer::decode_whole(&self.footer)).as_ref()
     }
 
     /// `None` unless the file has these bytes.

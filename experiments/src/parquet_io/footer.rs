@@ -72,15 +72,15 @@ fn decode(footer: &[u8]) -> Result<ParquetMetaData, Box<dyn Error>> {
     Ok(ParquetMetaDataReader::decode_metadata_with_options(footer, Some(&options))?)
 }
 
-/// Every field, by the generated Thrift code, which takes a list of any integer type.
-pub(super) fn decode_whole(footer: &[u8]) -> Result<FileMetaData, Box<dyn Error>> {
-    let mut reader = WithoutOldFields(TCompactInputProtocol::new(footer, footer.len() * MOST_GROWTH));
-    Ok(FileMetaData::read_from_in_protocol(&mut reader)?)
+/// The footer with its statistics.
+pub(super) fn decode_whole(footer: &[u8]) -> Option<ParquetMetaData> {
+    guarded(|| Ok(ParquetMetaDataReader::decode_metadata(footer)?)).ok()
 }
 
-/// The same footer as a strict reader wants it.
+/// The same footer as a strict reader wants it. The generated Thrift code takes a list of any integer type.
 fn rewrite(footer: &[u8]) -> Result<Vec<u8>, Box<dyn Error>> {
-    let metadata = decode_whole(footer)?;
+    let mut reader = WithoutOldFields(TCompactInputProtocol::new(footer, footer.len() * MOST_GROWTH));
+    let metadata = FileMetaData::read_from_in_protocol(&mut reader)?;
     let mut clean = Vec::new();
     metadata.write_to_out_protocol(&mut TCompactOutputProtocol::new(&mut clean))?;
     Ok(clean)

@@ -15,6 +15,7 @@ pub const BENCHES: &[Bench] = &[
     ("nullable-decode", "rows", &[("null_ratio", "4%"), ("tuple_width", "16"), ("dict_bits", "12")]),
     ("dense-decode", "rows", &[("null_ratio", "4%"), ("dict_bits", "12")]),
     ("filtered-scan", "rows", &[("selectivity", "10%"), ("matches", "scattered"), ("output", "tuples")]),
+    ("decompress", "rows", &[("table", "store_sales"), ("pages", "all"), ("writer", "arrow-rs")]),
     ("join-probe", "probes", &[("build_rows", "32k"), ("hit_rate", "50%")]),
     ("join-build", "rows", &[("build_rows", "32k")]),
     ("tpcds-join", "probes", &[("table", "item"), ("hit_rate", "1")]),

@@ -155,7 +155,10 @@ impl Selection {
     pub(super) fn folder(&self) -> Option<&std::path::Path> {
         let [name] = &self.experiments[..] else { return None };
         let path = std::path::Path::new(name);
-        (path.is_dir() && (name.contains('/') || Definition::built_in(name).is_err())).then_some(path)
+        (path.is_dir()
+            && !path.join("experiment.toml").exists()
+            && (name.contains('/') || Definition::built_in(name).is_err()))
+        .then_some(path)
     }
 
     pub(super) fn settings(&self) -> Settings {

@@ -14,12 +14,23 @@ const LEAST_SHARE: f64 = 0.005;
 /// A function is not listed if it has moved by less than this share of the first one's change.
 const LEAST_CHANGE: f64 = 0.01;
 
-/// Without a C++ function's parameters, and cut to a length.
+/// A function's name without its parameters. A long one also loses its return type, the paths and arguments between its
+/// angle brackets, and then its start, since the end is what tells it from others.
 fn short(name: &str) -> String {
     let name = name.replace("(anonymous namespace)::", "");
-    let name = name.split_once('(').map(|(start, _)| start).filter(|start| !start.is_empty()).unwrap_or(&name);
-    let cut = if name.chars().count() > LONGEST_NAME { "…" } else { "" };
-    format!("{name:.LONGEST_NAME$}{cut}")
+    let mut name =
+        name.split_once('(').map(|(start, _)| start).filter(|start| !start.is_empty()).unwrap_or(&name).to_string();
+    // `<a::B as c::D>::run` becomes `a::B::run`, and `int f<int>` becomes `int f`, then `f`.
+    for pattern in [r"^<(\S+) as [^>]*>+", r"(\w)<[^<>]*>", r"^(?:[\w:*&]+ )+(\w+::)"] {
+        let pattern = regex_lite::Regex::new(pattern).expect("it is valid");
+        while name.chars().count() > LONGEST_NAME && pattern.is_match(&name) {
+            name = pattern.replace(&name, "$1").into_owned();
+        }
+    }
+    match name.char_indices().nth_back(LONGEST_NAME) {
+        Some((cut, letter)) => format!("…{}", &name[cut + letter.len_utf8()..]),
+        None => name,
+    }
 }
 
 fn signed(nanoseconds: f64) -> String {
@@ -207,4 +218,26 @@ pub(super) fn first_lines(record: &Record) -> Vec<String> {
         *line = format!("The cause in {}: {line}", case.benchmark());
     }
     lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::short;
+
+    #[test]
+    fn a_long_name_keeps_what_tells_it_from_others() {
+        for (name, expected) in [
+            (
+                "std::pair<unsigned char const*, long> snappy::DecompressBranchless<char*>(char const*)",
+                "snappy::DecompressBranchless",
+            ),
+            (
+                "<base64::engine::general_purpose::GeneralPurpose as base64::engine::Engine>::decode",
+                "base64::engine::general_purpose::GeneralPurpose::decode",
+            ),
+            ("int sum<int>(int)", "int sum<int>"),
+        ] {
+            assert_eq!(short(name), expected);
+        }
+    }
 }

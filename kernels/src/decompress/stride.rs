@@ -45,7 +45,7 @@ pub(super) fn follow(block: &[u8], out: &mut [u8], Position { mut read, mut writ
         let is_near = kind == NEAR_COPY;
         let len = fresh + select_unpredictable(is_near, 4 + (copy >> 2 & 7), 1 + (copy >> 2 & 63));
         let offset = select_unpredictable(is_near, (copy & 0xe0) << 3 | copy >> 8 & 0xff, copy >> 8 & 0xffff);
-        let is_whole = (len % 8 == 0) & ((len == 8) | (offset == 8)) & (is_near | (kind == COPY));
+        let is_whole = len.is_multiple_of(8) & ((len == 8) | (offset == 8)) & (is_near | (kind == COPY));
         let earlier = done.get(written.wrapping_sub(offset)..).and_then(<[u8]>::first_chunk);
         let Some(&earlier) = earlier.filter(|_| is_whole) else { break };
         let kept = u64::MAX << (8 * fresh);

@@ -187,9 +187,12 @@ impl<'a> Diff<'a> {
         names.extend((lent.len() > NAMED).then(|| count(lent.len() - NAMED, "more file")));
         let notes = [
             history.old_failure.as_ref().map(|cause| format!("old failed at least once, and was run again: {cause}")),
-            turn.per
-                .as_ref()
-                .map(|thing| format!("the program's figure is per {thing}, and is shown as the time for one")),
+            turn.per.as_ref().map(|thing| {
+                format!(
+                    "each time is for one {}, since that is what the program counts",
+                    if thing == "B" { "byte" } else { thing }
+                )
+            }),
             (!names.is_empty()).then(|| {
                 format!("both sides were given {} from your checkout, which git does not track", listed(&names))
             }),

@@ -158,8 +158,8 @@ impl Observation {
             .collect::<BTreeSet<_>>()
             .into_iter()
             .collect();
-        let programs = traces.iter().flat_map(|trace| &trace.steps).filter(|step| !step.is_move());
-        found.last_program = programs.last().map(|step| step.program.0.clone()).unwrap_or_default();
+        let last = traces.iter().flat_map(|trace| &trace.steps).rfind(|step| !step.is_move());
+        found.last_program = last.map(|step| step.program.0.clone()).unwrap_or_default();
         Ok(found)
     }
 

@@ -45,6 +45,11 @@ fn words(step: &Step) -> Vec<String> {
     step.arguments.iter().skip(1).map(|word| word.to_string_lossy().into()).collect()
 }
 
+/// Whether a C compiler has started it to do the compiling, with flags that no user typed. Clang starts itself.
+fn is_pass(step: &Step) -> bool {
+    step.name().starts_with("cc1") || words(step).first().is_some_and(|word| word.starts_with("-cc1"))
+}
+
 /// Whether it makes a macro or a build script, which runs during the build and is no part of the program.
 pub(super) fn makes_a_tool(step: &Step) -> bool {
     is_rustc(step) && words(step).iter().any(|word| word == "proc-macro" || word.starts_with("build_script_"))
@@ -74,15 +79,15 @@ fn rust_flags(words: &[String]) -> Vec<String> {
 pub(super) fn unit(steps: &[&Step], version: &mut dyn FnMut(&Step) -> String) -> Option<Unit> {
     let first = steps[0];
     // A wrapper, such as rustup's or ccache, runs the real one later.
-    let real = steps.iter().rfind(|step| is_compiler(step) && is_rustc(step) == is_rustc(first))?;
+    let real = steps.iter().rfind(|step| is_compiler(step) && is_rustc(step) == is_rustc(first) && !is_pass(step))?;
     let own = words(real);
     let endings = if is_rustc(first) { &[".rs"][..] } else { &C_ENDINGS };
     let is_source = |word: &&String| !word.starts_with('-') && endings.iter().any(|ending| word.ends_with(ending));
     let sources: Vec<String> = own.iter().filter(is_source).cloned().collect();
     let mut flags =
         if is_rustc(first) { rust_flags(&own) } else { own.into_iter().filter(|word| C_FLAG.is_match(word)).collect() };
-    // GCC's own passes also show what a file of flags or of specs has added.
-    let passes = steps.iter().filter(|step| step.name().starts_with("cc1")).flat_map(|step| words(step));
+    // The passes also show what a file of flags or of specs has added.
+    let passes = steps.iter().filter(|step| is_pass(step)).flat_map(|step| words(step));
     let level = |flag: &String| Some(flag.strip_prefix("-O").or(flag.strip_prefix("-Copt-level="))?.to_string());
     let last_level = flags.iter().cloned().chain(passes).filter_map(|flag| level(&flag)).next_back();
     flags.dedup();

@@ -163,6 +163,7 @@ impl Log {
             .collect();
         let is_of_a_registry = |path: &Path| {
             path.iter().any(|part| ["registry", "git", ".global-cache-journal"].iter().any(|own| part == *own))
+                || path.join(".global-cache").exists()
         };
         for (ids, is_read) in [(&trace.missing, false), (&trace.probed, false), (&trace.inputs, true)] {
             for id in ids.iter().filter(|id| !trace.written.contains(id)) {

@@ -53,7 +53,7 @@ void Fill(duckdb_function_info info, duckdb_data_chunk chunk) {
   side.done += count;
 }
 
-duckdb_connection Connection() {
+duckdb_connection Session() {
   static duckdb_connection connection = [] {
     duckdb_connection opened = nullptr;
     duckdb_connect(Database(), &opened);
@@ -87,7 +87,7 @@ void lanebench_join_probe(void* table, const lanebench_rows* probes, lanebench_e
   const bool is_composite = probes->key_type == LANEBENCH_KEY_COMPOSITE;
   duckdb_prepared_statement statement;
   duckdb_result result;
-  duckdb_prepare(Connection(),
+  duckdb_prepare(Session(),
                  is_composite ? "SELECT p.n, t.n FROM probe_rows() p JOIN build_rows() t USING (a, b)"
                               : "SELECT p.n, t.n FROM probe_rows() p JOIN build_rows() t USING (a)",
                  &statement);

@@ -229,7 +229,8 @@ pub(crate) fn comparison(record: &Record) -> String {
         let variants = competitors.iter().copied().filter(|&variant| variant != BASELINE);
         let means = variants.filter_map(|variant| Some((variant, full_mean(&group.cases, variant, SPEEDUP)?)));
         let (variant, _) = means.max_by(|a, b| a.1.value.total_cmp(&b.1.value))?;
-        let average = (group.cases.len() > 1).then(|| format!("on average over {}", count(group.cases.len(), "case")));
+        let timed = group.cases.iter().filter(|case| case.results[BASELINE].samples().is_some()).count();
+        let average = (timed > 1).then(|| format!("on average over {}", count(timed, "case")));
         let place = phrase(&[&place_of_size(record, group), &average.unwrap_or_default()]);
         let change = Change::of(&record.weigh(&group.cases, variant)?);
         Some(format!("{}, which {}", record.variants[variant].name, change.at(&place)))

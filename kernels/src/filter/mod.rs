@@ -25,6 +25,8 @@
 
 mod like;
 mod matcher;
+#[cfg(target_arch = "x86_64")]
+mod narrow;
 mod per_value;
 mod query;
 mod scan;

@@ -1,12 +1,16 @@
-//! The two steps of a filter that each tier does in its own way.
+//! The steps of a filter that each tier does in its own way.
 
 use super::sieve::Sieve;
+use crate::column::{Bitmap, Hybrid, Result};
+use crate::dictionary::indices::Indices;
 use crate::isa::Wide;
 use crate::reader::simd::SimdTier;
 
 pub(super) trait Select: SimdTier {
     /// Whether [`Self::sift`] answers, so that sieves are worth making.
     const SIFTS: bool = true;
+    /// The widths of indices that [`Self::sift_narrow`] takes.
+    const NARROW: std::ops::Range<usize> = 0..0;
 
     /// Moves the rows whose bit is set to the start of `out`, the rest of which may be overwritten.
     fn compress(self, _bits: u64, _rows: &[u32; 64], _out: &mut [u32; 64]) {
@@ -18,6 +22,17 @@ pub(super) trait Select: SimdTier {
     fn sift<const N: usize>(self, _sieves: &[Sieve; N], _indices: &[u32; 64]) -> Option<u64> {
         None
     }
+
+    /// Takes an index from the stream for each row of `passing`, and sets its bit to whether it gets through the exact
+    /// sieve of a dictionary with so many entries. The bits after those mean nothing. Only if [`Self::NARROW`] allows.
+    fn sift_narrow(
+        self,
+        _sieve: (&Sieve, usize),
+        _indices: (&mut Indices, &mut Hybrid<'_>),
+        _passing: &mut Bitmap,
+    ) -> Result<()> {
+        unreachable!("no width is narrow for this tier")
+    }
 }
 
 impl Select for Wide {
@@ -26,7 +41,8 @@ impl Select for Wide {
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
-    use super::{Select, Sieve};
+    use super::{Bitmap, Hybrid, Indices, Result, Select, Sieve};
+    use crate::filter::narrow;
     use crate::isa::{Avx2, Avx512};
     use bytemuck::cast;
     use std::arch::x86_64::*;
@@ -47,6 +63,18 @@ mod x86 {
     };
 
     impl Select for Avx2 {
+        const NARROW: std::ops::Range<usize> = 0..narrow::WIDEST + 1;
+
+        #[inline(always)]
+        fn sift_narrow(
+            self,
+            sieve: (&Sieve, usize),
+            indices: (&mut Indices, &mut Hybrid<'_>),
+            passing: &mut Bitmap,
+        ) -> Result<()> {
+            narrow::sift(self, sieve, indices, passing)
+        }
+
         #[inline(always)]
         fn compress(self, bits: u64, rows: &[u32; 64], out: &mut [u32; 64]) {
             let mut kept = 0;
@@ -63,8 +91,6 @@ mod x86 {
             }
         }
 
-        /// A shuffle takes the entry that a byte's low four bits number, and gives zero if its top bit is set. So the two
-        /// tables are shuffled with that bit as it is and flipped, and a third shuffle says which bit of the entry counts.
         #[inline(always)]
         fn sift<const N: usize>(self, sieves: &[Sieve; N], indices: &[u32; 64]) -> Option<u64> {
             let mut bits = 0;
@@ -81,15 +107,7 @@ mod x86 {
                             _mm256_and_si256(_mm256_srl_epi16(first, shift), _mm256_set1_epi16(0xff)),
                             _mm256_and_si256(_mm256_srl_epi16(second, shift), _mm256_set1_epi16(0xff)),
                         );
-                        let flipped = _mm256_xor_si256(bytes, _mm256_set1_epi8(i8::MIN));
-                        let entries = _mm256_or_si256(
-                            _mm256_shuffle_epi8(cast([sieve.tables[0]; 2]), bytes),
-                            _mm256_shuffle_epi8(cast([sieve.tables[1]; 2]), flipped),
-                        );
-                        let numbers = _mm256_and_si256(_mm256_srli_epi16::<4>(bytes), _mm256_set1_epi8(7));
-                        let wanted = _mm256_shuffle_epi8(cast([[1_u8, 2, 4, 8, 16, 32, 64, 128]; 4]), numbers);
-                        let is_closed = _mm256_cmpeq_epi8(_mm256_and_si256(entries, wanted), _mm256_setzero_si256());
-                        stopped = _mm256_or_si256(stopped, is_closed);
+                        stopped = _mm256_or_si256(stopped, narrow::stopped(self, sieve, bytes));
                     }
                     // Packing works within each half of a vector, which left the rows shuffled in groups of four.
                     _mm256_movemask_epi8(_mm256_permutevar8x32_epi32(
@@ -104,6 +122,18 @@ mod x86 {
     }
 
     impl Select for Avx512 {
+        const NARROW: std::ops::Range<usize> = Avx2::NARROW;
+
+        #[inline(always)]
+        fn sift_narrow(
+            self,
+            sieve: (&Sieve, usize),
+            indices: (&mut Indices, &mut Hybrid<'_>),
+            passing: &mut Bitmap,
+        ) -> Result<()> {
+            narrow::sift(self.avx2(), sieve, indices, passing)
+        }
+
         #[inline(always)]
         fn compress(self, bits: u64, rows: &[u32; 64], out: &mut [u32; 64]) {
             let mut kept = 0;

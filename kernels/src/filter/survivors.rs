@@ -14,7 +14,7 @@ use super::steps::Select;
 use crate::bit_unpack::scalar::value_at;
 use crate::column::{Bitmap, Hybrid, Result, Run, WINDOW};
 use crate::dictionary::indices::{Indices, SLACK};
-use crate::scatter::spread::{COUNTING, Scratch};
+use crate::scatter::spread::{COUNTING, Scratch, doubled};
 
 const UNPACKS_FROM: usize = 16;
 const COMPRESSES_FROM: usize = 4;
@@ -159,6 +159,48 @@ impl Survivors {
                 self.find_valid(tier, present, selection, scratch);
             },
         );
+    }
+
+    /// Whether [`Self::compress_plain`] is the faster way for a window without NULLs.
+    #[inline(always)]
+    pub(super) fn compresses_plain<T: Select>(selection: &Selection) -> bool {
+        T::EXPANDS && !selection.is_rarer_than(2 * COMPRESSES_FROM)
+    }
+
+    /// Fills `out` with the survivors of a window without NULLs, whose PLAIN values have one word or two.
+    #[inline(never)]
+    pub(super) fn compress_plain<T: Select, const WORDS: usize>(
+        &mut self,
+        tier: T,
+        values: &[u8],
+        selection: &Selection,
+        out: &mut [u32],
+    ) {
+        let (steps, rest) = values.as_chunks::<256>();
+        let mut last = [0; 256];
+        last[..rest.len()].copy_from_slice(rest);
+        tier.enter(
+            #[inline(always)]
+            || {
+                let mut kept = 0;
+                for step in 0..values.len().div_ceil(256) {
+                    let bits = selection.bits.all_words()[step / WORDS];
+                    let bits = if WORDS == 1 { bits } else { doubled((bits >> (step % 2 * 32)) as u32) };
+                    let words: [u32; 64] = bytemuck::cast(*steps.get(step).unwrap_or(&last));
+                    let count = bits.count_ones() as usize;
+                    match out[kept..].first_chunk_mut() {
+                        Some(room) => tier.compress(bits, &words, room),
+                        None => {
+                            tier.compress(bits, &words, &mut self.expanded);
+                            out[kept..][..count].copy_from_slice(&self.expanded[..count]);
+                        }
+                    }
+                    kept += count;
+                }
+            },
+        );
+        self.valid.start();
+        self.valid.finish(selection.count);
     }
 
     /// Gives each survivor the number of its value among the window's.

@@ -267,7 +267,7 @@ fn look_up_listed<S: Pod, V: Pod>(
 /// Each bit twice: `0b101` gives `0b110011`. Each step moves the upper half of every group away from the
 /// lower, until single bits have a gap beside them, which the product fills.
 #[inline(always)]
-fn doubled(bits: u32) -> u64 {
+pub(crate) fn doubled(bits: u32) -> u64 {
     const KEPT: [u64; 5] = [
         0x0000_ffff_0000_ffff,
         0x00ff_00ff_00ff_00ff,

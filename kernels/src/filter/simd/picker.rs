@@ -38,6 +38,17 @@ impl<T: Select, V: Value> Column<'_, T, V> {
             survivors.read(tier, (&mut decoder.indices, stream), &decoder.present, selection, &mut decoder.scratch)?;
             return look_up_stretch(tier, (&survivors.indices, &decoder.dictionary), slots, value.conversion());
         }
+        if V::IS_ARRAY
+            && values == selection.bits.rows()
+            && Survivors::compresses_plain::<T>(selection)
+            && let (Source::Plain(bytes), Some(out)) = (&mut decoder.source, slots.as_words())
+        {
+            match size_of::<V::Slot>() {
+                4 => survivors.compress_plain::<T, 1>(tier, split(bytes, 4 * values)?, selection, out),
+                _ => survivors.compress_plain::<T, 2>(tier, split(bytes, 8 * values)?, selection, out),
+            }
+            return Ok(());
+        }
         survivors.number(tier, &decoder.present, selection, &mut decoder.scratch);
         if let (Source::Plain(bytes), Some(size)) = (&mut decoder.source, value.plain_size()) {
             let page = *bytes;

@@ -19,6 +19,9 @@ use bytemuck::Zeroable;
 /// Where an earlier term has left fewer than one row in this many, only those rows are tested.
 const TESTS_ALL_FROM: usize = 6;
 
+/// The same for indices that are sifted as bytes, which costs less.
+const SIFTS_ALL_FROM: usize = 32;
+
 /// Which entries of a dictionary pass.
 struct Verdicts {
     /// All ones or zero for each.
@@ -108,6 +111,24 @@ impl Verdicts {
     }
 }
 
+/// Keeps the rows that are present and pass. `dense` has a bit for each present row.
+#[inline(always)]
+fn narrow_by_present(tier: impl Select, dense: &Bitmap, present: &Bitmap, selection: &mut Selection) {
+    if dense.rows() == present.rows() {
+        return selection.narrow(|word| dense.words()[word]);
+    }
+    let mut next = 0;
+    selection.narrow(
+        #[inline(always)]
+        |word| {
+            let present = present.words()[word];
+            let passing = tier.deposit(dense.bits_from(next), present);
+            next += present.count_ones() as usize;
+            passing
+        },
+    );
+}
+
 struct Column<'a, T, V: Value<Stored: Comparable>> {
     dictionary: &'a [u8],
     cursor: Cursor<'a>,
@@ -144,6 +165,14 @@ impl<T: Select, S: Comparable, V: Value<Stored = S, Slot = S>> Column<'_, T, V> 
                 selection.narrow(|word| decoder.present.words()[word] ^ if wanted { 0 } else { !0 })
             }
             _ if values == 0 => selection.narrow(|_| 0),
+            (_, Some(Verdicts { bytes, sieves: Some(Sieves::Exact([sieve])) }), Source::Indices(stream))
+                if T::NARROW.contains(&stream.width) && !selection.is_rarer_than(SIFTS_ALL_FROM) =>
+            {
+                let mut dense = Bitmap::default();
+                dense.set_absent(values);
+                tier.sift_narrow((sieve, bytes.len()), (&mut decoder.indices, stream), &mut dense)?;
+                narrow_by_present(tier, &dense, &decoder.present, selection);
+            }
             (_, Some(verdicts), Source::Indices(stream)) if selection.is_rarer_than(TESTS_ALL_FROM) => {
                 self.survivors.read(
                     tier,
@@ -169,16 +198,7 @@ impl<T: Select, S: Comparable, V: Value<Stored = S, Slot = S>> Column<'_, T, V> 
                     .iter_mut()
                     .zip(self.passing.as_chunks().0)
                     .for_each(|(bits, own)| *bits = to_bits(own));
-                let mut next = 0;
-                selection.narrow(
-                    #[inline(always)]
-                    |word| {
-                        let present = decoder.present.words()[word];
-                        let passing = tier.deposit(dense.bits_from(next), present);
-                        next += present.count_ones() as usize;
-                        passing
-                    },
-                );
+                narrow_by_present(tier, &dense, &decoder.present, selection);
             }
             _ => self.narrow_by_values(selection)?,
         }

@@ -11,14 +11,16 @@
 use super::recode;
 use super::spans::Spans;
 use crate::parquet_io::column::Column;
+use crate::parquet_io::footer::guarded;
 use crate::parquet_io::{ParquetFile, ParquetTable, conform};
+use bytemuck::bytes_of;
 use lanebench_kernels::column::ValueType;
 use lanebench_kernels::filter::{Constant, Term, Test};
 use lanebench_oracle::columns as oracle;
 use parquet::basic::{ColumnOrder, Type};
 use parquet::file::metadata::ColumnChunkMetaData;
-use polars_parquet_format::thrift::protocol::TCompactInputProtocol;
-use polars_parquet_format::{ColumnIndex, OffsetIndex};
+use parquet::file::page_index::column_index::ColumnIndexMetaData as ColumnIndex;
+use parquet::file::page_index::index_reader::{decode_column_index, decode_offset_index};
 use std::ops::Range;
 
 /// No value from `first_row` to the next zone lies outside the bounds, if there are any.
@@ -50,17 +52,21 @@ fn bounds(value_type: ValueType, least: &[u8], most: &[u8]) -> Option<[Constant;
 fn page_zones(file: &ParquetFile, chunk: &ColumnChunkMetaData, value_type: ValueType) -> Option<Vec<Zone>> {
     let columns = file.bytes_at(chunk.column_index_offset()?, chunk.column_index_length()?)?;
     let offsets = file.bytes_at(chunk.offset_index_offset()?, chunk.offset_index_length()?)?;
-    let reader = |bytes| TCompactInputProtocol::<&[u8]>::new(bytes, 1024 * bytes.len());
-    let index = ColumnIndex::read_from_in_protocol(&mut reader(&columns)).ok()?;
-    let pages = OffsetIndex::read_from_in_protocol(&mut reader(&offsets)).ok()?.page_locations;
-    let is_sound = [index.null_pages.len(), index.min_values.len(), index.max_values.len()] == [pages.len(); 3]
+    let index = guarded(|| Ok(decode_column_index(&columns, chunk.column_type())?)).ok()?;
+    let offsets = guarded(|| Ok(decode_offset_index(&offsets)?)).ok()?;
+    let pages = offsets.page_locations();
+    let is_sound = index.num_pages() == pages.len() as u64
         && pages.first()?.first_row_index == 0
         && pages.is_sorted_by_key(|page| page.first_row_index);
-    let zone = |page: usize| Zone {
-        first_row: pages[page].first_row_index as usize,
-        bounds: bounds(value_type, &index.min_values[page], &index.max_values[page])
-            .filter(|_| !index.null_pages[page]),
+    let of_page = |page: usize| match &index {
+        ColumnIndex::INT32(own) => bounds(value_type, bytes_of(own.min_value(page)?), bytes_of(own.max_value(page)?)),
+        ColumnIndex::INT64(own) => bounds(value_type, bytes_of(own.min_value(page)?), bytes_of(own.max_value(page)?)),
+        ColumnIndex::BYTE_ARRAY(own) | ColumnIndex::FIXED_LEN_BYTE_ARRAY(own) => {
+            bounds(value_type, own.min_value(page)?, own.max_value(page)?)
+        }
+        _ => None,
     };
+    let zone = |page: usize| Zone { first_row: pages[page].first_row_index as usize, bounds: of_page(page) };
     is_sound.then(|| (0..pages.len()).map(zone).collect())
 }
 

@@ -17,7 +17,7 @@ use std::sync::Once;
 const MOST_GROWTH: usize = 1024;
 
 /// The `parquet` crate asserts on some damaged files. Here that is bad input, not a bug.
-pub(super) fn guarded<T>(read: impl FnOnce() -> Result<T, Box<dyn Error>>) -> Result<T, String> {
+pub(crate) fn guarded<T>(read: impl FnOnce() -> Result<T, Box<dyn Error>>) -> Result<T, String> {
     thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
     static SILENCE: Once = Once::new();
     SILENCE.call_once(|| {

@@ -5,7 +5,7 @@ pub(crate) mod column;
 pub(crate) mod conform;
 mod describe;
 pub(crate) mod file;
-mod footer;
+pub(crate) mod footer;
 mod listing;
 mod old_fields;
 pub(crate) mod page_reader;

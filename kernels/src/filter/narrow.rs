@@ -26,34 +26,41 @@ static LANES: [[[u16; 8]; 2]; WIDEST + 1] = {
     table
 };
 
-/// Sixteen bytes from `start`, with zeros for those that are missing.
+/// Unpacks whole steps; values past the end of `packed` are zero.
 #[inline(always)]
-fn load(packed: &[u8], start: usize) -> __m128i {
-    packed.get(start..start + 16).map_or_else(
-        #[cold]
-        || cast(std::array::from_fn::<u8, 16, _>(|at| packed.get(start + at).copied().unwrap_or(0))),
-        pod_read_unaligned,
-    )
+fn unpack(tier: Avx2, packed: &[u8], width: usize, out: &mut [u8]) {
+    let (steps, width) = (out.as_chunks_mut::<STEP>().0, width.min(WIDEST));
+    let size = STEP / 8 * width;
+    let [sources, factors] = LANES[width];
+    let lanes = (cast([sources; 2]), cast([factors; 2]));
+    let mut rest = packed;
+    let mut done = 0;
+    while done < steps.len()
+        && let Some(bytes) = rest.first_chunk()
+    {
+        steps[done] = unpack_step(tier, bytes, width, lanes);
+        (rest, done) = (&rest[size..], done + 1);
+    }
+    for step in &mut steps[done..] {
+        let mut padded = [0; STEP];
+        padded[..rest.len()].copy_from_slice(rest);
+        *step = unpack_step(tier, &padded, width, lanes);
+        rest = &rest[size.min(rest.len())..];
+    }
 }
 
-/// Unpacks whole steps. Each half of a vector loads 16 values, and takes them apart in two groups of eight.
+/// Each half of a vector loads 16 values, and takes them apart in two groups of eight.
 #[inline(always)]
-fn unpack(_tier: Avx2, packed: &[u8], width: usize, out: &mut [u8]) {
-    let [sources, factors]: [__m256i; 2] = LANES[width].map(|lanes| cast([lanes; 2]));
+fn unpack_step(_tier: Avx2, bytes: &[u8; STEP], width: usize, (sources, factors): (__m256i, __m256i)) -> [u8; STEP] {
     // SAFETY: `_tier` proves AVX2, and these intrinsics touch no memory.
-    unsafe {
+    cast(unsafe {
+        let bytes = _mm256_set_m128i(pod_read_unaligned(&bytes[2 * width..][..16]), pod_read_unaligned(&bytes[..16]));
         let later_sources = _mm256_add_epi8(sources, _mm256_set1_epi8(width as i8));
-        let mask = _mm256_set1_epi8(((1_u16 << width) - 1) as i8);
-        for (step, out) in out.as_chunks_mut::<STEP>().0.iter_mut().enumerate() {
-            let bytes = _mm256_set_m128i(load(packed, (4 * step + 2) * width), load(packed, 4 * step * width));
-            let first = _mm256_mullo_epi16(_mm256_shuffle_epi8(bytes, sources), factors);
-            let second = _mm256_mullo_epi16(_mm256_shuffle_epi8(bytes, later_sources), factors);
-            *out = cast(_mm256_and_si256(
-                _mm256_packus_epi16(_mm256_srli_epi16::<8>(first), _mm256_srli_epi16::<8>(second)),
-                mask,
-            ));
-        }
-    }
+        let first = _mm256_mullo_epi16(_mm256_shuffle_epi8(bytes, sources), factors);
+        let second = _mm256_mullo_epi16(_mm256_shuffle_epi8(bytes, later_sources), factors);
+        let values = _mm256_packus_epi16(_mm256_srli_epi16::<8>(first), _mm256_srli_epi16::<8>(second));
+        _mm256_and_si256(values, _mm256_set1_epi8(((1_u16 << width) - 1) as i8))
+    })
 }
 
 /// All ones in each byte that the sieve stops.

@@ -14,6 +14,7 @@ use super::steps::Select;
 use crate::bit_unpack::scalar::value_at;
 use crate::column::{Bitmap, Hybrid, Result, Run, WINDOW};
 use crate::dictionary::indices::{Indices, SLACK};
+use crate::memory::{BYTES_AHEAD, LINE, prefetch};
 use crate::scatter::spread::{COUNTING, Scratch, doubled};
 
 const UNPACKS_FROM: usize = 16;
@@ -164,7 +165,7 @@ impl Survivors {
     /// Whether [`Self::compress_plain`] is the faster way for a window without NULLs.
     #[inline(always)]
     pub(super) fn compresses_plain<T: Select>(selection: &Selection) -> bool {
-        T::EXPANDS && !selection.is_rarer_than(2 * COMPRESSES_FROM)
+        T::EXPANDS && !selection.is_rarer_than(COMPRESSES_FROM)
     }
 
     /// Fills `out` with the survivors of a window without NULLs, whose PLAIN values have one word or two.
@@ -188,6 +189,9 @@ impl Survivors {
                     let bits = if WORDS == 1 { bits } else { doubled((bits >> (step % 2 * 32)) as u32) };
                     let words: [u32; 64] = bytemuck::cast(*steps.get(step).unwrap_or(&last));
                     let count = bits.count_ones() as usize;
+                    for line in 0..256 / LINE {
+                        prefetch(values.as_ptr().wrapping_add(256 * step + BYTES_AHEAD + line * LINE));
+                    }
                     match out[kept..].first_chunk_mut() {
                         Some(room) => tier.compress(bits, &words, room),
                         None => {
@@ -268,7 +272,7 @@ fn take_at(stream: &mut Hybrid<'_>, values: usize, ranks: &mut [u32]) -> Result<
     }
     // A run's header says where the next one is, and no hardware prefetcher follows such jumps.
     for line in 0..(values * local.width).div_ceil(512) {
-        crate::memory::prefetch(local.rest.as_ptr().wrapping_add(line * 64));
+        prefetch(local.rest.as_ptr().wrapping_add(line * 64));
     }
     *stream = local;
     Ok(())

@@ -1,6 +1,6 @@
 //! A term's column. Each dictionary entry is tested once, and a row then costs a look at its entry's verdict.
 
-use crate::column::value::{Source, Value};
+use crate::column::value::{Source, Unaligned, Value, split};
 use crate::column::{Bitmap, Chunk, DecodeError, Encoding, Result, Strided, WINDOW, check_indices};
 use crate::dictionary::indices::SLACK;
 use crate::filter::matcher::{Comparable, Matcher, to_bits};
@@ -111,6 +111,30 @@ impl Verdicts {
     }
 }
 
+/// A bit for each of at most a window of PLAIN numbers, set if any range holds it. They are tested where they lie.
+#[inline(never)]
+fn plain_within<S: Comparable>(tier: impl Select, ranges: &[S::Range], bytes: &[u8]) -> Bitmap {
+    let values: &[Unaligned<S>] = bytemuck::cast_slice(bytes);
+    let mut passing = Bitmap::default();
+    passing.set_absent(values.len());
+    let (words, rest) = values.as_chunks::<64>();
+    tier.enter(
+        #[inline(always)]
+        || {
+            for range in ranges {
+                let holds = |value: &Unaligned<S>| { value.0 }.is_within(range, [&[]; 2]);
+                for (bits, values) in passing.words_mut().iter_mut().zip(words) {
+                    *bits |= (0..64).fold(0, |bits, row| bits | u64::from(holds(&values[row])) << row);
+                }
+                for (row, value) in rest.iter().enumerate() {
+                    passing.words_mut()[words.len()] |= u64::from(holds(value)) << row;
+                }
+            }
+        },
+    );
+    passing
+}
+
 /// Keeps the rows that are present and pass. `dense` has a bit for each present row.
 #[inline(always)]
 fn narrow_by_present(tier: impl Select, dense: &Bitmap, present: &Bitmap, selection: &mut Selection) {
@@ -198,6 +222,10 @@ impl<T: Select, S: Comparable, V: Value<Stored = S, Slot = S>> Column<'_, T, V> 
                     .iter_mut()
                     .zip(self.passing.as_chunks().0)
                     .for_each(|(bits, own)| *bits = to_bits(own));
+                narrow_by_present(tier, &dense, &decoder.present, selection);
+            }
+            (Matcher::Ranges(ranges), Some(_), Source::Plain(bytes)) if V::IS_ARRAY => {
+                let dense = plain_within::<S>(tier, ranges, split(bytes, values * size_of::<S>())?);
                 narrow_by_present(tier, &dense, &decoder.present, selection);
             }
             _ => self.narrow_by_values(selection)?,

@@ -34,6 +34,7 @@ void duckdb_destroy_config(duckdb_config*);
 duckdb_state duckdb_open_ext(const char*, duckdb_database*, duckdb_config, char**);
 duckdb_state duckdb_connect(duckdb_database, duckdb_connection*);
 void duckdb_disconnect(duckdb_connection*);
+duckdb_state duckdb_query(duckdb_connection, const char*, duckdb_result*);
 duckdb_state duckdb_prepare(duckdb_connection, const char*, duckdb_prepared_statement*);
 void duckdb_destroy_prepare(duckdb_prepared_statement*);
 duckdb_state duckdb_execute_prepared_streaming(duckdb_prepared_statement, duckdb_result*);

@@ -35,6 +35,20 @@ fn movers(profiles: &[Profile; 2]) -> Vec<FunctionTime> {
     times
 }
 
+/// Among many functions, chance alone moves some by as much as a small real change. Of those that the samples cannot
+/// tell from the first, one whose code has changed is the likeliest to have moved most.
+fn break_tie_by_code(times: &mut [FunctionTime], profiles: &[Profile; 2]) {
+    let has_other_code = |time: &FunctionTime| {
+        let [old, new] = profiles.each_ref().map(|profile| profile.functions.get(&time.name));
+        old.zip(new).is_some_and(|(old, new)| old.code().is_some() && !old.has_code_of(new))
+    };
+    let is_tied =
+        |time: &&FunctionTime| times[0].change().abs() - time.change().abs() < times[0].error_ns.hypot(time.error_ns);
+    if let Some(place) = times.iter().take_while(is_tied).take(MOST_FUNCTIONS).position(has_other_code) {
+        times[..=place].rotate_right(1);
+    }
+}
+
 /// Whether more samples could put another function first.
 fn is_first_open(profiles: &[Profile; 2]) -> bool {
     let times = movers(profiles);
@@ -67,6 +81,7 @@ fn hot_loop(profiles: &[Profile; 2], functions: [&Function; 2]) -> Option<HotLoo
 /// Explains the difference between old and new.
 pub(crate) fn explain(profiles: &[Profile; 2], time_per_call: TimePerCall<'_>) -> Result<Explanation> {
     let mut functions = movers(profiles);
+    break_tie_by_code(&mut functions, profiles);
     let is_slower = profiles[1].total >= profiles[0].total;
     let [fast, slow] = if is_slower { [0, 1] } else { [1, 0] };
     let growth = |time: &FunctionTime| time.ns[slow] - time.ns[fast];

@@ -71,6 +71,10 @@ fn decompress<T: Tier, S: Tables>(block: &[u8], out: &mut [u8]) -> Result<()> {
     if len != out.len() {
         return Err(DecodeError::BadBlock);
     }
+    if let Some(bytes) = as_literal(block) {
+        out.copy_from_slice(bytes);
+        return Ok(());
+    }
     let mut position = Position { read: first, written: 0 };
     T::get().enter(
         #[inline(always)]

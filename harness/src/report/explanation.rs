@@ -20,10 +20,11 @@ fn short(name: &str) -> String {
     let name = name.replace("(anonymous namespace)::", "");
     let mut name =
         name.split_once('(').map(|(start, _)| start).filter(|start| !start.is_empty()).unwrap_or(&name).to_string();
+    let is_long = name.chars().count() > LONGEST_NAME;
     // `<a::B as c::D>::run` becomes `a::B::run`, and `int f<int>` becomes `int f`, then `f`.
     for pattern in [r"^<(\S+) as [^>]*>+", r"(\w)<[^<>]*>", r"^(?:[\w:*&]+ )+(\w+::)"] {
         let pattern = regex_lite::Regex::new(pattern).expect("it is valid");
-        while name.chars().count() > LONGEST_NAME && pattern.is_match(&name) {
+        while is_long && pattern.is_match(&name) {
             name = pattern.replace(&name, "$1").into_owned();
         }
     }

@@ -34,6 +34,9 @@ const NO_WORK_NS: f64 = 0.4;
 /// An empty loop that keeps its counter takes up to this, so a time under it that has fallen so many times over is
 /// no work either.
 const EMPTY_LOOP: (f64, f64) = (1.5, 50.0);
+/// Work that the compiler has moved out of the loop is done once, and divided by the iterations. That leaves a time of
+/// any size, but one that has fallen more times over than this.
+const DONE_ONCE: f64 = 1e4;
 /// Counters are printed to a few digits, and may depend on random input, so they may differ by this share.
 const SAME_WORK: f64 = 0.02;
 
@@ -91,7 +94,8 @@ impl Calibrated {
     fn does_no_work(&self) -> bool {
         let [old, new] = &self.last;
         let (faster, slower) = (old.time.min(new.time), old.time.max(new.time));
-        new.per.is_none() && (faster < NO_WORK_NS || faster < EMPTY_LOOP.0 && slower > EMPTY_LOOP.1 * faster)
+        let is_empty_loop = faster < NO_WORK_NS || faster < EMPTY_LOOP.0 && slower > EMPTY_LOOP.1 * faster;
+        new.per.is_none() && is_empty_loop || slower > DONE_ONCE * faster
     }
 
     /// What the two sides' turns say against a pass.
@@ -250,5 +254,22 @@ impl Calibration<'_> {
             own.facts.gaps.extend(own.gaps());
         }
         Ok(all)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_that_was_moved_out_of_the_loop_is_no_gain() {
+        let does_no_work = |times: [f64; 2]| {
+            let last = times.map(|time| Turn { time, ..Turn::default() });
+            Calibrated { last, ..Calibrated::new(&Id::default()) }.does_no_work()
+        };
+        assert_eq!(
+            [[1.2e6, 52.0], [900.0, 0.9], [1.2e6, 900.0], [3.0, 1.0]].map(does_no_work),
+            [true, true, false, false]
+        );
     }
 }

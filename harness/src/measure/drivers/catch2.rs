@@ -24,7 +24,10 @@ pub(super) const FRAMEWORK: Framework = Framework {
 const USUAL_TEST_CASES: &str = "~[.],[!benchmark],[benchmark],[benchmarks],[bench],[perf],[performance]";
 /// It repeats a short benchmark until a sample takes about this long, whatever the flags.
 const SHORTEST_SAMPLE_NS: f64 = 3e4;
-const SAMPLES: (f64, f64) = (3.0, 2e4);
+/// Its own default is 100.
+const SAMPLES: (f64, f64) = (3.0, 5e3);
+/// The share of a turn for which each benchmark is warmed up.
+const WARM_UP_SHARE: f64 = 0.01;
 /// Test cases share a process, and so a number of samples, if those that suit them are within this factor.
 const ALIKE: f64 = 8.0;
 
@@ -100,13 +103,14 @@ impl Catch2<'_> {
         for (test_case, time) in test_cases.values() {
             costs.get_mut(test_case).into_iter().for_each(|own| own.push(time.max(SHORTEST_SAMPLE_NS)));
         }
-        let suiting = |costs: &[f64]| {
-            (pace.nanoseconds() / crate::judge::stats::average(costs)).round().clamp(SAMPLES.0, SAMPLES.1)
-        };
+        // A test case runs all its benchmarks, wanted or not, so they share the turn.
+        let suiting =
+            |costs: &[f64]| (pace.nanoseconds() / costs.iter().sum::<f64>()).round().clamp(SAMPLES.0, SAMPLES.1);
         let samples = suiting(&costs[0]);
         costs.retain(|_, own| (suiting(own) / samples).ln().abs() <= ALIKE.ln());
         let filter: Vec<String> = costs.keys().map(|name| escaped(name)).collect();
-        let (found, ended) = self.measure(&filter.join(","), samples, (pace.nanoseconds() / 1e7).ceil())?;
+        let (found, ended) =
+            self.measure(&filter.join(","), samples, (pace.nanoseconds() * WARM_UP_SHARE / 1e6).ceil())?;
         let failure = Failure::of(&ended)?;
         if failure.is_some() && costs.len() > 1 && found.iter().all(|own| own.id != wanted[0].id) {
             return self.run(&wanted[..1], pace);

@@ -145,23 +145,21 @@ fn leave_out_loaded_peers(definition: &mut Definition) {
 }
 
 impl Arguments {
+    /// Why the record cannot be rerun by this command, if it cannot.
+    fn obstacle(&self, record: &Record) -> Option<String> {
+        let brings_its_file = record.definition.custom.is_some() && !record.command.contains("--input");
+        if record.project.is_some() {
+            Some(format!("is of a project's own benchmarks; repeat it there with: {}", record.command))
+        } else if record.input.is_some() && self.input.is_empty() && !brings_its_file {
+            Some("was made on a file; give it with --input".into())
+        } else {
+            None
+        }
+    }
+
     /// The record's experiment, under a name that no other of the note has.
     fn definition(&self, record: &Record, taken: &[Sweep<'_>]) -> Result<Definition> {
         let mut definition = record.definition.clone();
-        ensure!(
-            record.project.is_none(),
-            "the record of {} is of a project's own benchmarks; repeat it there with: {}",
-            record.name(),
-            record.command
-        );
-        ensure!(
-            record.input.is_none()
-                || definition.custom.is_none()
-                || !self.input.is_empty()
-                || !record.command.contains("--input"),
-            "the record of {} was made on a file; give it with --input",
-            record.name()
-        );
         if self.run_kernels.is_none() {
             leave_out_loaded_peers(&mut definition);
         }
@@ -186,9 +184,19 @@ impl Arguments {
 }
 
 pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
-    let note = Note::load(&arguments.note)?;
+    let mut note = Note::load(&arguments.note)?;
     let scratch = Scratch::new()?;
     ensure!(!note.records.is_empty(), "{} is not a finding: it names no record", arguments.note.display());
+    let obstacle =
+        |(folder, record): (&String, &Record)| Some(format!("the record {folder} {}", arguments.obstacle(record)?));
+    let left_out: Vec<String> = note.records.iter().filter_map(obstacle).collect();
+    note.records.retain(|_, record| arguments.obstacle(record).is_none());
+    ensure!(!note.records.is_empty(), "{}", left_out.join("\n"));
+    let mut brief = Brief::default();
+    for cause in left_out {
+        crate::tell(&format!("left out: {cause}"));
+        brief.add_missing(cause);
+    }
     let command =
         format!("lanebench reproduce {}{}", file_name(&arguments.note), if arguments.quick { " --quick" } else { "" });
     let mut sweeps = Vec::new();
@@ -231,7 +239,6 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
     let reruns =
         run_into(&arguments.out, &sweeps.iter().map(|sweep| sweep as &dyn Source).collect::<Vec<_>>(), false, None)?;
     let tests = figures.iter().map(Vec::len).sum();
-    let mut brief = Brief::default();
     let whole = note.records.values().filter(|record| record.cases.len() == record.total_cases);
     let mut lines = warnings::leading(&reruns.iter().chain(whole).collect::<Vec<_>>());
     for (((folder, recorded), here), figures) in note.records.iter().zip(&reruns).zip(&figures) {

@@ -105,7 +105,10 @@ impl Like {
             _ => (at..=text.len()).find_map(|start| end_of(segment, text, start)),
         };
         let reached = first.and_then(|at| middle.iter().try_fold(at, seek));
-        reached.is_some_and(|at| (at..=text.len()).rev().any(|start| end_of(last, text, start) == Some(text.len())))
+        reached.is_some_and(|at| match &last[..] {
+            [Part::Bytes(suffix)] => text[at..].ends_with(suffix),
+            _ => (at..=text.len()).rev().any(|start| end_of(last, text, start) == Some(text.len())),
+        })
     }
 
     /// Takes a PLAIN string from `bytes` for each of at most a window of verdicts, and sets that to whether it matches.

@@ -102,7 +102,8 @@ fn assert_finds_the_slower_loop(folder: &Folder, flags: &str) {
     // So wide a limit needs no further processes, however noisy the machine is.
     let line = format!("RUSTC_BOOTSTRAP=1 \"$LANEBENCH\" diff --quick --threshold 50% --tolerance 50% {flags} 2>&1");
     let output = folder.shell(&line);
-    assert!(output.contains("1 of 3 benchmarks is slower") && output.contains("loop_1"), "{flags}: {output}");
+    let names_it = output.contains("loop_1") || output.contains("loop_number::1");
+    assert!(output.contains("1 of 3 benchmarks is slower") && names_it, "{flags}: {output}");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use proptest::prelude::*;
 use rand::RngExt;
 
 fn block(dice: &mut Dice) -> (Vec<u8>, usize) {
-    snappy::any_block(dice.pick(&[0, 1, 2, 30, 600, 3000]), &mut |end| dice.random_range(0..end))
+    snappy::any_block(dice.pick(&[0, 1, 2, 30, 600, 3000, 10_000]), &mut |end| dice.random_range(0..end))
 }
 
 fn assert_agree(block: &[u8], len: usize) -> Option<Vec<u8>> {

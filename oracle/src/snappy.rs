@@ -29,37 +29,75 @@ pub fn decompress(mut block: &[u8], len: usize) -> Option<Vec<u8>> {
     (out.len() == len).then_some(out)
 }
 
-/// A block of so many elements of any kind, not only those that a compressor would choose, and its length. `below`
-/// draws a number that is less than its argument.
-pub fn any_block(count: usize, below: &mut dyn FnMut(usize) -> usize) -> (Vec<u8>, usize) {
-    let (mut elements, mut len) = (Vec::new(), 0_usize);
-    let longest = [3, 8, 17, 64, 400][below(5)];
-    let has_keys = below(3) == 0;
-    for _ in 0..count {
-        // A 64-bit key that shares its high bytes with the one before.
-        let is_key = has_keys && len >= 8 && below(10) > 0;
-        let count = 1 + below(if is_key { 3 } else { longest });
-        if is_key || len == 0 || below(5) < 2 {
-            let extra = if count > 60 || below(50) == 0 { 2 + below(3) } else { 0 };
-            elements.push(((if extra > 0 { 59 + extra } else { count - 1 }) << 2) as u8);
-            elements.extend(&(count - 1).to_le_bytes()[..extra]);
-            elements.extend((0..count).map(|_| below(256) as u8));
-            len += count;
-            if !is_key {
-                continue;
-            }
-        }
-        let furthest = [3, 9, 40, 2047, 65_535][below(5)];
-        let (count, offset) = if is_key { (8 - count, 8) } else { (count.min(64), 1 + below(len.min(furthest))) };
-        if (4..12).contains(&count) && offset < 2048 {
-            elements.extend([(offset >> 8 << 5 | (count - 4) << 2 | 1) as u8, offset as u8]);
-        } else {
-            let (kind, size) = if below(50) == 0 { (3, 4) } else { (2, 2) };
-            elements.push(((count - 1) << 2 | kind) as u8);
-            elements.extend(&offset.to_le_bytes()[..size]);
-        }
-        len += count;
+/// Draws a number that is less than its argument.
+type Below<'a> = &'a mut dyn FnMut(usize) -> usize;
+
+struct Writer<'a> {
+    elements: Vec<u8>,
+    len: usize,
+    below: Below<'a>,
+}
+
+impl Writer<'_> {
+    fn literal(&mut self, count: usize) {
+        let extra = if count > 60 || (self.below)(50) == 0 { 2 + (self.below)(3) } else { 0 };
+        self.elements.push(((if extra > 0 { 59 + extra } else { count - 1 }) << 2) as u8);
+        self.elements.extend(&(count - 1).to_le_bytes()[..extra]);
+        self.elements.extend((0..count).map(|_| (self.below)(256) as u8));
+        self.len += count;
     }
+
+    fn copy(&mut self, count: usize, offset: usize) {
+        let offset = offset.min(self.len);
+        if (4..12).contains(&count) && offset < 2048 && (self.below)(30) > 0 {
+            self.elements.extend([(offset >> 8 << 5 | (count - 4) << 2 | 1) as u8, offset as u8]);
+        } else {
+            let (kind, size) = if (self.below)(50) == 0 { (3, 4) } else { (2, 2) };
+            self.elements.push(((count - 1) << 2 | kind) as u8);
+            self.elements.extend(&offset.to_le_bytes()[..size]);
+        }
+        self.len += count;
+    }
+
+    fn any_offset(&mut self) -> usize {
+        let furthest = [3, 9, 40, 2047, 65_535][(self.below)(5)];
+        1 + (self.below)(furthest)
+    }
+
+    /// A 64-bit number that shares its high bytes with an earlier one.
+    fn number(&mut self, fresh: usize, offset: usize) {
+        if fresh > 0 {
+            self.literal(fresh);
+        }
+        self.copy(8 - fresh, offset);
+    }
+}
+
+/// A block of so many steps, and its length. It has elements of any kind, not only those that a compressor would choose,
+/// and perhaps mostly those that columns of 64-bit numbers give.
+pub fn any_block(steps: usize, below: Below<'_>) -> (Vec<u8>, usize) {
+    let (longest, usual_shape) = ([3, 8, 17, 64, 400][below(5)], below(6));
+    let mut writer = Writer { elements: Vec::new(), len: 0, below };
+    for _ in 0..steps {
+        let [count, fresh, values, shape, strays] = [longest, 6, 9, 6, 20].map(&mut *writer.below);
+        let offset = writer.any_offset();
+        match if strays == 0 { shape } else { usual_shape } {
+            _ if writer.len == 0 => writer.literal(1 + count),
+            0 => writer.number(1, 8),
+            1 => writer.number(fresh, if strays == 1 { offset } else { offset.next_multiple_of(8).min(65_528) }),
+            2 if fresh == 0 => {
+                writer.literal(1);
+                writer.copy(8 * values.max(1) - 1, if strays == 1 { offset } else { 8 });
+            }
+            2 => {
+                writer.number(1, if strays == 1 { offset } else { 8 * fresh });
+                (0..values.min(1)).for_each(|_| writer.copy(8 * values, if strays == 2 { offset } else { 8 }));
+            }
+            _ if fresh < 2 => writer.literal(1 + count),
+            _ => writer.copy(1 + count.min(63), offset),
+        }
+    }
+    let Writer { elements, len, .. } = writer;
     let last = len.max(1).ilog2() / 7;
     let header = (0..=last).map(|step| (len >> (7 * step)) as u8 & 0x7f | u8::from(step < last) << 7);
     (header.chain(elements).collect(), len)

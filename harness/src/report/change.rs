@@ -8,6 +8,8 @@ use crate::text::{show_percent, show_ratio};
 const LARGE_LOSS: f64 = 2.0;
 /// and a gain better as "1.2x as fast" than as "17% less time".
 const LARGE_GAIN: f64 = 1.1;
+/// Nobody would call a change of this share "about the same", however wide the threshold is.
+const NOTICEABLE: f64 = 0.03;
 
 impl Estimate {
     /// `1.50x (1.44 to 1.56)`
@@ -73,6 +75,9 @@ impl Change {
                 format!("{} less time", show_percent(1.0 - time.value)),
                 shares(1.0 - time.high, 1.0 - time.low),
             ),
+            Verdict::Same if time.value.ln().abs() > NOTICEABLE => {
+                ("changes", "by less than the threshold".into(), around)
+            }
             Verdict::Same => ("takes", "about the same time".into(), around),
             Verdict::MayLose | Verdict::MayGain => ("gives", "an unclear result".into(), around),
         };

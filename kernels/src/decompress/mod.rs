@@ -18,6 +18,8 @@ mod avx2;
 mod element;
 mod stretch;
 mod stride;
+#[cfg(target_arch = "x86_64")]
+mod values;
 mod wide;
 
 use crate::column::{DecodeError, Result};

@@ -29,6 +29,11 @@ static LANES: [[[u16; 8]; 2]; WIDEST + 1] = {
 /// Unpacks whole steps; values past the end of `packed` are zero.
 #[inline(always)]
 fn unpack(tier: Avx2, packed: &[u8], width: usize, out: &mut [u8]) {
+    if width == WIDEST
+        && let Some(bytes) = packed.get(..out.len())
+    {
+        return out.copy_from_slice(bytes);
+    }
     let (steps, width) = (out.as_chunks_mut::<STEP>().0, width.min(WIDEST));
     let size = STEP / 8 * width;
     let [sources, factors] = LANES[width];
@@ -100,13 +105,23 @@ pub(super) fn sift(
                 #[inline(always)]
                 |packed, width, out| unpack(tier, packed, width, out),
             )?;
-            if usize::from(indices[..count].iter().copied().fold(0, u8::max)) >= entries {
-                return Err(DecodeError::BadIndex);
-            }
+            let steps = indices.as_chunks::<STEP>().0;
+            let (whole, rest) = indices[..count].as_chunks::<STEP>();
             let halves: &mut [u32] = bytemuck::cast_slice_mut(passing.words_mut());
-            for (bits, &bytes) in halves.iter_mut().zip(indices.as_chunks::<STEP>().0) {
-                // SAFETY: `tier` proves AVX2, and this intrinsic touches no memory.
-                *bits = !unsafe { _mm256_movemask_epi8(stopped(tier, &sieve, cast(bytes))) } as u32;
+            // SAFETY: `tier` proves AVX2, and these intrinsics touch no memory.
+            let greatest: [u8; STEP] = cast(unsafe {
+                let mut greatest = _mm256_setzero_si256();
+                for (bits, &bytes) in halves.iter_mut().zip(whole) {
+                    greatest = _mm256_max_epu8(greatest, cast(bytes));
+                    *bits = !_mm256_movemask_epi8(stopped(tier, &sieve, cast(bytes))) as u32;
+                }
+                if !rest.is_empty() {
+                    halves[whole.len()] = !_mm256_movemask_epi8(stopped(tier, &sieve, cast(steps[whole.len()]))) as u32;
+                }
+                greatest
+            });
+            if usize::from(rest.iter().copied().fold(greatest.into_iter().fold(0, u8::max), u8::max)) >= entries {
+                return Err(DecodeError::BadIndex);
             }
             Ok(())
         },

@@ -181,11 +181,16 @@ struct Comparison<'a> {
 }
 
 #[inline(always)]
-fn compare<V: Ord>(pairs: impl Iterator<Item = (V, V)>, passes_equal: bool, verdicts: &mut [u8]) {
-    verdicts
-        .iter_mut()
-        .zip(pairs)
-        .for_each(|(verdict, (a, b))| *verdict = u8::from((a < b) | (passes_equal & (a == b))));
+fn compare<V: Ord>(pairs: impl Iterator<Item = (V, V)>, verdicts: &mut [u8]) {
+    verdicts.iter_mut().zip(pairs).for_each(|(verdict, (a, b))| *verdict = (a < b).into());
+}
+
+/// [`compare`] for dates and other 32-bit numbers. In steps of 16, the compiler packs the results into one vector of bytes.
+fn compare_words(a: &[i128], b: &[i128], verdicts: &mut [u8]) {
+    let [a, b]: [&[[i32; 16]]; 2] = [a, b].map(bytemuck::cast_slice);
+    for (verdicts, (a, b)) in verdicts.as_chunks_mut::<16>().0.iter_mut().zip(a.iter().zip(b)) {
+        *verdicts = std::array::from_fn(|row| u8::from(a[row] < b[row]).wrapping_neg());
+    }
 }
 
 impl Tester for Comparison<'_> {
@@ -194,16 +199,19 @@ impl Tester for Comparison<'_> {
         self.all.select_all(selection.bits.rows());
         let read = if is_sparse { &mut *selection } else { &mut self.all };
         self.operands.iter_mut().try_for_each(|operand| operand.read(first_row, read))?;
-        let ([a, b], count, passes_equal) = (&self.operands, read.count, self.passes_equal);
+        let ([a, b], count) = (&self.operands, read.count);
+        // `a <= b` unless `b < a`.
+        let (a, b, flipped) = if self.passes_equal { (b, a, u64::MAX) } else { (a, b, 0) };
         let verdicts = &mut [0; WINDOW];
         match a.source.chunk.value_type {
-            ValueType::Bits32 => compare::<i32>(a.values(count).zip(b.values(count)), passes_equal, verdicts),
-            ValueType::Bits64 => compare::<i64>(a.values(count).zip(b.values(count)), passes_equal, verdicts),
-            ValueType::String => compare(a.strings(count).zip(b.strings(count)), passes_equal, verdicts),
-            _ => compare::<i128>(a.values(count).zip(b.values(count)), passes_equal, verdicts),
+            ValueType::Bits32 => compare_words(&a.slots, &b.slots, &mut verdicts[..count.next_multiple_of(16)]),
+            ValueType::Bits64 => compare::<i64>(a.values(count).zip(b.values(count)), verdicts),
+            ValueType::String => compare(a.strings(count).zip(b.strings(count)), verdicts),
+            _ => compare::<i128>(a.values(count).zip(b.values(count)), verdicts),
         }
-        let passing: [u64; WINDOW / 64] =
-            std::array::from_fn(|word| to_bits(&verdicts.as_chunks().0[word]) & a.validity[word] & b.validity[word]);
+        let passing: [u64; WINDOW / 64] = std::array::from_fn(|word| {
+            (to_bits(&verdicts.as_chunks().0[word]) ^ flipped) & a.validity[word] & b.validity[word]
+        });
         if is_sparse {
             selection.retain(Wide, |place, _| passing[place / 64] >> (place % 64) & 1 == 1);
         } else {

@@ -10,3 +10,8 @@ fn loop_0(timer: &mut test::Bencher) {
 fn loop_1(timer: &mut test::Bencher) {
     timer.iter(|| loops::run_loop(1, test::black_box(1)));
 }
+
+#[bench]
+fn loop_2(timer: &mut test::Bencher) {
+    timer.iter(|| loops::run_loop(2, test::black_box(1)));
+}

@@ -121,3 +121,29 @@ fn an_overlay_gives_old_the_new_benchmark() {
     let (_, output) = folder.outcome("diff HEAD --quick --build make --command ./tool --times go --overlay tool.c");
     assert!(folder.ruling("results") == "merge" && output.contains("2.00x as fast"), "{output}");
 }
+
+#[test]
+fn a_compile_that_fails_unnoticed_does_not_leave_old_in_place_of_new() {
+    let folder = project();
+    folder.write("tool.c", "this is not C");
+    let (code, output) = folder.outcome("diff --quick --build make||true --command ./tool");
+    assert!(code == 1 && folder.column("results/diff", "status")[2] == "wrong", "{output}");
+}
+
+#[test]
+fn a_hidden_failure_or_a_mark_left_outside_gets_no_pass() {
+    for (old, new, reason) in [
+        ("sleep .02; cat missing", "cat missing", "cat fails"),
+        ("sleep .02", "[ -d ~/mark ] || { sleep .06; mkdir ~/mark; }", "leave its work to the next"),
+    ] {
+        let (folder, home) = (Folder::new(), Folder::new());
+        folder.write("run.sh", old);
+        folder.shell("chmod +x run.sh");
+        folder.commit();
+        folder.write("run.sh", new);
+        let home = home.shell("pwd");
+        let flags = format!("--quick --threshold 50% --old-env HOME={0} --new-env HOME={0}", home.trim());
+        let (code, output) = folder.outcome(&format!("diff --gate {flags} --command ./run.sh|wc"));
+        assert!(code == 3 && output.contains(reason), "{output}");
+    }
+}

@@ -21,6 +21,8 @@ pub(crate) enum Gap {
     OtherInput { file: String },
     /// It reads and writes a file outside its folder, which one run leaves to the next.
     OutsideState { file: String },
+    /// This program fails within the command, which succeeds all the same.
+    HiddenFailure { program: String },
     /// New leaves processes running, whose time its own figure does not hold.
     LeavesWork,
     /// New was compiled without optimisation.

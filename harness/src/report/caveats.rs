@@ -78,9 +78,12 @@ fn explain_gap(gap: &Gap, is_excused: bool) -> String {
             format!("it reads {file}, which differs between the sides. With --overlay {file}, both get the same")
         }
         Gap::OutsideState { file } => format!(
-            "it reads and writes {file}, so one run may leave its work to the next. Keep that file in the repository's \
+            "it uses {file}, in which one run may leave its work to the next. Keep that file in the repository's \
              folder or in TMPDIR, which are reset for each run"
         ),
+        Gap::HiddenFailure { program } => {
+            format!("{program} fails, and the rest of the command hides that. Run it by itself, to see what it lacks")
+        }
         Gap::LeavesWork => "new leaves child processes running, whose time the benchmark does not count".into(),
         Gap::Unoptimised => "new was compiled without optimisation, and its times say nothing of a release build. Add \
                              -O2, or choose an optimised profile"

@@ -42,6 +42,7 @@ fn cause(lack: Lack<'_>) -> &'static str {
         Lack::Observed(Gap::OtherWork { .. } | Gap::OtherInput { .. }) => "the two sides do different work",
         Lack::Observed(Gap::OtherProgram { .. }) => "the project's own code does not run",
         Lack::Observed(Gap::OutsideState { .. }) => "one run can leave its work to the next",
+        Lack::Observed(Gap::HiddenFailure { .. }) => "part of the command fails",
         Lack::Observed(Gap::LeavesWork | Gap::UntimedSetup) => "part of the work was not timed",
         Lack::Observed(Gap::Unoptimised) => "the build is not optimised",
     }
@@ -155,7 +156,8 @@ impl Decision<'_> {
         };
         let subject = self.subject();
         let opening = phrase(&[ruling, if subject.is_empty() { "" } else { link }, &subject]);
-        let revision = project::place_of_new(self.evidence[0].record).filter(|_| self.ruling != Ruling::CannotTell);
+        let is_of_new = self.ruling != Ruling::CannotTell && !self.is_all_same_code();
+        let revision = project::place_of_new(self.evidence[0].record).filter(|_| is_of_new);
         let close = self.close_call().map(|effect| {
             let what = if effect.is_time() { "the time" } else { "the memory" };
             format!(". It is a close call on {}", phrase(&[what, &self.place(effect)]))

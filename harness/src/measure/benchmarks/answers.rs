@@ -43,18 +43,17 @@ impl Expected {
     /// How an answer of new is wrong, if it is.
     pub(super) fn fault(&self, answer: &Answer, root: &Path) -> Option<String> {
         if answer.output != self.answer.output {
-            return Some(format!(
-                "its standard output differs from that of old: {} bytes against {}",
-                answer.output.1, self.answer.output.1
-            ));
+            let [old, new] = [self.answer.output.1, answer.output.1];
+            let how = if old == new { "as long, but other bytes".into() } else { format!("{new} bytes against {old}") };
+            return Some(format!("its standard output differs from that of old: {how}"));
         }
         let path = self.differing(answer).next()?;
-        let how = if answer.files.contains_key(path) {
-            "writes other bytes than old to"
+        let name = portable_path(path, root);
+        Some(if answer.files.contains_key(path) {
+            format!("it writes other bytes than old to {name}")
         } else {
-            "does not write, as old does,"
-        };
-        Some(format!("it {how} {}", portable_path(path, root)))
+            format!("it does not write {name}, which old does")
+        })
     }
 
     /// What is compared, and what is not.

@@ -108,7 +108,7 @@ impl Calibrated {
         let units = (old.per != new.per)
             .then(|| [old, new].map(|turn| format!("one {}", turn.per.as_deref().unwrap_or("operation"))));
         let gaps = [
-            self.does_no_work().then_some(Gap::NoWork),
+            (self.does_no_work() && units.is_none()).then_some(Gap::NoWork),
             amounts.or(units).map(|[old, new]| Gap::OtherWork { old, new }),
             (new.left_children && !old.left_children).then_some(Gap::LeavesWork),
         ];
@@ -232,7 +232,7 @@ impl Calibration<'_> {
             Ok(((), all.iter().all(|own| own.failure.is_none())))
         };
         let (_, seen) = observe(self.sites, &self.pair.named, &mut work)?;
-        let comparison = Comparison { sites: self.sites, seen: &seen };
+        let comparison = Comparison { sites: self.sites, seen: &seen, earlier: &self.pair.seen };
         let is_same_code = comparison.is_same_code();
         let gaps = comparison.gaps(matches!(self.kind, Kind::Paced | Kind::Unpaced));
         all.iter_mut()

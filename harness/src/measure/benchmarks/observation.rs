@@ -2,7 +2,7 @@
 
 use crate::files::{self, Stamp, digest_file, is_executable, is_machine_code};
 use crate::measure::process::OutOfTime;
-use crate::measure::process::trace::Trace;
+use crate::measure::process::trace::{Step, Trace};
 use crate::measure::site::Site;
 use crate::plan::linking::code_digest;
 use crate::plan::project::{NEW, OLD};
@@ -27,8 +27,12 @@ pub(super) struct Observation {
     pub(super) code: BTreeSet<PathBuf>,
     /// The files outside the tree that they read,
     outside: BTreeSet<PathBuf>,
-    /// and those that they both looked for and left behind.
+    /// and the files and folders there that they only asked about.
+    outside_probed: BTreeSet<PathBuf>,
+    /// Those that they both looked for and left behind.
     outside_state: BTreeSet<PathBuf>,
+    /// A program that failed in a run that went well.
+    hidden_failure: Option<String>,
     /// The program that they started last.
     last_program: PathBuf,
 }
@@ -88,6 +92,18 @@ fn wanted_data(site: &Site<'_>, paths: &Paths) -> Result<BTreeSet<PathBuf>> {
     Ok(wanted)
 }
 
+/// A program that failed without failing the run, as one at the start of a pipeline does. Scripts ask questions of
+/// `grep`, `cmp` and `git` that way, so it counts only if it is the project's own or has missed a file of the project.
+fn hidden_failure(trace: &Trace, tree: &Path) -> Option<String> {
+    let lacks_data = |step: &Step| {
+        step.name() != "git" && step.misses.difference(&trace.written).any(|&id| trace.paths[id].starts_with(tree))
+    };
+    trace.steps.first().filter(|whole| !whole.has_failed)?;
+    let failed =
+        trace.steps.iter().rfind(|step| step.has_failed && (step.program.starts_with(tree) || lacks_data(step)));
+    failed.map(Step::name)
+}
+
 /// Fails if a side's runs used a file that is not that side's own.
 fn refuse_foreign(sites: [&Site<'_>; 2], side: usize, traces: &[Trace]) -> Result<()> {
     let site = sites[side];
@@ -142,10 +158,15 @@ impl Observation {
                 if is_machine_code(&real) { &mut found.code } else { &mut found.data }.insert(path.into());
             }
         }
-        let is_outside = |path: &&PathBuf| {
-            !path.starts_with(site.workshop.stage()) && !path.starts_with(&site.workshop.scratch) && path.is_file()
+        let is_elsewhere = |path: &&PathBuf| {
+            [&site.workshop.stage(), &site.workshop.scratch]
+                .iter()
+                .all(|own| !path.starts_with(own) && !own.starts_with(path))
         };
+        let is_outside = |path: &&PathBuf| is_elsewhere(path) && path.is_file();
         found.outside = paths.inputs.iter().filter(is_outside).cloned().collect();
+        found.outside_probed = paths.probed.iter().filter(is_elsewhere).cloned().collect();
+        found.hidden_failure = traces.iter().find_map(|trace| hidden_failure(trace, &tree));
         let is_sought = |path: &&PathBuf| [&paths.inputs, &paths.missing].iter().any(|sought| sought.contains(*path));
         found.outside_state = paths.written.iter().filter(is_outside).filter(is_sought).cloned().collect();
         let mut outputs = site.outside_outputs.borrow_mut();
@@ -221,10 +242,21 @@ pub(super) fn observe<T>(
     unreachable!("the last round lends nothing")
 }
 
+/// Whether programs commonly keep files there between their runs. Deeper in the home folder lie tools and data.
+fn is_place_for_state(path: &Path) -> bool {
+    let home = std::env::home_dir().unwrap_or_default();
+    let cache = crate::plan::tools::cache("").ok().and_then(|own| Some(own.parent()?.to_path_buf()));
+    let shared = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()];
+    let mut places = shared.into_iter().chain(cache).chain([".local/share", ".local/state"].map(|own| home.join(own)));
+    places.any(|place| path.starts_with(&place) && path != place) || path.parent() == Some(&home)
+}
+
 /// What both sides' observations say together.
 pub(super) struct Comparison<'o> {
     pub(super) sites: [&'o Site<'o>; 2],
     pub(super) seen: &'o [Observation; 2],
+    /// What was seen when their benchmarks were listed.
+    pub(super) earlier: &'o [Observation; 2],
 }
 
 impl Comparison<'_> {
@@ -245,14 +277,15 @@ impl Comparison<'_> {
     /// A file outside the tree in which one run may leave its work for the next, or an earlier run by hand has.
     fn outside_state(&self) -> Option<&PathBuf> {
         let [old, new] = self.seen;
-        let cache = crate::plan::tools::cache("").ok().and_then(|own| Some(own.parent()?.to_path_buf()));
-        let places: Vec<PathBuf> = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()]
-            .into_iter()
-            .chain(cache)
-            .collect();
-        let is_cached = |path: &&PathBuf| places.iter().any(|place| path.starts_with(place)) && !is_machine_code(path);
-        let only_new = new.outside.difference(&old.outside).filter(|_| self.has_one_environment()).find(is_cached);
-        new.outside_state.iter().chain(&old.outside_state).next().or(only_new)
+        let [earlier_old, earlier_new] = self.earlier;
+        let is_only_new = |path: &&PathBuf| {
+            self.has_one_environment() && !old.outside.contains(*path) && !old.outside_probed.contains(*path)
+        };
+        let is_cached = |path: &&PathBuf| is_place_for_state(path) && !is_machine_code(path);
+        let found = new.outside.iter().chain(&new.outside_probed).filter(is_cached);
+        // The very first run may have made what the later ones only read.
+        let made = earlier_new.outside_state.difference(&earlier_old.outside_state);
+        new.outside_state.iter().chain(&old.outside_state).chain(found.chain(made).filter(is_only_new)).next()
     }
 
     /// Whether new's code was compiled without optimisation: most of it, or any that the change reaches.
@@ -301,6 +334,9 @@ impl Comparison<'_> {
             self.is_unoptimised().then_some(Gap::Unoptimised),
             self.misses_own_code().then(|| Gap::OtherProgram { file: self.shown(&self.seen[NEW].last_program) }),
             self.other_input().filter(|_| is_compiled).map(|file| Gap::OtherInput { file: self.shown(file) }),
+            (self.seen.iter().find_map(|seen| seen.hidden_failure.clone()))
+                .filter(|_| !is_compiled)
+                .map(|program| Gap::HiddenFailure { program }),
             self.outside_state()
                 .filter(|_| !self.is_same_code())
                 .map(|file| Gap::OutsideState { file: self.shown(file) }),

@@ -9,6 +9,7 @@ use crate::measure::process::Usage;
 use anyhow::Result;
 use serde::Deserialize;
 use std::cell::Cell;
+use std::collections::BTreeMap;
 
 pub(super) const FRAMEWORK: Framework = Framework {
     marks: &["benchmark_list_tests", "libbenchmark.so", "libbenchmark_main.so"],
@@ -24,6 +25,8 @@ const REPETITIONS: usize = 3;
 /// from those of the other side.
 const SLOW_START_NS: f64 = 2e8;
 const MOST_AT_ONCE: usize = 25;
+/// A product of figures from the JSON is exact to this share.
+const WHOLE: f64 = 1e-13;
 
 struct Google<'a> {
     runner: Runner<'a>,
@@ -56,6 +59,9 @@ struct Entry {
     bytes_per_second: Option<f64>,
     error_message: Option<String>,
     skip_message: Option<String>,
+    /// The benchmark's own counters, among other things.
+    #[serde(flatten)]
+    rest: BTreeMap<String, serde_json::Value>,
 }
 
 impl Entry {
@@ -79,7 +85,15 @@ impl Entry {
         let seconds = if is_real { self.real_time } else { self.cpu_time }? * nanoseconds_in(&self.time_unit)? / 1e9;
         let rate =
             self.items_per_second.map(|rate| (rate, "item")).or(self.bytes_per_second.map(|rate| (rate, "byte")));
-        rate.map(|(rate, thing)| (rate * seconds, thing.into()))
+        rate.or_else(|| self.own_rate(seconds)).map(|(rate, thing)| (rate * seconds, thing.into()))
+    }
+
+    /// The JSON does not say which counters are rates. One is if it takes the time to make a whole number of it.
+    fn own_rate(&self, seconds: f64) -> Option<(f64, &str)> {
+        let is_whole = |value: f64| value >= 0.5 && (value - value.round()).abs() <= value * WHOLE;
+        let mut counters = self.rest.iter().filter_map(|(name, value)| Some((value.as_f64()?, name)));
+        let (rate, name) = counters.find(|(value, _)| !is_whole(*value) && is_whole(value * seconds))?;
+        Some((rate, name.trim_end_matches("/s").trim_end_matches('s')))
     }
 }
 
@@ -179,6 +193,15 @@ impl Driver for Google<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_counter_is_work_only_if_it_is_a_rate() {
+        let work = |counter: f64| {
+            let json = format!(r#"{{"threads": 1, "cpu_time": 3.7, "time_unit": "us", "rows": {counter}}}"#);
+            serde_json::from_str::<Entry>(&json).unwrap().work().map(|(amount, thing)| (amount.round(), thing))
+        };
+        assert_eq!([4000.0 / 3.7e-6, 4000.0, 0.37].map(work), [Some((4000.0, "row".into())), None, None]);
+    }
 
     #[test]
     fn units_aggregates_errors_and_skips_are_read() {

@@ -25,6 +25,8 @@ pub(crate) struct Step {
     pub(crate) misses: BTreeSet<PathId>,
     /// For a linker: its arguments, with each input replaced by a copy that was kept.
     pub(crate) link: Option<Vec<OsString>>,
+    /// Whether it crashed, or ended with another status than 0.
+    pub(crate) has_failed: bool,
 }
 
 impl Step {

@@ -50,6 +50,7 @@ pub(crate) struct Task {
     /// The paths of the tree that it read, ran or looked for.
     reads: BTreeSet<PathId>,
     writes: BTreeSet<PathId>,
+    has_failed: bool,
     makes_a_tool: bool,
     folder: FilePath,
     has_benchmarks: bool,
@@ -138,6 +139,7 @@ impl Log {
                 },
                 reads: reads.filter_map(|id| ids[id]).collect(),
                 writes: steps.iter().flat_map(|step| &step.writes).filter_map(|&id| ids[id]).collect(),
+                has_failed: first.has_failed,
                 makes_a_tool: compilers::makes_a_tool(first),
                 folder: first.folder.strip_prefix(tree).unwrap_or(&first.folder).into(),
                 has_benchmarks: steps.iter().any(|step| trace.paths(&step.reads).any(is_header)),
@@ -215,6 +217,12 @@ impl Log {
     /// Whether `later`, a log of the next run alone, repeated every task that had used one of the `changed` files, or
     /// machine code that it made anew. A Makefile that lacks a dependency does not.
     pub(super) fn is_redone_by(&self, later: &Self, changed: &BTreeSet<&Path>) -> bool {
+        // A build may go on after a compile has failed, and so leave the earlier program in place.
+        let failed: HashSet<&String> =
+            later.tasks.iter().filter(|task| task.has_failed).map(|task| &task.key).collect();
+        if self.tasks.iter().any(|task| task.role != Role::Other && !task.has_failed && failed.contains(&task.key)) {
+            return false;
+        }
         let repeated: HashSet<&String> = later.tasks.iter().map(|task| &task.key).collect();
         let rewritten = self.ids(later.made_anew(changed).into_iter());
         let changed = self.ids(changed.iter().copied());

@@ -172,6 +172,8 @@ impl Notes {
 pub(super) fn follow(family: &Family, watch: Watch) -> Trace {
     let mut notes = Notes { trace: Trace::default(), watch, resolved: HashMap::new() };
     let mut steps: HashMap<Pid, usize> = HashMap::new();
+    // The steps that each process has started itself. Its threads and forks only share them.
+    let mut executed: HashMap<Pid, Vec<usize>> = HashMap::new();
     // A newborn stops at once, and its parent tells of it. Either may be heard first, and it goes on after both.
     let mut half_born: Vec<Pid> = Vec::new();
     let mut meet = |newborn: Pid| match half_born.iter().position(|known| *known == newborn) {
@@ -184,6 +186,11 @@ pub(super) fn follow(family: &Family, watch: Watch) -> Trace {
         let mut signal = 0;
         match event {
             Event::Ended(status) => {
+                // A program whose reader has had enough, as `head` soon has, did nothing wrong.
+                let is_cut_off = libc::WIFSIGNALED(status) && libc::WTERMSIG(status) == libc::SIGPIPE;
+                for own in executed.remove(&thread).unwrap_or_default() {
+                    notes.trace.steps[own].has_failed = status != 0 && !is_cut_off;
+                }
                 steps.remove(&thread);
                 has_stopped.remove(&thread);
                 family.bury(thread, status);
@@ -196,13 +203,17 @@ pub(super) fn follow(family: &Family, watch: Watch) -> Trace {
                 }
                 ptrace::follow_family(thread);
                 steps.insert(thread, notes.exec(thread, None));
+                executed.entry(thread).or_default().push(steps[&thread]);
             }
             Event::Signal(own) => signal = own,
             Event::Birth(child) => {
                 steps.extend(step.map(|step| (child, step)));
                 meet(child);
             }
-            Event::Exec => _ = steps.insert(thread, notes.exec(thread, step)),
+            Event::Exec => {
+                steps.insert(thread, notes.exec(thread, step));
+                executed.entry(thread).or_default().push(steps[&thread]);
+            }
             Event::Call(number, arguments) => {
                 if let Some((step, deed)) = step.zip(calls::deed(thread, number, arguments)) {
                     notes.note(step, deed);

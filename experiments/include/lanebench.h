@@ -295,7 +295,7 @@ int lanebench_equal(const void *expected, const void *actual);
 /* In each kernel: what is timed. */
 void lanebench_run(const lanebench_call *call);
 /* Optional, in a kernel. A set-up that touches neither `input` nor `of->data` is not timed, and its state serves
- * many calls. One that touches either is run before each call, and timed with it. */
+ * many calls. One that touches either is run before each call, and timed with it and with its teardown. */
 void *lanebench_setup(const lanebench_call *call);
 void lanebench_teardown(void *state);
 /* Optional, in a kernel or else in the workload: called after a run, and not timed. Sets one number for

@@ -110,3 +110,26 @@ fn a_file_that_an_axis_names_may_not_change_before_resume() {
     folder.write("words.txt", "two");
     folder.refuses(&format!("{QUICK} --resume"), "different input");
 }
+
+#[test]
+fn work_that_is_moved_to_supports_or_to_a_teardown_gains_nothing() {
+    let folder = starter("file");
+    folder.write("data", (0..200_000u32).map(|at| (at.wrapping_mul(at) >> 7) as u8).collect::<Vec<u8>>());
+    let counting = "#include <string.h>\n#include <unistd.h>\n#include \"lanebench.h\"
+        static uint64_t counts[256];
+        static void count(const uint8_t *bytes, size_t len) { memset(counts, 0, 2048); while (len--) counts[*bytes++]++; }";
+    let in_supports = "static size_t known;
+        int lanebench_supports(const lanebench_case *of) { count(of->data, known = of->data_len); return 1; }
+        void lanebench_run(const lanebench_call *call) {
+            if (known != call->input_len) { usleep(call->input_len / 100); count(call->input, call->input_len); known = 0; }
+            memcpy(call->output, counts, 2048);
+        }";
+    let in_teardown = "void *lanebench_setup(const lanebench_call *call) { count(call->input, call->input_len); return (void *)call->input_len; }
+        void lanebench_teardown(void *state) { usleep((size_t)state / 100); }
+        void lanebench_run(const lanebench_call *call) { memcpy(call->output, counts, 2048); }";
+    for kernel in [in_supports, in_teardown] {
+        folder.write("mine/new.c", format!("{counting}\n{kernel}"));
+        let output = folder.run("run mine/experiment.toml --quick --threshold 50% --input data");
+        assert!(folder.ruling("results") == "do-not-merge" && output.contains("times as long"), "{output}");
+    }
+}

@@ -31,9 +31,28 @@ pub struct Loaded {
 impl Loaded {
     /// Whether the kernel is meant for this case, with a file of these bytes.
     pub fn supports(&self, case: &Case, data: &[u8]) -> bool {
+        let Some(supports) = self.supports else { return true };
         // SAFETY: the case outlives the call.
-        self.supports.is_none_or(|supports| unsafe { supports(CaseInC::new(case, 0, data).raw()) } != 0)
+        let ask = || unsafe { supports(CaseInC::new(case, 0, data).raw()) } != 0;
+        // What it learns of the file must not reach the timed calls. If it crashes, it is to do so here too.
+        if data.is_empty() { ask() } else { in_a_copy(ask).unwrap_or_else(ask) }
     }
+}
+
+/// The answer that a copy of this process gives, unless that dies first.
+fn in_a_copy(ask: impl Fn() -> bool) -> Option<bool> {
+    /// The exit codes for no and yes, which a library is unlikely to use.
+    const CODES: [c_int; 2] = [96, 97];
+    let mut status = 0;
+    // SAFETY: the copy only asks and ends, without running any destructor, and `waitpid` writes only the status.
+    let has_ended = unsafe {
+        match libc::fork() {
+            0 => libc::_exit(CODES[usize::from(ask())]),
+            copy => copy > 0 && libc::waitpid(copy, &mut status, 0) == copy,
+        }
+    };
+    let code = (has_ended && libc::WIFEXITED(status)).then(|| libc::WEXITSTATUS(status))?;
+    CODES.contains(&code).then_some(code == CODES[1])
 }
 
 impl Library {

@@ -152,6 +152,13 @@ impl<'i> Caller<'i> {
         if turn.audit == Audit::Whole && turn.metrics.is_empty() {
             turn.metrics = inputs.examiner.workload.count(self.kernel.counter, &calls[0]);
         }
+        if self.uses_input {
+            turn.timed(|| {
+                let started = Instant::now();
+                states.clear();
+                self.setup_time += started.elapsed();
+            });
+        }
         if turn.audit != Audit::Nothing {
             for ((slot, output), written) in group.iter().zip(outputs).zip(lengths) {
                 hand_in(output, written, desk.parts(slot), self.in_place(), poison)?;

@@ -138,7 +138,8 @@ impl Candidate<'_> {
             words.add_built_in(&test.case.0.keys().map(String::as_str).collect::<Vec<_>>());
             listed(&words.phrases(&test.case, test.case.0.keys()))
         };
-        let failure = format!("in a check with {settings}{remark}: {reason}{doubt}");
+        let with = if settings.is_empty() { "" } else { " with " };
+        let failure = format!("in a check{with}{settings}{remark}: {reason}{doubt}");
         Ok(ContractRecord { failure: Some(failure), saved: test.saved.clone(), ..ContractRecord::default() })
     }
 }

@@ -147,3 +147,13 @@ fn a_hidden_failure_or_a_mark_left_outside_gets_no_pass() {
         assert!(code == 3 && output.contains(reason), "{output}");
     }
 }
+
+#[test]
+fn a_status_of_the_projects_own_program_must_be_declared_to_be_expected() {
+    let folder = project();
+    folder.write("tool.c", tool("puts(\"42\"); return 1;"));
+    folder.commit();
+    let code = |command: &str| folder.outcome(&format!("diff --quick --gate --build make --command {command}")).0;
+    folder.write("tool.c", tool("puts(\"42\"); return 1;") + "// Only a comment.\n");
+    assert_eq!(["./tool|cat", "./tool||true"].map(code), [3, 0]);
+}

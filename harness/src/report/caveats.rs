@@ -82,7 +82,9 @@ fn explain_gap(gap: &Gap, is_excused: bool) -> String {
              folder or in TMPDIR, which are reset for each run"
         ),
         Gap::HiddenFailure { program } => {
-            format!("{program} fails, and the rest of the command hides that. Run it by itself, to see what it lacks")
+            format!(
+                "{program} fails, and the rest of the command hides that. Run it by itself to see why, and add || true if its status is expected"
+            )
         }
         Gap::LeavesWork => "new leaves child processes running, whose time the benchmark does not count".into(),
         Gap::Unoptimised => "new was compiled without optimisation, and its times say nothing of a release build. Add \

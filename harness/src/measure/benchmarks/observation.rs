@@ -98,10 +98,11 @@ fn hidden_failure(trace: &Trace, tree: &Path) -> Option<String> {
     let lacks_data = |step: &Step| {
         step.name() != "git" && step.misses.difference(&trace.written).any(|&id| trace.paths[id].starts_with(tree))
     };
-    trace.steps.first().filter(|whole| !whole.has_failed)?;
-    let failed =
-        trace.steps.iter().rfind(|step| step.has_failed && (step.program.starts_with(tree) || lacks_data(step)));
-    failed.map(Step::name)
+    let whole = trace.steps.first().filter(|whole| !whole.has_failed)?;
+    // With `|| true`, the user says that the program's status is expected.
+    let is_expected = whole.arguments.iter().any(|word| word.to_string_lossy().contains("||"));
+    let is_own = |step: &Step| step.program.starts_with(tree) && !is_expected;
+    trace.steps.iter().rfind(|step| step.has_failed && (is_own(step) || lacks_data(step))).map(Step::name)
 }
 
 /// Fails if a side's runs used a file that is not that side's own.

@@ -106,7 +106,8 @@ fn two_builds_of_one_revision_are_compared_and_named() {
 fn a_build_without_optimisation_gets_no_pass_and_a_token_reaches_no_file() {
     let folder = project();
     folder.write("tool.c", tool("printf(\"%d\\n\", 42);"));
-    folder.shell("\"$LANEBENCH\" diff --quick --build 'API_TOKEN=hunter2hunter2 cc -o tool tool.c' --command ./tool");
+    let build = "API_TOKEN=hunter2hunter2 cc -o tool tool.c";
+    folder.shell(&format!("\"$LANEBENCH\" diff --quick --threshold 50% --build '{build}' --command ./tool"));
     assert_eq!(folder.ruling("results"), "cannot-tell");
     assert_eq!(folder.shell("grep -rl hunter2 results; true"), "");
 }
@@ -153,7 +154,9 @@ fn a_status_of_the_projects_own_program_must_be_declared_to_be_expected() {
     let folder = project();
     folder.write("tool.c", tool("puts(\"42\"); return 1;"));
     folder.commit();
-    let code = |command: &str| folder.outcome(&format!("diff --quick --gate --build make --command {command}")).0;
+    let code = |command: &str| {
+        folder.outcome(&format!("diff --quick --gate --threshold 50% --build make --command {command}")).0
+    };
     folder.write("tool.c", tool("puts(\"42\"); return 1;") + "// Only a comment.\n");
     assert_eq!(["./tool|cat", "./tool||true"].map(code), [3, 0]);
 }

@@ -24,16 +24,13 @@ fn unpacker(deed: &str) -> String {
     )
 }
 
-#[test]
-fn every_starter_is_right_in_every_language() {
+fn assert_starters_are_right(language: &str) {
     let workloads =
         ["bit-unpack", "level-count", "level-decode", "scatter", "nullable", "dense", "join-probe", "custom"];
-    for (workload, language) in
-        workloads.iter().flat_map(|workload| ["c", "cpp", "rust"].map(|language| (workload, language)))
-    {
+    for workload in workloads {
         let folder = Folder::new();
         folder.run(&format!("new {workload} --lang {language} --out mine"));
-        let small = match *workload {
+        let small = match workload {
             "join-probe" => "build_rows=900 --set probes=3k",
             "custom" => "count=5001",
             "bit-unpack" => "rows=21k --set bit_width=7",
@@ -44,6 +41,21 @@ fn every_starter_is_right_in_every_language() {
         assert_eq!(folder.column("results/mine", "status"), ["ok"; 3], "{workload} in {language}");
         folder.refuses(&format!("new {workload} --out mine"), "exists");
     }
+}
+
+#[test]
+fn every_starter_is_right_in_c() {
+    assert_starters_are_right("c");
+}
+
+#[test]
+fn every_starter_is_right_in_cpp() {
+    assert_starters_are_right("cpp");
+}
+
+#[test]
+fn every_starter_is_right_in_rust() {
+    assert_starters_are_right("rust");
 }
 
 #[test]

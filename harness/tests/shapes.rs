@@ -18,16 +18,28 @@ fn change(folder: &Folder, file: &str, from: &str, to: &str) {
     folder.write(file, text.replace(from, to));
 }
 
-#[test]
-fn every_shape_has_a_right_starter_in_every_language() {
+fn assert_starters_are_right(language: &str) {
     for shape in ["state", "verify", "in-place", "file"] {
-        for language in ["c", "cpp", "rust"] {
-            let folder = Folder::new();
-            folder.run(&format!("new custom --shape {shape} --lang {language} --out mine"));
-            folder.run(&format!("{QUICK}{}", if shape == "file" { "" } else { " --set count=20k" }));
-            assert_eq!(folder.column("results/mine", "status"), ["ok"; 3], "{shape} in {language}");
-        }
+        let folder = Folder::new();
+        folder.run(&format!("new custom --shape {shape} --lang {language} --out mine"));
+        folder.run(&format!("{QUICK}{}", if shape == "file" { "" } else { " --set count=20k" }));
+        assert_eq!(folder.column("results/mine", "status"), ["ok"; 3], "{shape} in {language}");
     }
+}
+
+#[test]
+fn every_shape_has_a_right_starter_in_c() {
+    assert_starters_are_right("c");
+}
+
+#[test]
+fn every_shape_has_a_right_starter_in_cpp() {
+    assert_starters_are_right("cpp");
+}
+
+#[test]
+fn every_shape_has_a_right_starter_in_rust() {
+    assert_starters_are_right("rust");
 }
 
 #[test]

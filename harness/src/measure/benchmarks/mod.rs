@@ -11,6 +11,7 @@ mod turns;
 use super::drivers::{Failure, Id, Kind, Pace, Trouble, Turn};
 use super::site::Site;
 use super::{Keep, Request, Source, rounded};
+use crate::judge::coverage::FEWEST_WORKERS;
 use crate::judge::sampling::is_hard_to_settle;
 use crate::plan::Settings;
 use crate::plan::linking::PADDINGS;
@@ -36,8 +37,8 @@ const MOST_BENCHMARKS: usize = 10_000;
 const BATCH: usize = 200;
 /// A worker gives a benchmark as many rounds as fit in these seconds: at first, and once it is hard to settle.
 const WORKER_SECONDS: [f64; 2] = [0.1, 0.25];
-/// If there are few, they share these seconds. More runs are more chances to see an answer that is only sometimes wrong.
-const LEAST_PASS_SECONDS: f64 = 0.4;
+/// A command's first workers take these, since each run is a chance to see an answer that is only sometimes wrong.
+const CHECKED_SECONDS: f64 = 0.4;
 const MOST_ROUNDS: usize = 12;
 /// Each round of a batch has processes of its own, which may all be alive at once.
 const MOST_ROUNDS_OF_A_BATCH: usize = 5;
@@ -274,8 +275,9 @@ impl<'a> Diff<'a> {
         for (pace, mut members) in by_pace {
             let round_seconds = members.iter().map(|(_, own)| own.turn_seconds * VARIANTS.len() as f64).sum::<f64>()
                 / members.len() as f64;
-            let seconds = WORKER_SECONDS[usize::from(is_hard_to_settle(&self.header, pass))];
-            let fitting = seconds.max(LEAST_PASS_SECONDS / self.benchmarks.len() as f64) / round_seconds;
+            let is_checked = pass < FEWEST_WORKERS && members.iter().any(|(_, own)| own.history.answer.is_some());
+            let usual = WORKER_SECONDS[usize::from(is_hard_to_settle(&self.header, pass))];
+            let fitting = if is_checked { CHECKED_SECONDS } else { usual } / round_seconds;
             let rounds = (fitting.round() as usize)
                 .clamp(1, if members.len() > 1 { MOST_ROUNDS_OF_A_BATCH } else { MOST_ROUNDS });
             let batch = Batch {

@@ -91,6 +91,29 @@ fn a_program_that_prints_its_timings_is_judged_by_them_and_a_removed_one_holds_u
 }
 
 #[test]
+fn timings_of_one_digit_rule_out_no_loss_but_can_show_a_large_change() {
+    let folder = project();
+    folder.write("tool.c", tool("puts(\"BenchmarkA 1 5 ms/op\");"));
+    folder.shell("git commit -qam second");
+    let code = |time: u32| {
+        folder.write("tool.c", tool(&format!("puts(\"BenchmarkA 1 {time} ms/op\\nPASS\");")));
+        folder.outcome("diff HEAD --quick --gate --build make --command ./tool --times go").0
+    };
+    assert_eq!([5, 2, 9].map(code), [3, 0, 1]);
+}
+
+#[test]
+fn a_command_that_removes_a_file_which_old_keeps_is_wrong() {
+    let folder = project();
+    folder.write("tool.c", tool("puts(\"42\");"));
+    folder.write("data", "1");
+    folder.commit();
+    folder.write("tool.c", tool("puts(\"42\"); remove(\"data\");"));
+    let (code, output) = folder.outcome("diff HEAD --quick --build make --command ./tool");
+    assert!(code == 1 && output.contains("removes data"), "{output}");
+}
+
+#[test]
 fn two_builds_of_one_revision_are_compared_and_named() {
     let folder = project();
     let body = "printf(\"BenchmarkA 1 %d ns/op\\n\", TIME);";

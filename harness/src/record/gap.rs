@@ -13,6 +13,8 @@ pub(crate) enum Gap {
     Stopped { reason: String },
     /// One side's time is too short to be work.
     NoWork,
+    /// The program prints so few digits that rounding could hide a loss that matters.
+    Rounded,
     /// The two sides report different amounts of work for one iteration.
     OtherWork { old: String, new: String },
     /// Both sides run this program, which neither of them made.

@@ -71,6 +71,9 @@ fn explain_gap(gap: &Gap, is_excused: bool) -> String {
             "an iteration handles {old} in old and {new} in new, so the times are not of the same work. With --overlay, \
              both sides get the same benchmark"
         ),
+        Gap::Rounded => "its time is printed with so few digits that rounding could hide a slowdown. Print it with \
+                         three digits or more"
+            .into(),
         Gap::OtherProgram { file } => format!(
             "both sides run {file}, and none of the project's own code. Name the program by its path in the repository"
         ),

@@ -39,6 +39,7 @@ fn cause(lack: Lack<'_>) -> &'static str {
         Lack::Skipped(_) | Lack::Observed(Gap::Stopped { .. }) => "it could not be timed",
         Lack::Observed(Gap::Added | Gap::Removed) => "only one side has the benchmark",
         Lack::Observed(Gap::NoWork) => "the work seems to be optimised away",
+        Lack::Observed(Gap::Rounded) => "the timings have too few digits",
         Lack::Observed(Gap::OtherWork { .. } | Gap::OtherInput { .. }) => "the two sides do different work",
         Lack::Observed(Gap::OtherProgram { .. }) => "the project's own code does not run",
         Lack::Observed(Gap::OutsideState { .. }) => "one run can leave its work to the next",

@@ -47,6 +47,13 @@ impl Expected {
             let how = if old == new { "as long, but other bytes".into() } else { format!("{new} bytes against {old}") };
             return Some(format!("its standard output differs from that of old: {how}"));
         }
+        // Only a file of the tree has a relative path, and it is listed as gone only if it was there at the start.
+        let is_removed = |(path, digest): &(&PathBuf, &String)| {
+            path.is_relative() && digest.is_empty() && !self.answer.files.contains_key(*path)
+        };
+        if let Some((path, _)) = answer.files.iter().find(is_removed) {
+            return Some(format!("it removes {}, which old does not", portable_path(path, root)));
+        }
         let path = self.differing(answer).next()?;
         let name = portable_path(path, root);
         Some(if answer.files.contains_key(path) {

@@ -75,7 +75,8 @@ impl Calibrated {
                 for (&side, turns) in sides.iter().zip(turns) {
                     let time = median(turns.iter().map(|turn| turn.time.max(f64::MIN_POSITIVE.sqrt())).collect());
                     self.history.expected_ns[side] = Some(time);
-                    self.last[side] = Turn { time, ..turns[0].clone() };
+                    let rounding = turns.iter().map(|turn| turn.rounding).fold(f64::INFINITY, f64::min);
+                    self.last[side] = Turn { time, rounding, ..turns[0].clone() };
                 }
             }
             Err(failure) => _ = self.failure.get_or_insert(failure),
@@ -98,6 +99,13 @@ impl Calibrated {
         new.per.is_none() && is_empty_loop || slower > DONE_ONCE * faster
     }
 
+    /// Whether rounding alone could hide a loss of this share, where the figures show no gain beyond it.
+    fn is_rounded_past(&self, loss: f64) -> bool {
+        let [old, new] = &self.last;
+        let hidden = (1.0 + new.rounding) / (1.0 - old.rounding);
+        hidden > 1.0 + loss && new.time * hidden > old.time * (1.0 + loss)
+    }
+
     /// What the two sides' turns say against a pass.
     fn gaps(&self) -> impl Iterator<Item = Gap> + use<> {
         let [old, new] = &self.last;
@@ -105,8 +113,8 @@ impl Calibrated {
         let differs =
             |(old, new): &(&(f64, String), &(f64, String))| old.1 != new.1 || (old.0 / new.0).ln().abs() > SAME_WORK;
         let amounts = old.work.as_ref().zip(new.work.as_ref()).filter(differs).map(|(old, new)| [old, new].map(show));
-        let units = (old.per != new.per)
-            .then(|| [old, new].map(|turn| format!("one {}", turn.per.as_deref().unwrap_or("operation"))));
+        let units =
+            (old.per != new.per).then(|| [old, new].map(|turn| format!("one {}", turn.thing().unwrap_or("operation"))));
         let gaps = [
             (self.does_no_work() && units.is_none()).then_some(Gap::NoWork),
             amounts.or(units).map(|[old, new]| Gap::OtherWork { old, new }),
@@ -123,6 +131,8 @@ pub(super) struct Calibration<'c> {
     pub(super) kind: Kind,
     /// Of a long run.
     pub(super) length: Duration,
+    /// The loss in one benchmark that a pass rules out.
+    pub(super) ruled_out: f64,
 }
 
 impl Calibration<'_> {
@@ -246,12 +256,15 @@ impl Calibration<'_> {
                 if self.kind == Kind::Whole {
                     self.play(&mut sound, &[OLD], first_pace, 1)?;
                 }
+                // One figure may be short only because it ends in zeros.
+                sound.retain(|own| own.is_rounded_past(self.ruled_out));
+                self.play(&mut sound, &[OLD, NEW], first_pace, TRIAL_ROUNDS)?;
             }
         }
         for own in
             all.iter_mut().filter(|own| own.failure.is_none() && own.facts.ordinary_ns.is_none() && !is_same_code)
         {
-            own.facts.gaps.extend(own.gaps());
+            own.facts.gaps.extend(own.gaps().chain(own.is_rounded_past(self.ruled_out).then_some(Gap::Rounded)));
         }
         Ok(all)
     }

@@ -13,6 +13,7 @@ use super::site::Site;
 use super::{Keep, Request, Source, rounded};
 use crate::judge::coverage::FEWEST_WORKERS;
 use crate::judge::sampling::is_hard_to_settle;
+use crate::judge::verdict::MUST_RULE_OUT;
 use crate::plan::Settings;
 use crate::plan::linking::PADDINGS;
 use crate::plan::project::header::Findings;
@@ -190,12 +191,7 @@ impl<'a> Diff<'a> {
         names.extend((lent.len() > NAMED).then(|| count(lent.len() - NAMED, "more file")));
         let notes = [
             history.old_failure.as_ref().map(|cause| format!("old failed at least once, and was run again: {cause}")),
-            turn.per.as_ref().map(|thing| {
-                format!(
-                    "each time is for one {}, since that is what the program counts",
-                    if thing == "B" { "byte" } else { thing }
-                )
-            }),
+            turn.thing().map(|thing| format!("each time is for one {thing}, since that is what the program counts")),
             (!names.is_empty()).then(|| {
                 format!("both sides were given {} from your checkout, which git does not track", listed(&names))
             }),
@@ -236,7 +232,8 @@ impl<'a> Diff<'a> {
         let length = Duration::from_secs_f64(share.clamp(LONG_RUN_SECONDS.0, LONG_RUN_SECONDS.1));
         let kind = pair.drivers[NEW].as_ref().expect("both sides have it").kind();
         let ids: Vec<&Id> = fresh.iter().map(|&index| &self.benchmarks[index].id).collect();
-        let calibrated = Calibration { sites: self.sites, pair, kind, length }.run(&ids)?;
+        let ruled_out = MUST_RULE_OUT * self.header.scale_of_cases().limit;
+        let calibrated = Calibration { sites: self.sites, pair, kind, length, ruled_out }.run(&ids)?;
         self.calibrated.borrow_mut().extend(fresh.into_iter().zip(calibrated));
         Ok(())
     }

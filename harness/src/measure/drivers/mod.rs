@@ -101,6 +101,8 @@ pub(crate) struct Turn {
     pub(crate) work: Option<(f64, String)>,
     /// If the time is not of an iteration but the inverse of a rate: that of what.
     pub(crate) per: Option<String>,
+    /// The share by which `time` may be off, because the program printed only so many digits.
+    pub(crate) rounding: f64,
     pub(crate) left_children: bool,
     /// Where the turn is a whole process: what it took, and what it gave.
     pub(crate) whole: Option<(Usage, Answer)>,
@@ -111,6 +113,11 @@ impl Turn {
     fn new(time: f64, covered: f64, usage: &Usage) -> Self {
         let taken = usage.taken_ns / usage.wall_ns.max(1.0);
         Self { time, covered, taken, left_children: usage.left_children, ..Self::default() }
+    }
+
+    /// What `per` stands for, as a word.
+    pub(crate) fn thing(&self) -> Option<&str> {
+        self.per.as_deref().map(|thing| if thing == "B" { "byte" } else { thing })
     }
 
     /// Takes out what the machine took, if the samples behind it were long enough to hold their share of that.

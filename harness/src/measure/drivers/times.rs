@@ -26,6 +26,8 @@ struct Format {
     /// Whether a name that comes again is another sample of one benchmark, and not another benchmark.
     #[serde(default)]
     repeats_are_samples: bool,
+    /// How many significant digits a figure has, where the program leaves out the zeros at its end.
+    digits: Option<usize>,
     /// Some output, and each benchmark's nanoseconds in it.
     #[cfg_attr(not(test), expect(dead_code, reason = "a test reads it"))]
     sample: Option<(String, IndexMap<String, f64>)>,
@@ -34,6 +36,8 @@ struct Format {
 static FORMATS: LazyLock<IndexMap<String, Format>> =
     LazyLock::new(|| toml::from_str(include_str!("formats.toml")).expect("a test reads it"));
 static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new("\x1b\\[[0-9;]*[A-Za-z]").expect("it is valid"));
+/// The end of a text after which digits would only continue a figure, as in `1,` or `1e+` or `1m`.
+static UNFINISHED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d([.,'hm]|[eE][+-]?)$").expect("it is valid"));
 
 /// A format's name, or a regular expression.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,10 +72,21 @@ pub(super) struct Timing {
     name: String,
     pub(super) reading: Reading,
     bytes: Option<f64>,
+    rounding: f64,
 }
 
 fn group<'t>(found: &Captures<'t>, name: &str) -> Option<&'t str> {
     found.name(name).map(|text| text.as_str().trim())
+}
+
+/// Whether the value is only the end of a figure, as `[0-9]+` makes 316 of `1,316`. A separator that the pattern itself
+/// has matched is meant as one.
+fn takes_part_of_a_figure(found: &Captures<'_>, line: &str) -> bool {
+    let Some((whole, value)) = found.get(0).zip(found.name("value")) else { return false };
+    let before = &line[..value.start()];
+    let follows_figure = before.ends_with(|sign: char| sign.is_ascii_digit())
+        || whole.start() == value.start() && UNFINISHED.is_match(before);
+    follows_figure && !value.as_str().starts_with(' ')
 }
 
 impl Format {
@@ -96,15 +111,22 @@ impl Format {
             let Some(line) = line.rsplit('\r').find(|part| timing.is_match(part)) else { continue };
             for found in timing.captures_iter(line) {
                 let unreadable = |what: String| anyhow!("{what} in this line of its output:\n{line}");
-                let [value, unit] =
+                let [printed, unit] =
                     [group(&found, "value").unwrap_or_default(), group(&found, "unit").unwrap_or(&unit)];
-                let value = units::number(value).ok_or_else(|| unreadable(format!("`{value}` is not a number")))?;
+                if takes_part_of_a_figure(&found, line) {
+                    return Err(unreadable(format!(
+                        "the group `value` matches `{printed}`, which is only part of a figure"
+                    )));
+                }
+                let value = units::number(printed).ok_or_else(|| unreadable(format!("`{printed}` is not a number")))?;
+                let in_full = self.digits.map(|digits| format!("{value:.0$e}", digits - 1));
+                let rounding = units::rounding(in_full.as_deref().unwrap_or(printed));
                 let reading = units::read(value, unit).filter(|reading| reading.nanoseconds.is_finite()).ok_or_else(|| {
                     unreadable(format!("`{value} {unit}` is neither a time (ns, us, µs, ms, s) nor a rate above zero (such as MB/s)"))
                 })?;
                 let bytes = group(&found, "rate").and_then(units::number).map(|rate| rate * reading.nanoseconds / 1e3);
                 let name = group(&found, "name").filter(|name| !name.is_empty()).unwrap_or(unnamed).into();
-                timings.push(Timing { group: current_group.clone(), name, reading, bytes });
+                timings.push(Timing { group: current_group.clone(), name, reading, bytes, rounding });
             }
         }
         Ok(Ok(timings))
@@ -144,16 +166,18 @@ impl Times {
             unit: None,
             failure: None,
             repeats_are_samples: false,
+            digits: None,
             sample: None,
         };
         let format = FORMATS.get(&self.0).unwrap_or(&own);
         let timings = format.timings(&format!("{}\n{}", ended.stdout.text()?, ended.stderr.text()?), unnamed)?;
-        let turn = |(id, Timing { reading, bytes, .. }): (Id, Timing)| {
+        let turn = |(id, Timing { reading, bytes, rounding, .. }): (Id, Timing)| {
             let work = bytes.map(|bytes| (bytes, "byte".into()));
             (
                 id,
                 Ok(Turn {
                     work,
+                    rounding,
                     per: reading.per,
                     ..Turn::new(reading.nanoseconds, ended.usage.wall_ns, &ended.usage)
                 }),
@@ -224,6 +248,19 @@ mod tests {
             assert_eq!(read(format, &text.replace('\n', "\r\n")), read(format, &text), "{name}");
         }
         assert!(FORMATS["duckdb"].timings("q1.benchmark\t1\tINCORRECT\n", "").unwrap().is_err());
+    }
+
+    #[test]
+    fn part_of_a_figure_is_not_taken_for_it() {
+        let reads = |pattern: &str, line: &str| {
+            let format: Format = toml::from_str(&format!("line = '{pattern}(?<value>[0-9]+) (?<unit>s)'")).unwrap();
+            format.timings(line, "").is_ok()
+        };
+        assert_eq!(
+            ["1,316 s", "1.316 s", "1e+03 s", "1m30 s", "run 1: 30 s"].map(|line| reads("", line)),
+            [false, false, false, false, true]
+        );
+        assert_eq!([reads(".*", "took 316 s"), reads(",", "sort,1,316 s")], [false, true]);
     }
 
     #[test]

@@ -55,6 +55,12 @@ pub(super) fn number(text: &str) -> Option<f64> {
     text.trim().replace(',', "").parse().ok().filter(|value: &f64| is_grouped && value.is_finite() && *value >= 0.0)
 }
 
+/// Half a unit of a number's last digit, as a share of the number: a twentieth for `10`, `1.0` and `1.0e3`.
+pub(super) fn rounding(text: &str) -> f64 {
+    let digits: String = text.chars().take_while(|sign| !"eE".contains(*sign)).filter(char::is_ascii_digit).collect();
+    0.5 / digits.parse().unwrap_or(1.0_f64).max(1.0)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -66,5 +72,6 @@ mod tests {
         assert_eq!([time(500.0, "MB/s"), time(0.5, "GB/s"), time(5e8, "rows/s")], [Some(2.0); 3]);
         assert_eq!([time(1.0, "cycles"), time(1.0, "B/op"), time(1.0, "ms/s")], [None; 3]);
         assert_eq!(["1,234.5", "1e3", "1,5", "0,125", "nan"].map(number), [Some(1234.5), Some(1e3), None, None, None]);
+        assert_eq!(["10", "0.010", "1.0e+03", "1,000", "0"].map(rounding), [0.05, 0.05, 0.05, 5e-4, 0.5]);
     }
 }

@@ -3,6 +3,9 @@
 use crate::column::{DecodeError, Result, WINDOW, load_word, opaque};
 use crate::memory::{BYTES_AHEAD, prefetch};
 
+/// If more than one string in this many starts as an end of a range does, a second vector pass is the cheaper way on.
+const MANY_TIES: usize = 32;
+
 /// The first eight bytes as a number that orders as they do, with zeros for those that are missing.
 #[inline(always)]
 fn prefix(bytes: &[u8], start: usize, len: usize) -> u64 {
@@ -24,8 +27,26 @@ impl TextRange {
         end.as_ref().is_none_or(|end| low < *end).then_some(Self { low, end, prefixes })
     }
 
+    fn has_short_ends(&self) -> bool {
+        self.end.iter().chain([&self.low]).all(|end| end.len() <= size_of::<u64>())
+    }
+
     pub(super) fn holds(&self, text: &[u8]) -> bool {
         &self.low[..] <= text && self.end.as_ref().is_none_or(|end| text < &end[..])
+    }
+}
+
+/// Sets the verdicts of the strings in a range whose ends are no longer than a prefix. If a string has the prefix of such an
+/// end, one of the two starts with the other, so the shorter is the lesser. In `phrase <> ''`, that is every empty string.
+#[inline(always)]
+fn judge_by_lengths(range: &TextRange, prefixes: &[u64], starts: &[u32], verdicts: &mut [u8]) {
+    let [low, end] = range.prefixes;
+    let [low_len, end_len] = [range.low.len() as u32, range.end.as_ref().map_or(u32::MAX, |end| end.len() as u32)];
+    let lens = starts.iter().zip(&starts[1..]).map(|(start, next)| next - start - 4);
+    for (verdict, (&own, len)) in verdicts.iter_mut().zip(prefixes.iter().zip(lens)) {
+        let is_from_low = (low < own) | (low == own) & (low_len <= len);
+        let is_before_end = (own < end) | (own == end) & (len < end_len);
+        *verdict |= u8::from(is_from_low & is_before_end);
     }
 }
 
@@ -64,10 +85,36 @@ pub(super) fn judge_plain(ranges: &[TextRange], bytes: &mut &[u8], verdicts: &mu
             *verdict |= (u8::from((low < own) & (own < end)) * INSIDE) | (u8::from((own == low) | (own == end)) * TIED);
         }
     }
-    if verdicts.iter().fold(0, |any, verdict| any | verdict) & TIED != 0 {
+    let ties = usize::from(verdicts.iter().map(|verdict| u16::from(verdict / TIED)).sum::<u16>());
+    if ties * MANY_TIES > verdicts.len() && ranges.iter().all(TextRange::has_short_ends) {
+        verdicts.fill(0);
+        for range in ranges {
+            judge_by_lengths(range, prefixes, &starts, verdicts);
+        }
+    } else if ties > 0 {
         for (row, verdict) in verdicts.iter_mut().enumerate().filter(|(_, verdict)| **verdict >= TIED) {
             *verdict = ranges.iter().any(|range| range.holds(&page[place(row)])).into();
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn strings_that_differ_only_in_zeros_at_their_end_are_told_apart() {
+        let stems = [&b""[..], b"a", b"abcdefg", &[0xff; 8]];
+        let texts: Vec<Vec<u8>> =
+            stems.iter().flat_map(|stem| [0, 1, 2, 8].map(|zeros| [stem, &[0; 8][..zeros]].concat())).collect();
+        let page: Vec<u8> =
+            texts.iter().flat_map(|text| [&(text.len() as u32).to_le_bytes(), &text[..]].concat()).collect();
+        let ends = || texts.iter().cloned().map(Some).chain([None]);
+        for range in texts.iter().flat_map(|low| ends().filter_map(|end| TextRange::new(low.clone(), end))) {
+            let mut verdicts = vec![0; texts.len()];
+            judge_plain(std::slice::from_ref(&range), &mut &page[..], &mut verdicts).unwrap();
+            assert_eq!(verdicts, Vec::from_iter(texts.iter().map(|text| u8::from(range.holds(text)))));
+        }
+    }
 }

@@ -13,11 +13,13 @@ pub mod stopwatch;
 mod workloads;
 
 pub use definition::axis::{Axis, Case, Setting, parse_number};
-pub use definition::built_in::{BUILT_IN, HEADLINE};
+pub use definition::built_in::{BUILT_IN, FAMILIES, HEADLINE};
+pub use definition::chart::{Chart, ChartKind, MACHINE, VARIANT, Vocabulary, XScale};
 pub use definition::names::{find_named, to_name};
-pub use definition::plan::{CONTROL, Choices, Plan, known_variants};
+pub use definition::params::{parse_values, stem};
+pub use definition::plan::{CONTROL, Choices, MEASURES, Plan, known_variants};
 pub use definition::words::Words;
-pub use definition::{Chart, ChartKind, Claim, Custom, Definition, Filter, Highlight, Proposal, Recipe, Summary};
+pub use definition::{Claim, Custom, Definition, Filter, Highlight, Proposal, Recipe, Summary};
 pub use lanebench_kernels::{Isa, WIDE_BACKEND};
 pub use lanebench_oracle::{Checked, Refusal};
 pub use workloads::context::Context;

@@ -1,7 +1,7 @@
 //! The commands and their help.
 
 use crate::commands::{
-    Exit, bisect, compare, decode, diff, doctor, explain, inspect, list, new, report, reproduce, run,
+    Exit, bisect, check, compare, decode, diff, doctor, explain, inspect, list, new, plot, report, reproduce, run,
 };
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::Write;
@@ -31,21 +31,40 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Show the experiments, their axes and their variants
-    #[command(after_help = "Examples:\n  lanebench list tag-width\n  lanebench list example --toml > mine.toml")]
+    #[command(
+        after_help = "Examples:\n  lanebench list tag-width\n  lanebench list example --toml > mine.toml\n  lanebench list mine.toml"
+    )]
     List(list::Arguments),
     /// Write a working kernel to edit, and an experiment that judges it
     #[command(after_help = new::help())]
     New(new::Arguments),
-    /// Check and time experiments, and say whether to merge
+    /// Sweep an experiment, and say which choice is best or whether to merge a change
     #[command(after_help = "Examples:
   lanebench run --quick
   lanebench run IMPALA-15427
   lanebench run mine.toml --gate
+  lanebench run scatter --variants backward --set 'null_ratio=10%..90% by 20%' --refine
+  lanebench run join-probe --variants tagged --set tag_bits=0,8,14 --choose tag_bits
+  lanebench run bit-unpack --kernel unpack.c --isa avx2 --param UNROLL=1,2,4 --quick
   lanebench run bit-unpack --kernel unpack.c --set bit_width=12
   lanebench run join-probe --set build_rows=1M --set hit_rate=0,50% --max-isa avx2
   lanebench run join-file --build dim/ --input fact/ --set build_key=id --set probe_key=dim_id
   lanebench run tag-width --shard 2/8 --out shard-2 --resume")]
     Run(run::Arguments),
+    /// Check kernels against their whole contract, and time nothing
+    #[command(after_help = "Examples:
+  lanebench check mine
+  lanebench check bit-unpack --kernel unpack.c --isa avx2 --param UNROLL=1,2,4
+
+It takes the arguments of run. It exits 1 if a kernel is wrong, and 3 if one of yours cannot be checked here.")]
+    Check(run::Arguments),
+    /// Draw any view of records as an SVG chart; nothing is measured
+    #[command(after_help = "Examples:
+  lanebench plot results/scatter --x null_ratio --facet tuple_width --where value_size=4 -o scatter.svg
+  lanebench plot results/scatter --kind winner --x null_ratio --y tuple_width --size 420x300
+  lanebench plot laptop/bit-unpack server/bit-unpack --x bit_width --series machine --measure cycles_per_item
+  lanebench plot results/mine --kind heat --x UNROLL --y BLOCK --data points.csv")]
+    Plot(plot::Arguments),
     /// Judge a project's own benchmarks at two git revisions
     #[command(after_help = "Examples:
   lanebench diff
@@ -103,6 +122,8 @@ impl Command {
     pub(crate) fn execute(self) -> anyhow::Result<Exit> {
         match self {
             Self::Run(arguments) => return run::execute(&arguments),
+            Self::Check(arguments) => return check::execute(&arguments),
+            Self::Plot(arguments) => plot::execute(&arguments)?,
             Self::Reproduce(arguments) => return reproduce::execute(&arguments),
             Self::Diff(arguments) => return diff::execute(&arguments),
             Self::Bisect(arguments) => return bisect::execute(&arguments),

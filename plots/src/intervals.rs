@@ -1,14 +1,11 @@
 //! A row for each change: its value and its interval, against the line of no change.
 
-use crate::axes::{Axis, Ruled};
-use crate::canvas::{Canvas, FAINT, HPos, INK, LETTER, MARGIN, WIDTH, shorten_middle};
-use crate::grid::{FASTER, SLOWER};
+use crate::canvas::Canvas;
+use crate::page::{Content, Room};
+use crate::rows::Rows;
 use crate::scale::Scale;
+use crate::style::{FAINT, FASTER, INK, SLOWER};
 
-const TOP: i32 = 14;
-const ROW: i32 = 24;
-const LONGEST_LABEL: usize = 44;
-const LONGEST_TEXT: usize = 30;
 /// An interval may run off the chart once it is this many times further out than any value, so that one vague row
 /// does not squeeze all the others.
 const FURTHEST_REACH: f64 = 1.5;
@@ -49,48 +46,42 @@ pub struct Intervals {
 }
 
 impl Intervals {
-    pub(crate) fn height(&self) -> i32 {
-        TOP + ROW * self.rows.len() as i32 + 55
-    }
-
     fn scale(&self, pixels: (i32, i32)) -> Scale {
         let ends = self.rows.iter().flat_map(|row| row.span);
         if !self.is_ratio {
-            return Scale::around_zero(ends, pixels);
+            return Scale::covering(ends.chain([0.0]), false, pixels);
         }
         let values = || self.rows.iter().map(|row| row.span[1]);
         let least = values().fold(1.0, f64::min) / FURTHEST_REACH;
         let most = values().fold(1.0, f64::max) * FURTHEST_REACH;
-        Scale::covering(ends.map(|end| end.clamp(least, most)).chain([1.0]), true, pixels)
+        Scale::covering(ends.map(|end| end.clamp(least, most)).chain([0.95, 1.05]), true, pixels)
+    }
+}
+
+impl Content for Intervals {
+    fn heights(&self, room: Room) -> [i32; 2] {
+        Rows::heights(self.rows.len(), room)
     }
 
-    pub(crate) fn draw(&self, canvas: &Canvas<'_>) {
-        let room = |text: fn(&Interval) -> &String, most: usize| {
-            LETTER * self.rows.iter().map(|row| text(row).chars().count()).max().unwrap_or(0).min(most) as i32
-        };
-        let left = MARGIN + room(|row| &row.label, LONGEST_LABEL) + 14;
-        let right = WIDTH - MARGIN - room(|row| &row.text, LONGEST_TEXT) - 14;
-        let bottom = TOP + ROW * self.rows.len() as i32;
-        let scale = self.scale((left, right));
-        let across = Axis::numbered(scale, if self.is_ratio { "x" } else { "" }, self.x_label.clone());
-        let down = Axis::stepped(std::iter::empty(), (bottom, TOP), String::new());
-        canvas.axes(&across.without_overlaps(), &down, Ruled::Across);
+    fn draw(&self, canvas: &Canvas<'_>, room: Room, height: i32) {
+        let texts: Vec<[&str; 2]> = self.rows.iter().map(|row| [&row.label[..], &row.text]).collect();
+        let rows = Rows::new(&texts, room, height);
+        let scale = self.scale(rows.pixels);
+        rows.draw(canvas, &scale, if self.is_ratio { "x" } else { "" }, &self.x_label);
         let level = scale.pixel(if self.is_ratio { 1.0 } else { 0.0 });
-        canvas.line(vec![(level, TOP), (level, bottom)], INK, 1);
-        for (row, number) in self.rows.iter().zip(0..) {
-            let y = TOP + ROW * number + ROW / 2;
+        canvas.line(vec![(level, 0), (level, rows.bottom())], INK, 1);
+        for (place, row) in self.rows.iter().enumerate() {
+            let (y, reach) = rows.bar(place);
             let [low, value, high] = row.span.map(|end| scale.pixel(end));
             let colour = match row.tone {
                 Tone::Slower => SLOWER,
                 Tone::Faster => FASTER,
                 Tone::Neutral => FAINT,
             };
-            canvas.text(&shorten_middle(&row.label, LONGEST_LABEL), (left - 10, y), HPos::Right, INK);
-            canvas.text(&shorten_middle(&row.text, LONGEST_TEXT), (right + 12, y), HPos::Left, INK);
             if self.is_ratio {
                 canvas.rectangle([(value - 3, y - 5), (value + 3, y + 5)], colour);
             } else {
-                canvas.rectangle([(level.min(value), y - 7), (level.max(value), y + 7)], colour);
+                canvas.rectangle([(level.min(value), y - reach), (level.max(value), y + reach)], colour);
             }
             canvas.line(vec![(low, y), (high, y)], if self.is_ratio { colour } else { INK }, 2);
         }

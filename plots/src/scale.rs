@@ -4,6 +4,9 @@ use plotters::coord::combinators::{IntoLogRange, LogCoord};
 use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
 
+/// The share of its span that a scale leaves free at each end.
+const PADDING: f64 = 0.05;
+
 /// Three significant digits, or `k` and `M` for large numbers.
 pub fn format_number(value: f64) -> String {
     let trimmed = |text: String| {
@@ -11,6 +14,7 @@ pub fn format_number(value: f64) -> String {
     };
     match value.abs() {
         0.0 => "0".into(),
+        f64::INFINITY => value.to_string(),
         1e9.. => format_number(value / 1e9) + "G",
         1e6.. => format_number(value / 1e6) + "M",
         1e3.. => format_number(value / 1e3) + "k",
@@ -23,72 +27,75 @@ pub fn format_number(value: f64) -> String {
 pub(crate) struct Scale {
     low: f64,
     high: f64,
-    log: bool,
+    is_log: bool,
     pub(crate) pixels: (i32, i32),
 }
 
 impl Scale {
-    /// Covers `values` with a little room. A linear scale also covers zero.
-    pub(crate) fn covering(values: impl Iterator<Item = f64>, log: bool, pixels: (i32, i32)) -> Self {
-        let shown = values.filter(|&value| value.is_finite() && (value > 0.0 || !log));
-        let (low, high) = shown
-            .fold(None, |range: Option<(f64, f64)>, value| {
-                Some(range.map_or((value, value), |(low, high)| (low.min(value), high.max(value))))
-            })
-            .unwrap_or((1.0, 1.0));
-        let room = (high / low).powf(0.05).max(1.1);
-        let (low, high) =
-            if log { (low / room, high * room) } else { (low.min(0.0), if high > 0.0 { high * 1.06 } else { 1.0 }) };
-        Self { low, high, log, pixels }
+    /// Covers `values` with a little room, and no more.
+    pub(crate) fn covering(values: impl Iterator<Item = f64>, is_log: bool, pixels: (i32, i32)) -> Self {
+        let shown = values.filter(|&value| value.is_finite() && (value > 0.0 || !is_log));
+        let range = shown.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        let (low, high) = range.unwrap_or((1.0, 1.0));
+        let (low, high) = if is_log {
+            let room = (high / low).powf(PADDING).max(1.01);
+            (low / room, high * room)
+        } else {
+            let room = (PADDING * (high - low)).max(0.01 * high.abs()).max(if high == low { 1e-9 } else { 0.0 });
+            (low - room, high + room)
+        };
+        Self { low, high, is_log, pixels }
     }
 
-    /// A linear scale over `values` and zero, with a little room on both sides.
-    pub(crate) fn around_zero(values: impl Iterator<Item = f64>, pixels: (i32, i32)) -> Self {
-        let (low, high) = values.fold((0.0_f64, 0.0_f64), |(low, high), value| (low.min(value), high.max(value)));
-        let room = if high > low { 0.05 * (high - low) } else { 1.0 };
-        Self { low: low - room, high: high + room, log: false, pixels }
+    /// For bars, which start at zero.
+    pub(crate) fn from_zero(values: impl Iterator<Item = f64>, pixels: (i32, i32)) -> Self {
+        Self { low: 0.0, high: values.fold(f64::MIN_POSITIVE, f64::max), is_log: false, pixels }
     }
 
     /// Places `0..count` evenly.
     pub(crate) fn steps(count: usize, pixels: (i32, i32)) -> Self {
-        Self { low: -0.5, high: count.max(1) as f64 - 0.5, log: false, pixels }
+        Self { low: -0.5, high: count.max(1) as f64 - 0.5, is_log: false, pixels }
     }
 
     pub(crate) fn shows(&self, value: f64) -> bool {
         (self.low..=self.high).contains(&value)
     }
 
-    pub(crate) fn range(&self) -> std::ops::Range<f64> {
-        self.low..self.high
-    }
-
+    /// A value beyond the scale lands on its end.
     pub(crate) fn pixel(&self, value: f64) -> i32 {
-        self.between(value, self.pixels)
-    }
-
-    pub(crate) fn between(&self, value: f64, pixels: (i32, i32)) -> i32 {
         let value = value.clamp(self.low, self.high);
-        if self.log {
-            LogCoord::from(self.range().log_scale()).map(&value, pixels)
+        if self.is_log {
+            LogCoord::from((self.low..self.high).log_scale()).map(&value, self.pixels)
         } else {
-            RangedCoordf64::from(self.range()).map(&value, pixels)
+            RangedCoordf64::from(self.low..self.high).map(&value, self.pixels)
         }
     }
 
-    pub(crate) fn ticks(&self) -> Vec<f64> {
-        let span = self.high / self.low;
-        if !self.log || span < 4.0 {
-            return RangedCoordf64::from(self.low..self.high).key_points(9);
+    /// Round numbers, of which there are at most `most` wherever that still leaves two.
+    pub(crate) fn ticks(&self, most: usize) -> Vec<f64> {
+        let most = most.max(3);
+        if !self.is_log || self.high / self.low < 3.0 {
+            let ticks = |most| RangedCoordf64::from(self.low..self.high).key_points(most);
+            return (most..most + 8).map(ticks).find(|ticks| ticks.len() > 1).unwrap_or_default();
         }
-        let steps: &[f64] = match span {
-            2e3.. => &[1.0],
-            12.0.. => &[1.0, 2.0, 5.0],
-            _ => &[1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0],
+        let with = |steps: &[f64], stride: usize| -> Vec<f64> {
+            let powers = (-30..30).step_by(stride).map(|power| 10_f64.powi(power));
+            powers
+                .flat_map(|power| steps.iter().map(move |step| step * power))
+                .filter(|&tick| self.shows(tick))
+                .collect()
         };
-        (-15..15)
-            .flat_map(|power| steps.iter().map(move |step| step * 10_f64.powi(power)))
-            .filter(|&tick| self.shows(tick))
-            .collect()
+        let finest_first = [
+            with(&[1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0], 1),
+            with(&[1.0, 2.0, 3.0, 5.0], 1),
+            with(&[1.0, 2.0, 5.0], 1),
+            with(&[1.0, 3.0], 1),
+            with(&[1.0], 1),
+            with(&[1.0], 2),
+            with(&[1.0], 3),
+        ];
+        let usable = || finest_first.iter().filter(|ticks| ticks.len() > 1);
+        usable().find(|ticks| ticks.len() <= most).or(usable().next_back()).cloned().unwrap_or_default()
     }
 }
 
@@ -107,5 +114,14 @@ mod tests {
         let scale = Scale::covering([0.0, 1.0, 100.0].into_iter(), true, (0, 1000));
         assert!((scale.pixel(10.0) * 2 - scale.pixel(1.0) - scale.pixel(100.0)).abs() <= 2);
         assert!(!scale.shows(0.0));
+    }
+
+    #[test]
+    fn a_scale_fits_its_data_and_has_ticks() {
+        for (values, is_log) in [([1.0, 1.04], false), ([0.9, 1.3], true), ([0.7, 4.0], true), ([1e-6, 1e6], true)] {
+            let scale = Scale::covering(values.into_iter(), is_log, (0, 1000));
+            assert!(scale.pixel(values[1]) - scale.pixel(values[0]) > 600, "{values:?}");
+            assert!(scale.ticks(3).len() > 1, "{values:?}");
+        }
     }
 }

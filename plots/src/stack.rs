@@ -1,13 +1,12 @@
 //! Horizontal bars, each the sum of its parts.
 
-use crate::axes::{Axis, Ruled, Symbol};
-use crate::canvas::{Canvas, HPos, INK, WIDTH, colour};
+use crate::canvas::Canvas;
+use crate::legend::Symbol;
+use crate::page::{Content, Room};
+use crate::rows::Rows;
 use crate::scale::{Scale, format_number};
-
-const LEFT: i32 = 150;
-const RIGHT: i32 = WIDTH - 260;
-const TOP: i32 = 14;
-const ROW: i32 = 30;
+use crate::style::Style;
+use plotters::style::Color;
 
 /// Stacked bars.
 #[derive(Clone, Debug)]
@@ -20,29 +19,33 @@ pub struct Stack {
     pub bars: Vec<(String, Vec<f64>)>,
 }
 
-impl Stack {
-    pub(crate) fn height(&self) -> i32 {
-        TOP + ROW * self.bars.len() as i32 + 55
+impl Content for Stack {
+    fn legend(&self) -> Vec<(Symbol, String)> {
+        let entry =
+            |(place, part): (usize, &String)| (Symbol::Swatch(Style::numbered(place).rgb().to_rgba()), part.clone());
+        self.parts.iter().enumerate().map(entry).collect()
     }
 
-    pub(crate) fn draw(&self, canvas: &Canvas<'_>) {
-        let bottom = TOP + ROW * self.bars.len() as i32;
-        let scale = Scale::covering(self.bars.iter().map(|(_, values)| values.iter().sum()), false, (LEFT, RIGHT));
-        let down = Axis::stepped(self.bars.iter().map(|(label, _)| label).rev(), (bottom, TOP), String::new());
-        canvas.axes(&Axis::numbered(scale, "", self.x_label.clone()), &down, Ruled::Across);
-        let parts = self.parts.iter().zip(1..).map(|(part, style)| (Symbol::Swatch(style, 1.0), &part[..]));
-        canvas.legend((RIGHT + 40, TOP), &parts.collect::<Vec<_>>());
-        for ((_, values), row) in self.bars.iter().zip(0..) {
-            let top = TOP + ROW * row;
+    fn heights(&self, room: Room) -> [i32; 2] {
+        Rows::heights(self.bars.len(), room)
+    }
+
+    fn draw(&self, canvas: &Canvas<'_>, room: Room, height: i32) {
+        let totals = || self.bars.iter().map(|(_, values)| values.iter().sum::<f64>());
+        let shown: Vec<String> = totals().map(format_number).collect();
+        let texts: Vec<[&str; 2]> =
+            self.bars.iter().zip(&shown).map(|((label, _), total)| [&label[..], total]).collect();
+        let rows = Rows::new(&texts, room, height);
+        let scale = Scale::from_zero(totals(), rows.pixels);
+        rows.draw(canvas, &scale, "", &self.x_label);
+        for (row, (_, values)) in self.bars.iter().enumerate() {
+            let (y, reach) = rows.bar(row);
             let mut total = 0.0;
-            for (value, style) in values.iter().zip(1..).filter(|(value, _)| **value > 0.0) {
-                canvas.rectangle(
-                    [(scale.pixel(total), top + 5), (scale.pixel(total + value), top + ROW - 5)],
-                    colour(style),
-                );
+            for (part, value) in values.iter().enumerate().filter(|(_, value)| **value > 0.0) {
+                let corners = [(scale.pixel(total), y - reach), (scale.pixel(total + value), y + reach)];
+                canvas.rectangle(corners, Style::numbered(part).rgb());
                 total += value;
             }
-            canvas.text(&format_number(total), (scale.pixel(total) + 6, top + ROW / 2), HPos::Left, INK);
         }
     }
 }

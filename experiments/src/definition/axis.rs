@@ -130,6 +130,11 @@ impl Axis {
         Self { is_size: true, ..self }
     }
 
+    /// Whether it takes only whole numbers.
+    pub fn is_whole(&self) -> bool {
+        matches!(self.kind, Kind::Count(..))
+    }
+
     pub(crate) fn is_discovered(&self) -> bool {
         matches!(self.kind, Kind::Discovered | Kind::DiscoveredSet)
     }
@@ -222,6 +227,19 @@ impl Case {
     /// One with these axes.
     pub(crate) fn of<const N: usize>(axes: [(&str, Setting); N]) -> Self {
         Self(axes.into_iter().map(|(axis, value)| (axis.into(), value)).collect())
+    }
+
+    /// Each of `cases` with each of the values of one more axis.
+    pub(crate) fn each_with(cases: &[Self], axis: &str, values: &[Setting]) -> Vec<Self> {
+        let extended = |case: &Self, value: &Setting| {
+            Self(case.0.clone().into_iter().chain([(axis.into(), value.clone())]).collect())
+        };
+        cases.iter().flat_map(|case| values.iter().map(|value| extended(case, value))).collect()
+    }
+
+    /// The same case with only the axes that `keeps` accepts.
+    pub fn keeping(&self, keeps: impl Fn(&String) -> bool) -> Self {
+        Self(self.0.iter().filter(|(axis, _)| keeps(axis)).map(|(axis, value)| (axis.clone(), value.clone())).collect())
     }
 
     /// The same case with these numbers, for those of the axes that it has.

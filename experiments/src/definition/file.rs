@@ -1,9 +1,9 @@
 //! Reads an experiment file as people type it.
 
-use super::{Chart, Claim, Custom, Highlight, Proposal, Recipe};
+use super::{Claim, Custom, Highlight, Proposal, Recipe};
 use crate::definition::axis::has_thousands_point;
 use crate::definition::names::{file_name, fold_name};
-use crate::{BUILT_IN, Definition, InputError, Result, find_named, to_name};
+use crate::{BUILT_IN, Chart, Definition, InputError, Result, find_named, to_name};
 use serde::Serialize;
 use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
@@ -32,13 +32,12 @@ fn respell_tables(parent: &mut Table, key: &str, known: &[String]) -> Result<()>
     };
     for table in items.iter_mut().filter_map(Value::as_table_mut) {
         respell_keys(table, known)?;
-        let choice = match key {
-            "claims" => "summary",
-            "charts" => "kind",
-            _ => "role",
-        };
-        if let Some(Value::String(typed)) = table.get_mut(choice) {
-            *typed = fold_name(typed);
+        for choice in
+            ["summary", "kind", "scale", "role"].into_iter().filter(|&choice| choice != "summary" || key == "claims")
+        {
+            if let Some(Value::String(typed)) = table.get_mut(choice) {
+                *typed = fold_name(typed);
+            }
         }
     }
     Ok(())

@@ -2,17 +2,21 @@
 
 pub(crate) mod axis;
 pub(crate) mod built_in;
+pub(crate) mod chart;
 mod file;
 pub(crate) mod names;
+pub(crate) mod params;
 pub(crate) mod plan;
+mod range;
 mod spelling;
 mod value_list;
 pub(crate) mod words;
 
 use crate::definition::axis::parse_number;
-use crate::{Case, Role, Setting, Words};
+use crate::{Case, Chart, Role, Setting, Words};
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, Serialize};
+use std::sync::LazyLock;
 
 /// Values by axis. A file may give one value instead of a list.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -79,6 +83,11 @@ pub struct Definition {
     /// What `--quick` runs instead of `variants`.
     #[serde(deserialize_with = "list")]
     pub quick_variants: Vec<String>,
+    /// Axes that replace the others when `--kernel` is given.
+    pub kernel_axes: Filter,
+    #[serde(deserialize_with = "list")]
+    pub choose: Vec<String>,
+    pub refine: bool,
     pub claims: Vec<Claim>,
     pub charts: Vec<Chart>,
     pub ticket: String,
@@ -89,6 +98,25 @@ pub struct Definition {
     pub kernels: Vec<Recipe>,
     pub custom: Option<Custom>,
     pub words: Words,
+    pub labels: IndexMap<String, String>,
+}
+
+impl Definition {
+    /// The same definition with `other`'s words, charts and claims, none of which change what a worker measures.
+    pub fn presented_as(self, other: &Self) -> Self {
+        let Self { question, advice, charts, claims, words, labels, .. } = other.clone();
+        Self { question, advice, charts, claims, words, labels, ..self }
+    }
+
+    /// What a chart calls an axis, a parameter or a metric: words, with a unit where there is one.
+    pub fn label(&self, name: &str) -> String {
+        static BUILT_IN: LazyLock<IndexMap<String, String>> =
+            LazyLock::new(|| toml::from_str(include_str!("../../definitions/labels.toml")).expect("a test reads it"));
+        let built_in = || BUILT_IN.get(name).filter(|_| self.custom.is_none());
+        let is_param = self.kernels.iter().any(|kernel| kernel.params.0.contains_key(name));
+        let plain = || if is_param { name.into() } else { name.replace('_', " ") };
+        self.labels.get(name).or_else(built_in).cloned().unwrap_or_else(plain)
+    }
 }
 
 /// The change that an experiment decides on.
@@ -140,6 +168,7 @@ pub struct Recipe {
     pub repository: String,
     pub build: String,
     pub dependencies: toml::Table,
+    pub params: Filter,
 }
 
 /// A workload of the user's own.
@@ -192,47 +221,4 @@ pub enum Summary {
     Geomean,
     /// Every one.
     Each,
-}
-
-/// A chart to draw.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-#[allow(missing_docs, reason = "the fields are the file's keys")]
-pub struct Chart {
-    pub name: String,
-    pub title: String,
-    pub kind: ChartKind,
-    pub x: String,
-    pub y: String,
-    pub series: String,
-    pub measure: String,
-    pub model: String,
-    #[serde(deserialize_with = "list")]
-    pub variants: Vec<String>,
-    #[serde(rename = "where")]
-    pub filter: Filter,
-    pub log: bool,
-    pub caches: bool,
-    pub footprint: String,
-    pub rest: String,
-    pub parts: IndexMap<String, IndexMap<String, String>>,
-}
-
-/// How a chart looks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ChartKind {
-    /// A measure against the axis `x`.
-    #[default]
-    Lines,
-    /// Speedups over `x` and `y`; without `y`, of each case and variant.
-    Heat,
-    /// The fastest variant over `x` and `y`.
-    Winner,
-    /// Each variant's speedup against the metric `measure`.
-    Tradeoff,
-    /// Variants' times, split into `parts`.
-    Stack,
-    /// One variant's change in time in each case, with its interval, the worst first.
-    Intervals,
 }

@@ -1,16 +1,19 @@
 //! From a definition and the user's flags to checked cases and variants.
 
-use super::value_list;
+use super::{params, value_list};
 use crate::definition::names::fold_name;
 use crate::definition::spelling::{Names, check_case_count};
 use crate::{
-    Case, Context, Definition, Filter, InputError, Isa, Recipe, Result, Role, Variant, Workload, find_named, to_name,
-    workload_of,
+    Axis, Case, Context, Definition, Filter, InputError, Isa, Recipe, Result, Role, Variant, Workload, find_named,
+    to_name, workload_of,
 };
 use indexmap::{IndexMap, IndexSet};
 
 /// The name under which the baseline runs against itself.
 pub const CONTROL: &str = "control";
+
+/// The measures that every workload has, besides its metrics.
+pub const MEASURES: [&str; 4] = ["speedup", "ns_per_item", "cycles_per_item", "bytes_per_second"];
 
 /// What the command line changes in a definition.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +28,14 @@ pub struct Choices {
     pub kernels: Vec<Recipe>,
     /// The baseline, as typed.
     pub baseline: Option<String>,
+    /// More axes to treat as choices, as typed.
+    pub choose: Vec<String>,
+    /// Whether to narrow each crossover.
+    pub refine: bool,
+    /// Each parameter and its list of values, as typed. They are for `kernels`, or else for the definition's kernels.
+    pub params: Vec<(String, String)>,
+    /// The cases of an earlier run, in place of the definition's. They may lack axes that were added since.
+    pub cases: Option<Vec<Case>>,
 }
 
 /// An experiment that is ready to run.
@@ -63,15 +74,7 @@ fn declare(kernel: &Recipe, known: &[Variant]) -> Result<Variant> {
     }
     let isa =
         if kernel.isa.is_empty() { Isa::Scalar } else { *find_named("isa", &kernel.isa, Isa::ALL, |isa| isa.name())? };
-    Ok(Variant {
-        name: name.clone(),
-        summary: kernel.summary.clone(),
-        isa,
-        role: kernel.role,
-        is_loaded: true,
-        peer: None,
-        code: None,
-    })
+    Ok(Variant { isa, is_loaded: true, ..Variant::without_code(name, kernel.role, &kernel.summary) })
 }
 
 /// The workload's variants, then the user's.
@@ -111,13 +114,25 @@ fn sweep(names: &Names, definition: &mut Definition, choices: &Choices) -> Resul
             definition.axes.0.insert(axis, values);
         }
     };
+    let kernel_axes = std::mem::take(&mut definition.kernel_axes);
     if choices.quick {
         replace(definition, quick);
         definition.vary.extend(quick_vary);
     }
+    if choices.kernels.iter().any(|kernel| kernel.role != Role::Peer) {
+        replace(definition, kernel_axes);
+    }
     replace(definition, set);
     definition.vary.retain(|change| !change.0.is_empty());
 
+    if let Some(cases) = &choices.cases {
+        let complete = |case: &Case| {
+            let mut axes = Filter(case.0.iter().map(|(axis, value)| (axis.clone(), vec![value.clone()])).collect());
+            names.respell_filter(&mut axes)?;
+            Ok(names.grid(&definition.axes, &axes)?.swap_remove(0))
+        };
+        return cases.iter().map(complete).collect();
+    }
     let mut cases = IndexSet::<Case>::from_iter(names.grid(&definition.axes, &Filter::default())?);
     // Stating the base value of each varied axis lets a report name cases by what they change.
     let is_varied = |axis: &String| definition.vary.iter().any(|change| change.0.contains_key(axis));
@@ -151,27 +166,83 @@ fn choose(names: &Names, definition: &mut Definition, choices: &Choices) -> Resu
             definition.variants.clone()
         };
     }
+    // An answer says how far the best choice is from the floor.
+    let is_tuned = |kernel: &Recipe| !kernel.params.0.is_empty();
+    let needs_floor = definition.kernels.iter().any(is_tuned) || !definition.choose.is_empty();
     let is_chosen = |variant: &&Variant| {
         variant.name != definition.baseline
             && (chosen.is_empty()
                 || chosen.contains(&variant.name)
+                || needs_floor && variant.is_floor
                 || peers.iter().any(|peer| peer.name == variant.name))
     };
-    let baseline = Variant { role: Role::Baseline, ..names.variant(&definition.baseline)?.clone() };
-    let variants: Vec<_> = std::iter::once(baseline).chain(names.variants.iter().filter(is_chosen).cloned()).collect();
-    definition.variants = variants.iter().map(|variant| variant.name.clone()).collect();
+    let listed: Vec<&Variant> =
+        [names.variant(&definition.baseline)?].into_iter().chain(names.variants.iter().filter(is_chosen)).collect();
+    definition.variants = listed.iter().map(|variant| variant.name.clone()).collect();
+    let combinations = |variant: &Variant| {
+        let kernel = definition.kernels.iter().find(|kernel| kernel.name == variant.name);
+        params::combinations(variant, kernel.map_or(&Filter::default(), |kernel| &kernel.params))
+    };
+    let mut variants: Vec<Variant> = listed.into_iter().flat_map(combinations).collect();
+    variants[0].role = Role::Baseline;
     Ok(variants)
+}
+
+/// Applies `--param`, and checks every kernel's parameters.
+fn set_params(definition: &mut Definition, choices: &Choices, axes: &[Axis]) -> Result<()> {
+    let is_given = |kernel: &Recipe| choices.kernels.iter().any(|given| given.name == kernel.name);
+    for (place, (name, values)) in choices.params.iter().enumerate() {
+        if choices.params[..place].iter().any(|(earlier, _)| earlier == name) {
+            return Err(InputError(format!("--param gives {name} twice; list its values once, with commas")));
+        }
+        let has_it = |kernel: &Recipe| kernel.params.0.contains_key(name);
+        let is_declared = definition.kernels.iter().any(has_it);
+        // Without --kernel it is for the file's kernels that have it, or else for all but the baseline.
+        let is_alone = definition.kernels.len() == 1;
+        let takes_it = |kernel: &Recipe| match choices.kernels.iter().any(|given| given.role != Role::Peer) {
+            true => is_given(kernel) && kernel.role != Role::Peer,
+            false if is_declared => has_it(kernel),
+            false => kernel.role != Role::Peer && (is_alone || kernel.name != definition.baseline),
+        };
+        let takers: Vec<usize> =
+            (0..definition.kernels.len()).filter(|&kernel| takes_it(&definition.kernels[kernel])).collect();
+        if takers.is_empty() {
+            return Err(InputError("--param needs a kernel of yours, from --kernel or [[kernels]]".into()));
+        }
+        for kernel in takers {
+            definition.kernels[kernel].params.0.insert(name.clone(), params::parse_values(values)?);
+        }
+    }
+    definition.kernels.iter_mut().try_for_each(|kernel| params::respell(&mut kernel.params, axes))
+}
+
+/// A ruling and a claim are about one piece of code, which a kernel with parameters is not.
+fn check_rulings_are_on_single_kernels(definition: &Definition) -> Result<()> {
+    let claimed = definition.claims.iter().flat_map(|claim| claim.over.iter().chain([&claim.variant]));
+    let mut named = claimed.chain(definition.proposal.iter().map(|proposal| &proposal.variant));
+    let is_tuned =
+        |name: &&String| definition.kernels.iter().any(|kernel| kernel.name == **name && !kernel.params.0.is_empty());
+    named.find(is_tuned).map_or(Ok(()), |name| {
+        Err(InputError(format!(
+            "kernel `{name}` has parameters, so no proposal or claim can name it; set them in `flags`"
+        )))
+    })
 }
 
 impl Plan {
     /// Checks a definition, and applies the choices to it.
     pub fn new(mut definition: Definition, choices: &Choices, context: &Context) -> Result<Self> {
+        // A custom workload takes the kinds of its axes from their values.
+        definition.axes.expand_ranges()?;
         let workload = workload_of(&definition)?;
+        definition.choose.extend(choices.choose.iter().cloned());
+        definition.refine |= choices.refine;
         definition.workload = workload.name().into();
         definition.kernels.retain(|own| choices.kernels.iter().all(|given| given.name != own.name));
         definition.kernels.extend(choices.kernels.iter().cloned());
         let axes = workload.axes();
-        let discover = |axis: &crate::Axis| Ok((axis.name, workload.discover(axis.name, context)?));
+        set_params(&mut definition, choices, &axes)?;
+        let discover = |axis: &Axis| Ok((axis.name, workload.discover(axis.name, context)?));
         let names = Names {
             discovered: axes
                 .iter()
@@ -179,10 +250,12 @@ impl Plan {
                 .map(discover)
                 .collect::<Result<IndexMap<_, _>>>()?,
             variants: known_variants(&*workload, &definition.kernels)?,
-            measures: ["speedup", "ns_per_item"].into_iter().chain(workload.metrics()).map(String::from).collect(),
+            measures: MEASURES.into_iter().chain(workload.metrics()).map(String::from).collect(),
+            params: definition.kernels.iter().flat_map(|kernel| kernel.params.0.keys().cloned()).collect(),
             axes,
         };
         names.respell(&mut definition)?;
+        check_rulings_are_on_single_kernels(&definition)?;
 
         let mut declared = definition.axes.clone();
         if let Some(typed) = &choices.baseline {
@@ -198,6 +271,19 @@ impl Plan {
             definition.baseline = baseline;
         }
         let cases = sweep(&names, &mut definition, choices)?;
+        let is_fixed = |axis: &&String| cases.iter().all(|case| case.0[*axis] == cases[0].0[*axis]);
+        if let Some(axis) = choices
+            .choose
+            .iter()
+            .map(|typed| names.axis(typed).map(|axis| axis.name.to_string()))
+            .collect::<Result<Vec<_>>>()?
+            .iter()
+            .find(is_fixed)
+        {
+            return Err(InputError(format!(
+                "--choose {axis} needs several values to choose from; give them with --set {axis}=V1,V2"
+            )));
+        }
         let variants = choose(&names, &mut definition, choices)?;
         let is_swept = |axis: &str| !definition.axes.0.contains_key(axis);
         let notes =
@@ -213,12 +299,11 @@ impl Plan {
         Ok(Self { declared, chosen, notes: notes.collect(), definition, workload, variants, cases })
     }
 
-    /// Keeps at most `most` cases, spread over those that need no more memory than the median one.
-    pub fn keep_cheap_cases(&mut self, most: usize) {
-        let memory = |case: &Case| self.workload.memory(case, self.variants.len());
-        let mut sizes: Vec<usize> = self.cases.iter().map(memory).collect();
-        sizes.sort_unstable();
-        let cheap: Vec<&Case> = self.cases.iter().filter(|case| memory(case) <= sizes[sizes.len() / 2]).collect();
-        self.cases = cheap.iter().step_by(cheap.len().div_ceil(most)).map(|&case| case.clone()).collect();
+    /// For each case, the number of its group: the cases that differ only in chosen axes. Empty if no axis is chosen.
+    pub fn groups(&self) -> Vec<usize> {
+        let chosen = &self.definition.choose;
+        let mut inputs = IndexSet::new();
+        let cases = self.cases.iter().filter(|_| !chosen.is_empty());
+        cases.map(|case| inputs.insert_full(case.keeping(|axis| !chosen.contains(axis))).0).collect()
     }
 }

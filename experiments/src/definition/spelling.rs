@@ -1,14 +1,14 @@
 //! Checks each name and value of a definition against its workload, and gives it its one spelling.
 
-use crate::definition::names::file_name;
-use crate::definition::words::{self, Words};
-use crate::{
-    Axis, Case, Chart, ChartKind, Definition, Discovered, Filter, InputError, Result, Setting, Variant, find_named,
-};
+use super::chart::{MACHINE, VARIANT, Vocabulary};
+use super::names::file_name;
+use super::params;
+use super::words::{self, Words};
+use crate::{Axis, Case, Definition, Discovered, Filter, InputError, Result, Setting, Variant, find_named};
 use indexmap::{IndexMap, IndexSet};
 
 /// The most cases in one experiment.
-const MAX_CASES: usize = 10_000;
+pub(crate) const MAX_CASES: usize = 10_000;
 
 /// The names that a workload knows.
 pub(crate) struct Names {
@@ -17,6 +17,28 @@ pub(crate) struct Names {
     pub(crate) discovered: IndexMap<&'static str, Discovered>,
     pub(crate) variants: Vec<Variant>,
     pub(crate) measures: Vec<String>,
+    /// The parameters of the user's kernels.
+    pub(crate) params: Vec<String>,
+}
+
+impl Vocabulary for Names {
+    fn dimension(&self, typed: &str) -> Result<String> {
+        let known = self.axes.iter().map(|axis| axis.name).chain(self.params.iter().map(String::as_str));
+        find_named("axis", typed, known.chain([VARIANT, MACHINE]).collect::<IndexSet<_>>(), |name| name)
+            .map(String::from)
+    }
+
+    fn value(&self, dimension: &str, typed: &Setting) -> Result<Setting> {
+        match self.axes.iter().find(|axis| axis.name == dimension) {
+            Some(axis) => axis.parse(typed, self.offered(axis)),
+            None if dimension == VARIANT => Ok(Setting::Name(self.variant(&typed.to_string())?.name.clone())),
+            None => Ok(params::parse_value(typed)),
+        }
+    }
+
+    fn measure(&self, typed: &str) -> Result<String> {
+        find_named("measure", typed, &self.measures, |measure| measure).cloned()
+    }
 }
 
 impl Names {
@@ -37,13 +59,12 @@ impl Names {
     }
 
     fn respell_measure(&self, name: &mut String) -> Result<()> {
-        *name =
-            find_named("measure", if name.is_empty() { "speedup" } else { name }, &self.measures, |measure| measure)?
-                .to_string();
+        *name = self.measure(if name.is_empty() { "speedup" } else { name })?;
         Ok(())
     }
 
     pub(crate) fn respell_filter(&self, filter: &mut Filter) -> Result<()> {
+        filter.expand_ranges()?;
         for (typed, values) in std::mem::take(&mut filter.0) {
             let axis = self.axis(&typed)?;
             if values.is_empty() || values.len() > MAX_CASES {
@@ -56,36 +77,6 @@ impl Names {
             }
         }
         Ok(())
-    }
-
-    fn respell_chart(&self, chart: &mut Chart, number: usize) -> Result<()> {
-        chart.name = file_name(
-            "chart name",
-            &if chart.name.is_empty() { format!("chart-{number}") } else { chart.name.clone() },
-        )?;
-        let missing = match chart.kind {
-            ChartKind::Lines | ChartKind::Winner if chart.x.is_empty() => "x",
-            ChartKind::Heat if chart.x.is_empty() && !chart.y.is_empty() => "x",
-            ChartKind::Winner if chart.y.is_empty() => "y",
-            ChartKind::Stack if chart.parts.is_empty() && chart.rest.is_empty() => "parts",
-            _ => "",
-        };
-        if !missing.is_empty() {
-            return Err(InputError(format!("chart `{}` needs `{missing}`", chart.name)));
-        }
-        for axis in [&mut chart.x, &mut chart.y, &mut chart.series].into_iter().filter(|axis| !axis.is_empty()) {
-            *axis = self.axis(axis)?.name.into();
-        }
-        self.respell_measure(&mut chart.measure)?;
-        for measure in [&mut chart.model, &mut chart.footprint].into_iter().filter(|measure| !measure.is_empty()) {
-            self.respell_measure(measure)?;
-        }
-        for (whole, mut parts) in std::mem::take(&mut chart.parts) {
-            self.respell_variants(parts.values_mut())?;
-            chart.parts.insert(self.variant(&whole)?.name.clone(), parts);
-        }
-        self.respell_variants(&mut chart.variants)?;
-        self.respell_filter(&mut chart.filter)
     }
 
     fn respell_words(&self, typed: &Words) -> Result<Words> {
@@ -104,7 +95,19 @@ impl Names {
         definition.words = self.respell_words(&definition.words)?;
         if definition.custom.is_none() {
             definition.words.add_built_in(&self.axes.iter().map(|axis| axis.name).collect::<Vec<_>>());
+            // Workloads share the names of axes, but not all their values.
+            let fits =
+                |(name, value): (&str, Option<&str>)| value.is_none_or(|value| self.value(name, &value.into()).is_ok());
+            definition.words.0.retain(|key, _| words::parts(key).all(fits));
         }
+        for (typed, label) in std::mem::take(&mut definition.labels) {
+            definition
+                .labels
+                .insert(self.dimension(&typed).or_else(|error| self.measure(&typed).or(Err(error)))?, label);
+        }
+        let chosen =
+            definition.choose.iter().flat_map(|list| list.split(',')).map(|typed| Ok(self.axis(typed)?.name.into()));
+        definition.choose = chosen.collect::<Result<IndexSet<String>>>()?.into_iter().collect();
         // An axis of the user's own that is typed in percent reads so too.
         for (typed, values) in &definition.axes.0 {
             let axis = self.axis(typed)?;
@@ -121,7 +124,7 @@ impl Names {
             .vary
             .iter_mut()
             .chain(&mut definition.quick_vary)
-            .chain([&mut definition.axes, &mut definition.quick])
+            .chain([&mut definition.axes, &mut definition.quick, &mut definition.kernel_axes])
             .try_for_each(|filter| self.respell_filter(filter))?;
         for size in &mut definition.sizes {
             *size = self.axis(size)?.name.into();
@@ -154,7 +157,10 @@ impl Names {
             }
         }
         for index in 0..definition.charts.len() {
-            self.respell_chart(&mut definition.charts[index], index + 1)?;
+            let chart = &mut definition.charts[index];
+            let name = if chart.name.is_empty() { format!("chart-{}", index + 1) } else { chart.name.clone() };
+            chart.name = file_name("chart name", &name)?;
+            chart.respell(self).map_err(|InputError(cause)| InputError(format!("chart `{name}`: {cause}")))?;
             let name = &definition.charts[index].name;
             if definition.charts[..index].iter().any(|earlier| earlier.name == *name) {
                 return Err(InputError(format!("two charts are called `{name}`")));
@@ -180,10 +186,7 @@ impl Names {
                 None => vec![axis.parse(&Setting::Name(axis.default.into()), &[])?],
             };
             check_case_count(cases.len() * values.len())?;
-            let extended = |case: &Case, value: &Setting| {
-                Case(case.0.clone().into_iter().chain([(axis.name.into(), value.clone())]).collect())
-            };
-            cases = cases.iter().flat_map(|case| values.iter().map(|value| extended(case, value))).collect();
+            cases = Case::each_with(&cases, axis.name, &values);
         }
         Ok(cases)
     }

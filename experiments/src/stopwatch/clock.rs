@@ -35,7 +35,8 @@ fn since(start: Instant) -> f64 {
 }
 
 /// What reading the wall clock adds to each timed stretch.
-static READING_NS: LazyLock<f64> = LazyLock::new(|| (0..100).map(|_| since(Instant::now())).fold(f64::MAX, f64::min));
+pub(super) static READING_NS: LazyLock<f64> =
+    LazyLock::new(|| (0..100).map(|_| since(Instant::now())).fold(f64::MAX, f64::min));
 
 /// A field of the scheduler's figures: nanoseconds on a core, then those spent waiting for one.
 fn scheduled(task: &str, field: usize) -> f64 {

@@ -25,6 +25,8 @@ pub struct Instructions {
 pub struct Sample {
     /// Of one run.
     pub cost: Cost,
+    /// The core's clock rate just after it, which wide vectors may have lowered.
+    pub clock_ghz: Option<f64>,
     /// What the last run counted.
     pub metrics: Metrics,
     /// Whether any output was verified.
@@ -66,7 +68,7 @@ fn flood_predictor(seed: usize) {
 }
 
 /// A variant that is ready to run.
-pub struct Player<'a> {
+pub struct Sampler<'a> {
     runner: Runner<'a>,
     /// Of its last run.
     number: usize,
@@ -74,7 +76,7 @@ pub struct Player<'a> {
     pub has_helpers: bool,
 }
 
-impl<'a> Player<'a> {
+impl<'a> Sampler<'a> {
     /// Its runs are numbered from after `first_number`.
     pub fn new(runner: Runner<'a>, first_number: usize) -> Self {
         Self { runner, number: first_number, has_helpers: false }
@@ -91,7 +93,7 @@ impl<'a> Player<'a> {
     pub fn check(&mut self) -> Checked<Sample> {
         let clock = Clock::start(self.has_helpers);
         let Turn { metrics, has_verified, .. } = self.run(0, Audit::Whole, &mut ())?;
-        Ok(Sample { cost: clock.stop(), metrics, has_verified })
+        Ok(Sample { cost: clock.stop(), clock_ghz: None, metrics, has_verified })
     }
 
     /// Takes its turn.
@@ -116,6 +118,7 @@ impl<'a> Player<'a> {
                 sample.metrics = turn.metrics;
             }
             let Cost { time, cpu, taken, had_helpers } = clock.stop();
+            sample.clock_ghz = super::frequency::clock_ghz();
             Ok(Sample { cost: Cost { time: time / work, cpu: cpu / work, taken: taken / work, had_helpers }, ..sample })
         })
     }
@@ -132,13 +135,13 @@ mod tests {
             calls.push((turn.number, turn.audit, (&raw const turn).addr()));
             Ok(())
         });
-        let mut player = Player::new(runner, 0);
+        let mut sampler = Sampler::new(runner, 0);
         for placement in [1, 2] {
-            player
+            sampler
                 .sample(Instructions { placement, warms_up: true, forgets: false, runs: 3, secret: Some(7) })
                 .unwrap();
         }
-        drop(player);
+        drop(sampler);
         assert!(calls.iter().map(|call| call.0).eq(1..=8));
         assert!(calls[0].1 == Audit::Nothing && calls[..4].iter().filter(|call| call.1 == Audit::Spot(7)).count() == 1);
         assert_ne!(calls[0].2, calls[4].2, "the stack moves");

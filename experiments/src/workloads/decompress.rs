@@ -2,6 +2,7 @@
 
 use super::arena::Arena;
 use super::columns::store_sales;
+use super::floor;
 use super::tpch::{self, Table, WRITER};
 use crate::abi::{Interface, steps};
 use crate::parquet_io::ParquetTable;
@@ -69,7 +70,8 @@ impl Workload for Decompression {
             "the snap crate, which arrow-rs and Polars use",
             with_snap as Decompress,
         );
-        [vec![snap], Variant::from_registry(decompress::VARIANTS)].concat()
+        let floor = floor::variant("only loads each block and stores as many bytes as it holds");
+        [vec![snap], Variant::from_registry(decompress::VARIANTS), vec![floor]].concat()
     }
 
     fn interface(&self) -> Option<Interface> {
@@ -100,6 +102,16 @@ impl Workload for Decompression {
         };
         let (arena, blocks) = (&Arena::new(longest), &blocks);
         let open = |variant: &Variant| -> std::result::Result<Runner<'_>, Refusal> {
+            if variant.is_floor {
+                return Ok(Box::new(move |turn| {
+                    let mut memory = arena.place(turn.placement);
+                    for block in blocks {
+                        floor::load(&block.bytes);
+                        floor::store(&mut memory[..block.full_len]);
+                    }
+                    Ok(())
+                }));
+            }
             let (built_in, loaded) = (variant.code_as::<Decompress>(), variant.code_as::<steps::Decompress>());
             Ok(Box::new(move |turn| {
                 let mut memory = arena.place(turn.placement);

@@ -7,6 +7,7 @@ pub(crate) mod context;
 pub(crate) mod custom;
 mod decompress;
 pub(crate) mod filters;
+mod floor;
 pub(crate) mod joins;
 pub(crate) mod peers;
 mod tpcds;

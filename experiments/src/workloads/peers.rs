@@ -1,7 +1,7 @@
 //! Other people's readers. Each is built on demand, with the instruction sets that it ships with, and loaded as a
 //! user's kernel is. The sources are in `peers/`.
 
-use crate::{Isa, Role, Variant};
+use crate::{Role, Variant};
 
 /// An adapter for `lanebench.h`, and the crates behind it.
 #[derive(Debug)]
@@ -60,14 +60,6 @@ memchr = "2"
 
 impl Peer {
     pub(super) fn variant(&'static self) -> Variant {
-        Variant {
-            name: self.name.into(),
-            summary: self.summary.into(),
-            isa: Isa::Scalar,
-            role: Role::Peer,
-            is_loaded: true,
-            peer: Some(self),
-            code: None,
-        }
+        Variant { is_loaded: true, peer: Some(self), ..Variant::without_code(self.name, Role::Peer, self.summary) }
     }
 }

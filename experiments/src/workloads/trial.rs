@@ -99,6 +99,9 @@ impl<'c> Turn<'c> {
 /// Does a variant's whole work once.
 pub type Runner<'a> = Box<dyn FnMut(&mut Turn<'_>) -> Checked<()> + 'a>;
 
+/// Readies a variant for one input.
+pub type Opener<'a> = dyn Fn(&Variant) -> Checked<Runner<'a>> + 'a;
+
 /// Work that no variant changes, but that a user waits for all the same.
 #[derive(Clone, Copy)]
 pub struct PriorWork<'a> {
@@ -143,12 +146,12 @@ pub struct Trial<'a> {
     /// Works out the right answers now, so that the oracle need not run beside a loaded kernel.
     pub consult_oracle: &'a dyn Fn(),
     /// Readies a variant for this input.
-    pub open: &'a dyn Fn(&Variant) -> Checked<Runner<'a>>,
+    pub open: &'a Opener<'a>,
 }
 
 impl<'a> Trial<'a> {
     /// One whose right answers are known already.
-    pub fn new(items: usize, open: &'a dyn Fn(&Variant) -> Checked<Runner<'a>>) -> Self {
+    pub fn new(items: usize, open: &'a Opener<'a>) -> Self {
         Self {
             items,
             bytes: None,
@@ -160,6 +163,27 @@ impl<'a> Trial<'a> {
             prior_work: None,
             supply: None,
             consult_oracle: &|| {},
+            open,
+        }
+    }
+
+    /// The same trial with a shorter lifetime, which `open` has.
+    pub fn opened_by<'s>(&'s self, open: &'s Opener<'s>) -> Trial<'s> {
+        let Self {
+            items, bytes, data, period, is_threaded, shares_all_memory, prior_work, supply, consult_oracle, ..
+        } = *self;
+        let notes = self.notes.clone();
+        Trial {
+            items,
+            bytes,
+            data,
+            period,
+            notes,
+            is_threaded,
+            shares_all_memory,
+            prior_work,
+            supply,
+            consult_oracle,
             open,
         }
     }

@@ -1,6 +1,6 @@
 //! A variant: a name together with the code that it stands for, built in or loaded.
 
-use crate::{Isa, Peer};
+use crate::{Case, Isa, Peer};
 use serde::{Deserialize, Serialize};
 use std::any::Any;
 use std::rc::Rc;
@@ -55,27 +55,45 @@ pub struct Variant {
     pub peer: Option<&'static Peer>,
     /// `None` if this CPU cannot run it, and for a user's kernel until a worker loads it.
     pub code: Option<Code>,
+    /// The values of its kernel's parameters, if it is one combination of those.
+    pub params: Case,
+    /// Whether it does only the loads and stores that no variant can avoid.
+    pub is_floor: bool,
 }
 
 impl Variant {
+    pub(crate) fn without_code(name: &str, role: Role, summary: &str) -> Self {
+        Self {
+            name: name.into(),
+            summary: summary.into(),
+            isa: Isa::Scalar,
+            role,
+            is_loaded: false,
+            peer: None,
+            code: None,
+            params: Case::default(),
+            is_floor: false,
+        }
+    }
+
     /// A built-in variant that every CPU can run.
     pub fn portable(name: &str, role: Role, summary: &str, code: impl Any) -> Self {
-        let code = Some(Rc::new(code) as Code);
-        Self { name: name.into(), summary: summary.into(), isa: Isa::Scalar, role, is_loaded: false, peer: None, code }
+        Self { code: Some(Rc::new(code)), ..Self::without_code(name, role, summary) }
+    }
+
+    /// A family's floor.
+    pub(crate) fn floor(name: &str, summary: &str, code: impl Any) -> Self {
+        Self { is_floor: true, ..Self::portable(name, Role::Bound, summary, code) }
     }
 
     /// The candidates of a family of kernels.
     pub(crate) fn from_registry<K: Copy + Any>(registry: &[lanebench_kernels::Variant<K>]) -> Vec<Self> {
-        let own = |listed: &lanebench_kernels::Variant<K>| Self {
-            name: listed.name().into(),
-            summary: listed.summary().into(),
+        let candidate = |listed: &lanebench_kernels::Variant<K>| Self {
             isa: listed.isa(),
-            role: Role::Candidate,
-            is_loaded: false,
-            peer: None,
             code: listed.kernel().map(|kernel| Rc::new(kernel) as Code),
+            ..Self::without_code(listed.name(), Role::Candidate, listed.summary())
         };
-        registry.iter().map(own).collect()
+        registry.iter().map(candidate).collect()
     }
 
     /// Its code, if that has the type `K`.

@@ -34,6 +34,11 @@ pub trait Workload {
     /// Its built-in variants, the default baseline first.
     fn variants(&self) -> Vec<Variant>;
 
+    /// Whether a built-in variant does the same work whatever value the axis has, so that one timing serves for all.
+    fn ignores(&self, _variant: &str, _axis: &str) -> bool {
+        false
+    }
+
     /// The part of `lanebench.h` that a user's kernel for it implements, if it takes any.
     fn interface(&self) -> Option<Interface> {
         None

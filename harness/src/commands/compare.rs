@@ -3,6 +3,7 @@
 use super::exit::Brief;
 use super::{Exit, print_result};
 use crate::judge::across::{self, Observed};
+use crate::judge::answer::{Answer, Choice, Ranking};
 use crate::judge::decision::decide;
 use crate::judge::labels::{size_groups, varying};
 use crate::judge::rule::Ruling;
@@ -11,10 +12,13 @@ use crate::judge::verdict::{Verdict, stray};
 use crate::judge::{SPEEDUP, TIME, mean};
 use crate::record::store;
 use crate::record::{BASELINE, CaseRecord, Record};
-use crate::report::change::Change;
+use crate::report::chart::{self, Dataset};
+use crate::report::opening::findings;
+use crate::report::page::{self, Section};
 use crate::report::table::Table;
-use crate::report::warnings;
-use crate::text::{count, label, show_ratio};
+use crate::report::terminal::wrap;
+use crate::report::{warnings, write_page};
+use crate::text::{count, label, listed, show_ratio};
 use anyhow::{Result, ensure};
 use indexmap::{IndexMap, IndexSet};
 use lanebench_experiments::{CONTROL, Case, Role};
@@ -30,6 +34,9 @@ pub(crate) struct Arguments {
     /// Exit 1 if a later folder is shown slower than the first, and 3 if it lacks a case or a loss is not ruled out
     #[arg(long)]
     gate: bool,
+    /// Where the page with the answers and the charts goes [default: comparison]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
 }
 
 /// One experiment in each of the folders that have it.
@@ -69,7 +76,7 @@ impl<'a> Runs<'a> {
         let mut cases = IndexMap::new();
         for (run, record) in records.iter().enumerate() {
             let mut repeats = HashMap::new();
-            for case in &record.cases {
+            for case in record.swept_cases() {
                 let values: Vec<_> = axes.iter().map(|axis| &case.axes.0[*axis]).collect();
                 let repeat = *repeats.entry(values.clone()).and_modify(|seen| *seen += 1).or_insert(0);
                 cases.entry((values, repeat)).or_insert_with(|| (&case.axes, vec![None; records.len()])).1[run] =
@@ -146,21 +153,48 @@ impl<'a> Runs<'a> {
             .collect()
     }
 
-    fn winner(&self, run: usize, found: &[Option<&CaseRecord>]) -> Option<usize> {
-        found[run]?.fastest(self.competitors[run].iter().copied())
+    /// The best choice of each run, on the inputs where one run's is shown to be behind in another.
+    fn changed_winners(&self, answers: &[Answer<'_>]) -> Vec<Vec<String>> {
+        let by_case = |answer: &'_ Answer<'_>| -> HashMap<usize, usize> {
+            answer.contests.iter().enumerate().map(|(place, contest)| (contest.cases[0].index, place)).collect()
+        };
+        let places: Vec<_> = answers.iter().map(by_case).collect();
+        let row = |(case, found): &(&Case, Vec<Option<&CaseRecord>>)| {
+            let ranking = |run: usize| Some(&answers[run].rankings[*places[run].get(&found[run]?.index)?]);
+            let name =
+                |run: usize, choice: &Choice| (&self.records[run].variants[choice.variant].name, choice.axes.clone());
+            let ranked = || (0..answers.len()).filter_map(|run| Some((run, ranking(run)?)));
+            let leads_in =
+                |best, (run, ranking): (usize, &Ranking)| ranking.leaders().any(|leader| name(run, leader) == best);
+            let agree = ranked().all(|(run, ranking)| ranked().all(|other| leads_in(name(run, ranking.best()), other)));
+            let best = |run: usize, _: &Record| ranking(run).map(|ranking| answers[run].name(ranking.best(), ranking));
+            (!agree).then(|| self.row(&[self.label(case)], best))
+        };
+        self.cases.iter().filter_map(row).collect()
     }
 
-    /// Whether some run's winner is clearly faster there than another run's winner.
-    fn winner_changes(&self, found: &[Option<&CaseRecord>]) -> bool {
-        let winners: Vec<_> = (0..found.len())
-            .filter_map(|run| Some((self.records[run], found[run]?, self.winner(run, found)?)))
-            .collect();
-        winners.iter().any(|&(record, case, own)| {
-            winners.iter().any(|&(other, _, theirs)| {
-                let rival = record.variant(&other.variants[theirs].name);
-                rival.and_then(|rival| record.beats(case, own, rival)).unwrap_or(true)
-            })
-        })
+    /// The question, each machine's answer, and charts of them all.
+    fn section(&self, answers: &[Answer<'_>], tables: Vec<Table>) -> Section {
+        let data =
+            Dataset::new(&self.names.iter().map(String::as_str).zip(self.records.iter().copied()).collect::<Vec<_>>());
+        let on_each = |(answer, machine): (&Answer<'_>, &String)| {
+            let findings = findings(&[answer.record]);
+            findings.iter().map(|finding| format!("On {machine}: {}.", finding.headline)).collect::<Vec<_>>()
+        };
+        let best = |(answer, machine): (&Answer<'_>, &String)| {
+            answer.overall.as_ref().map(|overall| format!("{} on {machine}", answer.name(overall.best(), overall)))
+        };
+        let bests: Vec<String> = answers.iter().zip(&data.machines).filter_map(best).collect();
+        Section {
+            questions: Vec::from_iter(
+                Some(self.records[0].definition.question.clone()).filter(|text| !text.is_empty()),
+            ),
+            headline: format!("{}: the fastest overall is {}", self.records[0].name(), listed(&bests)),
+            reasons: answers.iter().zip(&data.machines).flat_map(on_each).collect(),
+            charts: chart::all(&data).iter().map(|(_, figure)| figure.to_svg()).collect(),
+            folded: tables.into_iter().filter(|table| !table.rows.is_empty()).map(page::shortened).collect(),
+            ..Section::default()
+        }
     }
 
     /// What the first run timed and this later one cannot answer for.
@@ -213,7 +247,7 @@ impl<'a> Runs<'a> {
                     let weighed = weigh(first, observe(&before, *then)?, observe(&after, *now)?, tests);
                     let text = || {
                         let change = match measure {
-                            TIME => Change::of(&weighed).at(&place()),
+                            TIME => first.change(&weighed).at(&place()),
                             _ => format!("has {} of its speedup {}", weighed.speedup.show(), place()),
                         };
                         format!("{}, {}: {} {change}", self.names[run], first.name(), own.variant)
@@ -231,10 +265,10 @@ impl<'a> Runs<'a> {
         }
     }
 
-    fn tables(&self, shared: &[Shared<'_>]) -> Vec<Table> {
+    fn tables(&self, shared: &[Shared<'_>], answers: &[Answer<'_>]) -> Vec<Table> {
         type Fact = fn(&Record) -> String;
         let facts: [(&str, Fact); 4] = [
-            ("CPU", |record| record.machine.cpu.clone()),
+            ("CPU", |record| record.machine.name()),
             ("commit", |record| record.build.commit.clone()),
             ("baseline", |record| record.variants[0].name.clone()),
             ("input", |record| record.input.clone().unwrap_or(format!("seed {}", record.seed))),
@@ -259,10 +293,7 @@ impl<'a> Runs<'a> {
                 .map(|(before, after)| format!(" ({:+.0}%)", 100.0 * (after.value / before.value - 1.0)));
             Some(format_number(own.mean(run, TIME)?.value) + &change.unwrap_or_default())
         });
-        let changed = self.cases.iter().filter(|(_, found)| self.winner_changes(found));
-        let winners = changed.map(|(case, found)| {
-            self.row(&[self.label(case)], |run, record| Some(record.variants[self.winner(run, found)?].name.clone()))
-        });
+        let winners = self.changed_winners(answers);
         let partial = self.cases.iter().filter(|(_, found)| found.iter().any(Option::is_none));
         let missing =
             partial.map(|(case, found)| self.row(&[self.label(case)], |run, _| found[run].map(|_| "measured".into())));
@@ -307,6 +338,7 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
     let tests = all.iter().map(|record| record.cases.len() * record.variants.len()).sum();
     let mut lines = warnings::leading(&all);
     let mut brief = Brief::default();
+    let mut sections = Vec::new();
     for experiment in experiments {
         lines.push(format!("== {experiment} =="));
         let mut names = Vec::new();
@@ -328,12 +360,24 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
             let text = |table: Table| {
                 if table.rows.is_empty() { format!("{}: none\n", table.title) } else { table.to_string() }
             };
-            lines.extend(runs.tables(&shared).into_iter().map(text));
+            let answers: Vec<Answer<'_>> = runs.records.iter().map(|record| Answer::of(record)).collect();
+            let tables = runs.tables(&shared, &answers);
+            let section = runs.section(&answers, tables.clone());
+            lines.extend(section.reasons.iter().flat_map(|reason| wrap(reason, "")).chain([String::new()]));
+            lines.extend(tables.into_iter().map(text));
+            sections.push(section);
             for run in (1..runs.records.len()).filter(|_| arguments.gate) {
                 runs.add_coverage(run, &mut brief);
                 runs.add_verdicts(run, &shared, tests, &mut brief);
             }
         }
+    }
+    let out = arguments.out.clone().unwrap_or("comparison".into());
+    match write_page(&out, &page::of_sections(&sections, &warnings::leading(&all))?) {
+        Ok(()) => lines.push(format!("Answers and charts: {}", out.join("index.html").display())),
+        // Nobody asked for this folder, and a gate must not fail for lack of it.
+        Err(error) if arguments.out.is_none() => crate::tell(&format!("the page was not written: {error:#}")),
+        Err(error) => return Err(error),
     }
     let printed = print_result(lines.join("\n"));
     if arguments.gate { brief.gate() } else { Exit::Done }.unless(printed)

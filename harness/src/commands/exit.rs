@@ -58,7 +58,10 @@ fn repeat(command: &str, record: &Record, case: &CaseRecord, variant: usize) -> 
             .collect::<Vec<_>>(),
     );
     while let Some(word) = typed.next() {
-        let value = ["--set", "--shard", "--variants"].contains(&word.as_str()).then(|| typed.next()).flatten();
+        let value = ["--set", "--shard", "--variants", "--param", "--choose"]
+            .contains(&word.as_str())
+            .then(|| typed.next())
+            .flatten();
         let is_narrowed = |set: &String| {
             axes.iter().any(|axis| set.to_lowercase().replace('-', "_").starts_with(&format!("{axis}=")))
         };
@@ -78,7 +81,10 @@ fn repeat(command: &str, record: &Record, case: &CaseRecord, variant: usize) -> 
         record.variants.iter().enumerate().filter(|(place, own)| {
             *place == variant || *place > CONTROL && variant == BASELINE && own.kernel.is_some()
         });
-    words.extend(["--variants".into(), others.map(|(_, own)| &own.name[..]).collect::<Vec<_>>().join(",")]);
+    let names: indexmap::IndexSet<&str> = others.map(|(_, other)| other.stem()).collect();
+    words.extend(["--variants".into(), Vec::from_iter(names).join(",")]);
+    let params = record.variants[variant].params.0.iter();
+    words.extend(params.flat_map(|(name, value)| ["--param".into(), format!("{name}={value}")]));
     command_line(&words)
 }
 

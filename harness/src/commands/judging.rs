@@ -59,6 +59,7 @@ impl Judging {
             &sources.iter().map(|(source, _)| *source).collect::<Vec<_>>(),
             self.resume,
             self.time_limit(),
+            &crate::judge::sampling::next,
         )?;
         let records: Vec<&Record> = measured.iter().collect();
         let printed = print_result(terminal::summary(&records, &self.out, self.verbose));

@@ -1,6 +1,7 @@
 //! A file per command.
 
 pub(crate) mod bisect;
+pub(crate) mod check;
 pub(crate) mod compare;
 pub(crate) mod decode;
 pub(crate) mod diff;
@@ -11,6 +12,7 @@ pub(crate) mod inspect;
 mod judging;
 pub(crate) mod list;
 pub(crate) mod new;
+pub(crate) mod plot;
 pub(crate) mod report;
 pub(crate) mod reproduce;
 pub(crate) mod run;
@@ -19,6 +21,7 @@ mod session;
 
 pub(crate) use exit::Exit;
 
+use crate::plan::Settings;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lanebench_experiments::{Isa, find_named};
 use std::io::Write;
@@ -29,6 +32,19 @@ pub(crate) struct IsaLimit {
     #[arg(long, value_name = "ISA", default_value = "avx512", ignore_case = true,
         value_parser = PossibleValuesParser::new(Isa::ALL.iter().map(|isa| isa.name())).try_map(|name| isa_named(&name)))]
     pub(crate) max_isa: Isa,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct PeerFlags {
+    /// Build arrow-rs and Polars if they are not built yet, which takes several minutes once
+    #[arg(long)]
+    build_peers: bool,
+}
+
+impl PeerFlags {
+    fn apply(&self, settings: Settings) -> Settings {
+        Settings { builds_peers: self.build_peers, ..settings }
+    }
 }
 
 fn isa_named(name: &str) -> lanebench_experiments::Result<Isa> {

@@ -49,7 +49,7 @@ fn merge(parts: &[(PathBuf, Record)]) -> Result<Record> {
             merged.merged_from = Some(parts);
         }
     }
-    merged.merged_from.take_if(|_| merged.cases.len() == merged.total_cases);
+    merged.merged_from.take_if(|_| merged.cases.len() >= merged.total_cases);
     merged.check().map(|()| merged)
 }
 
@@ -113,7 +113,7 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
         print(terminal::answers(&records).join("\n") + "\n")?;
     }
     for (folder, record) in &in_place {
-        print(format!("{}: {} of {} cases", folder.display(), record.cases.len(), record.total_cases))?;
+        print(format!("{}: {} of {} cases", folder.display(), record.swept_cases().len(), record.total_cases))?;
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::Exit;
 use super::judging::Judging;
-use super::selection::Selection;
+use super::selection::{Selected, Selection};
 use crate::measure::Source;
 use crate::measure::scratch::Scratch;
 use crate::plan::Settings;
@@ -13,7 +13,7 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
-    judging: Judging,
+    pub(super) judging: Judging,
     /// Run part I of N, counted from 1; give each its own --out
     #[arg(long, value_name = "I/N", value_parser = parse_shard)]
     shard: Option<(usize, usize)>,
@@ -24,10 +24,16 @@ fn parse_shard(text: &str) -> Result<(usize, usize)> {
     shard.filter(|(part, parts)| (1..=*parts).contains(part)).context("write I/N with I from 1 to N, such as 2/8")
 }
 
+impl Arguments {
+    pub(super) fn select<'a>(&self, scratch: &'a Scratch) -> Result<Vec<Selected<'a>>> {
+        let settings = self.judging.apply(Settings { shard: self.shard, ..self.selection.settings() });
+        self.selection.select(&settings, scratch)
+    }
+}
+
 pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
     let scratch = Scratch::new()?;
-    let settings = arguments.judging.apply(Settings { shard: arguments.shard, ..arguments.selection.settings() });
-    let mut selected = arguments.selection.select(&settings, &scratch)?;
+    let mut selected = arguments.select(&scratch)?;
     if arguments.judging.gate {
         arguments.selection.propose_for_gate(&mut selected);
     }

@@ -1,6 +1,6 @@
 //! The flags that say what to measure, which `run` and `explain` share.
 
-use super::IsaLimit;
+use super::{IsaLimit, PeerFlags};
 use crate::measure::scratch::Scratch;
 use crate::plan::kernel;
 use crate::plan::{Settings, Sweep};
@@ -25,7 +25,7 @@ pub(crate) struct Selection {
     /// Fewer cases and processes
     #[arg(long)]
     pub(super) quick: bool,
-    /// Replace an axis's values; any axis of the workload
+    /// Replace an axis's values; also '8..64 by 8' and '1k..16M by x4'
     #[arg(long, value_name = "AXIS=V1,V2")]
     set: Vec<String>,
     /// Run these beside the baseline
@@ -37,9 +37,20 @@ pub(crate) struct Selection {
     /// The same for someone else's code: it runs beside the usual variants, and gets no ruling
     #[arg(long, value_name = "[NAME=]PATH[@REV]", allow_hyphen_values = true)]
     peer: Vec<String>,
-    /// Build arrow-rs and Polars if they are not built yet, which takes several minutes once
+    /// Build your kernel once for each combination of such values: a macro in C and C++, env!() in Rust
+    #[arg(long, value_name = "NAME=V1,V2")]
+    param: Vec<String>,
+    /// Let the kernels of --kernel use this instruction set
+    #[arg(long, value_name = "ISA", ignore_case = true, value_parser = ["scalar", "avx2", "avx512"], requires = "kernel")]
+    isa: Option<String>,
+    /// Treat an axis as a choice: time its values in the same rounds, and name the best
+    #[arg(long, value_name = "AXIS", value_delimiter = ',')]
+    choose: Vec<String>,
+    /// Narrow each place where the best choice changes, by measuring inside it
     #[arg(long)]
-    build_peers: bool,
+    refine: bool,
+    #[command(flatten)]
+    peers: PeerFlags,
     /// Measure against this variant, which may be a kernel of yours
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     baseline: Option<String>,
@@ -100,7 +111,7 @@ fn parse_kernel(typed: &str) -> Result<Recipe> {
     Ok(Recipe { name, sources: vec![path.into()], revision: revision.into(), ..Recipe::default() })
 }
 
-fn read_definition(experiment: &str) -> Result<Definition> {
+pub(super) fn read_definition(experiment: &str) -> Result<Definition> {
     let path = Path::new(experiment);
     let mut bytes = Vec::new();
     if kernel::is_kernel_file(experiment) {
@@ -164,7 +175,7 @@ impl Selection {
     pub(super) fn settings(&self) -> Settings {
         let context =
             Context { seed: self.seed, input: self.input.clone(), build: self.build.clone(), ..Context::default() };
-        Settings { timeout: self.timeout, ..Settings::new(context, self.quick, self.limit.max_isa) }
+        self.peers.apply(Settings { timeout: self.timeout, ..Settings::new(context, self.quick, self.limit.max_isa) })
     }
 
     /// Each experiment's definition, with the word that names it alone.
@@ -221,16 +232,23 @@ impl Selection {
                 typed.split_once('=').with_context(|| format!("--set needs AXIS=V1,V2, not `{typed}`"))?;
             set.extend(applies(axis).then(|| (axis.into(), values.into())));
         }
+        let param = |typed: &String| {
+            let (name, values) =
+                typed.split_once('=').with_context(|| format!("--param needs NAME=V1,V2, not `{typed}`"))?;
+            Ok((name.trim().into(), values.into()))
+        };
+        let with_isa = |typed: &String| {
+            parse_kernel(typed).map(|recipe| Recipe { isa: self.isa.clone().unwrap_or_default(), ..recipe })
+        };
         Ok(Choices {
             quick: self.quick,
+            choose: self.choose.iter().filter(|name| applies(name)).cloned().collect(),
+            refine: self.refine,
+            params: self.param.iter().map(param).collect::<Result<_>>()?,
+            cases: None,
             set,
             variants: self.variants.iter().filter(|name| applies(name)).cloned().collect(),
-            kernels: self
-                .kernel
-                .iter()
-                .map(|typed| parse_kernel(typed))
-                .chain(self.peer.iter().map(as_peer))
-                .collect::<Result<_>>()?,
+            kernels: self.kernel.iter().map(with_isa).chain(self.peer.iter().map(as_peer)).collect::<Result<_>>()?,
             baseline: self.baseline.clone().filter(|name| applies(name)),
         })
     }
@@ -244,7 +262,10 @@ impl Selection {
         };
         let mut words = vec!["lanebench".into(), "run".into(), path(experiment)];
         words.extend(self.quick.then(|| "--quick".into()));
-        let sets = choices.set.iter().map(|(axis, values)| ("--set", format!("{axis}={values}")));
+        words.extend(self.refine.then(|| "--refine".into()));
+        let lists = [("--set", &choices.set), ("--param", &choices.params)].into_iter();
+        let sets =
+            lists.flat_map(|(flag, all)| all.iter().map(move |(name, values)| (flag, format!("{name}={values}"))));
         let kernels = choices.kernels.iter().map(|kernel| {
             let revision = if kernel.revision.is_empty() { String::new() } else { format!("@{}", kernel.revision) };
             (
@@ -260,6 +281,8 @@ impl Selection {
         let builds = settings.context.build.iter().map(|table| ("--build", input(table)));
         let inputs = settings.context.input.iter().map(|table| ("--input", input(table)));
         let optional = [
+            ("--isa", self.isa.clone()),
+            ("--choose", (!choices.choose.is_empty()).then(|| choices.choose.join(","))),
             ("--baseline", choices.baseline.clone()),
             ("--variants", (!choices.variants.is_empty()).then(|| choices.variants.join(","))),
             ("--max-isa", (settings.max_isa < Isa::Avx512).then(|| settings.max_isa.name().into())),
@@ -298,6 +321,10 @@ impl Selection {
             );
             let choices = self.choices(definition, &definitions)?;
             let plan = Plan::new(definition.clone(), &choices, &settings.context).with_context(|| name.clone())?;
+            ensure!(
+                !plan.definition.refine || settings.shard.is_none(),
+                "a shard has only some of the cases, so it cannot refine; merge the shards, or leave out --shard"
+            );
             plans.push((name, choices, plan));
         }
         if !self.input.is_empty() && plans.iter().all(|(.., plan)| plan.workload.reads() == Reads::Nothing) {
@@ -311,8 +338,7 @@ impl Selection {
             // Naming a peer asks for it too.
             let peers = || plan.variants.iter().filter(|variant| variant.peer.is_some());
             let names_peer = |typed: &String| find_named("", typed, peers(), |variant| &variant.name).is_ok();
-            settings.builds_peers =
-                self.build_peers || choices.variants.iter().chain(&choices.baseline).any(names_peer);
+            settings.builds_peers |= choices.variants.iter().chain(&choices.baseline).any(names_peer);
             settings.context.input.retain(|_| plan.workload.reads() != Reads::Nothing);
             let data = plan.definition.custom.as_ref().map(|custom| &custom.data);
             if let Some(data) = data.filter(|data| !data.is_empty() && settings.context.input.is_empty()) {

@@ -4,7 +4,7 @@ use crate::judge::sampling::{self, Order};
 use crate::measure::process::OutOfTime;
 use crate::measure::{Request, Source};
 use crate::record::store::{Claimed, Journal};
-use crate::record::{CaseRecord, Record};
+use crate::record::{CaseRecord, Record, WorkerRecord};
 use crate::report;
 use anyhow::Result;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
@@ -57,16 +57,20 @@ impl Progress {
     }
 }
 
+/// Says which workers are needed next, as [`sampling::next`] does.
+pub(super) type Next<'n> = &'n dyn Fn(&[&Record]) -> Vec<Vec<Order>>;
+
 /// Takes all sources through their passes together, so that one case's workers are spread over the run.
 fn sample(
     sources: &[&dyn Source],
     records: &mut [Record],
     journals: &mut [Journal],
     deadline: Option<Instant>,
+    next: Next<'_>,
 ) -> Result<()> {
     let mut progress = Progress::new(records)?;
     loop {
-        let orders = sampling::next(&records.iter().collect::<Vec<_>>());
+        let orders = next(&records.iter().collect::<Vec<_>>());
         if orders.iter().all(Vec::is_empty) {
             return Ok(());
         }
@@ -77,20 +81,27 @@ fn sample(
             progress.bar.set_message(format!(
                 "{}, {}",
                 record.name(),
-                if orders[0].is_further { "where the answer is open" } else { "every case" }
+                match &orders[0] {
+                    Order { is_confirming: true, .. } => "the best choices afresh",
+                    Order { is_further: true, .. } => "where the answer is open",
+                    Order { index, .. } if *index >= record.total_cases => "inside each crossover",
+                    _ => "every case",
+                }
             ));
             let requests: Vec<Request> = orders.iter().map(|order| Request::new(record, order)).collect();
             let by_index: HashMap<usize, &Order> = orders.iter().map(|order| (order.index, order)).collect();
             let mut started = Instant::now();
-            sources[place].measure(&requests, deadline, &mut |mut part: CaseRecord| {
-                let order = by_index[&part.index];
-                let worker = &mut part.workers[0];
-                worker.is_further = order.is_further;
-                worker.only = order.only.clone();
-                worker.seconds = std::mem::replace(&mut started, Instant::now()).elapsed().as_millis() as f64 / 1e3;
-                journals.get_mut(place).map_or(Ok(()), |journal| journal.append(&part))?;
-                record.absorb(part);
-                progress.step();
+            sources[place].measure(&requests, deadline, &mut |parts: Vec<CaseRecord>| {
+                let elapsed = std::mem::replace(&mut started, Instant::now()).elapsed();
+                let seconds = (elapsed / parts.len() as u32).as_millis() as f64 / 1e3;
+                for mut part in parts {
+                    let Order { is_further, is_confirming, ref only, .. } = *by_index[&part.index];
+                    let worker = &mut part.workers[0];
+                    *worker = WorkerRecord { is_further, is_confirming, only: only.clone(), seconds, ..*worker };
+                    journals.get_mut(place).map_or(Ok(()), |journal| journal.append(&part))?;
+                    record.absorb(part);
+                    progress.step();
+                }
                 Ok(())
             })?;
         }
@@ -100,7 +111,7 @@ fn sample(
 /// Keeps the results in memory alone.
 pub(super) fn run_in_memory(sources: &[&dyn Source]) -> Result<Vec<Record>> {
     let mut records: Vec<Record> = sources.iter().map(|source| source.header().clone()).collect();
-    sample(sources, &mut records, &mut [], None).map(|()| records)
+    sample(sources, &mut records, &mut [], None, &sampling::next).map(|()| records)
 }
 
 /// Runs into the folder `out`. Every folder is claimed first, so that a conflict stops the run before any timing.
@@ -109,6 +120,7 @@ pub(super) fn run_into(
     sources: &[&dyn Source],
     resume: bool,
     time_limit: Option<Duration>,
+    next: Next<'_>,
 ) -> Result<Vec<Record>> {
     let has_built_in = |source: &&dyn Source| {
         source.header().variants.iter().any(|own| own.kernel.is_none() && own.name != lanebench_experiments::CONTROL)
@@ -126,15 +138,22 @@ pub(super) fn run_into(
     let mut journals = Vec::new();
     let mut records = Vec::new();
     for ((source, folder), earlier) in sources.iter().zip(&folders).zip(earlier) {
-        // What is to be decided may change from one sitting to the next.
-        let Record { proposed, project, .. } = source.header().clone();
-        let resumed =
-            earlier.map(|record| Record { merged_from: None, is_cut_short: false, proposed, project, ..record });
+        // What is to be decided, and how it is shown, may change from one sitting to the next.
+        let Record { proposed, project, definition, command, .. } = source.header().clone();
+        let resumed = earlier.map(|record| Record {
+            merged_from: None,
+            is_cut_short: false,
+            proposed,
+            project,
+            definition,
+            command,
+            ..record
+        });
         let (journal, record) = folder.journal(source.header(), resumed)?;
         journals.push(journal);
         records.push(record);
     }
-    match sample(sources, &mut records, &mut journals, time_limit.map(|limit| Instant::now() + limit)) {
+    match sample(sources, &mut records, &mut journals, time_limit.map(|limit| Instant::now() + limit), next) {
         Err(error) if error.is::<OutOfTime>() => records.iter_mut().for_each(|record| record.is_cut_short = true),
         sampled => sampled?,
     }

@@ -73,6 +73,11 @@ fn hot_loop(profiles: &[Profile; 2], functions: [&Function; 2]) -> Option<HotLoo
     };
     Some(HotLoop {
         functions: functions.map(|function| function.name.clone()),
+        vector_bits: loops.map(code::vector_bits),
+        items: functions[0]
+            .items_per_iteration(loops[0])
+            .zip(functions[1].items_per_iteration(loops[1]))
+            .map(<[f64; 2]>::from),
         lines: diff::slice(&texts[0], &texts[1]).into_iter().map(line).collect(),
         sources: [0, 1].map(|side| functions[side].source_lines(profiles[side].total)),
     })
@@ -107,5 +112,5 @@ pub(crate) fn explain(profiles: &[Profile; 2], time_per_call: TimePerCall<'_>) -
             "For source lines and inlined functions, build with -g, or with CARGO_PROFILE_BENCH_DEBUG=1.".into(),
         );
     }
-    Ok(Explanation { functions, is_slower, cause, hot_loop, remarks: remarks.into_iter().collect() })
+    Ok(Explanation { functions, is_slower, cause, hot_loop, remarks: remarks.into_iter().collect(), item: None })
 }

@@ -1,6 +1,6 @@
 //! One side's samples, by function.
 
-use super::code::{Code, Hits, are_same};
+use super::code::{Code, Hits, Instruction, are_same};
 use super::image::{Frame, Image, Symbol};
 use crate::files::FilePath;
 use crate::measure::process::samples::{Place, Samples};
@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// About the time that one sample stands for.
-const SAMPLE_NS: f64 = 2e5;
+pub(crate) const SAMPLE_NS: f64 = 2e5;
 /// How many of a function's hottest instructions are looked up in the debug information, and how many lines are named.
 const LOOKED_UP: usize = 200;
 const NAMED_LINES: usize = 3;
@@ -72,6 +72,8 @@ pub(crate) struct Function {
     /// Of the copy that took the most time, where there are several of one name.
     pub(super) home: Option<Home>,
     pub(super) hits: Hits,
+    /// How often each of its instructions runs for an item, where they were counted.
+    executions: Hits,
     code: OnceCell<Option<Code>>,
 }
 
@@ -98,8 +100,15 @@ impl Function {
             ns: other.time_of(&self.name),
             home,
             hits,
+            executions: Hits::new(),
             code: OnceCell::new(),
         })
+    }
+
+    /// How many items go by between two runs of a loop's first instruction.
+    pub(super) fn items_per_iteration(&self, body: &[Instruction]) -> Option<f64> {
+        let is_loop = body.last()?.jump.is_some_and(|target| target <= body[0].address);
+        self.executions.get(&body[0].address).filter(|_| is_loop).map(|runs| 1.0 / runs)
     }
 
     fn scale(&mut self, factor: f64) {
@@ -155,6 +164,7 @@ impl Images {
             ns: 0.0,
             home,
             hits: Hits::new(),
+            executions: Hits::new(),
             code: OnceCell::new(),
         };
         let (file, offset) = match place {
@@ -190,6 +200,8 @@ pub(crate) struct Profile {
     pub(super) total: f64,
     /// About how many samples it rests on.
     samples: f64,
+    /// All the instructions that run for an item, where they were counted.
+    instructions: f64,
 }
 
 impl Profile {
@@ -209,7 +221,43 @@ impl Profile {
         for copy in copies {
             functions.entry(copy.name.clone()).and_modify(|hottest| hottest.ns += copy.ns).or_insert(copy);
         }
-        Ok(Self { functions, total: samples.total(), samples: samples.total() / SAMPLE_NS })
+        Ok(Self { functions, total: samples.total(), samples: samples.total() / SAMPLE_NS, instructions: 0.0 })
+    }
+
+    /// A built-in SIMD kernel is inlined into the function that enables its instructions, whose name says nothing.
+    pub(crate) fn of_variant(mut self, variant: &str) -> Self {
+        let rename = |(name, function): (String, Function)| match name.ends_with("::enter::enabled") {
+            true => (format!("the variant {variant}"), Function { name: format!("the variant {variant}"), ..function }),
+            false => (name, function),
+        };
+        self.functions = self.functions.into_iter().map(rename).collect();
+        self
+    }
+
+    /// Adds how often each instruction runs for an item: its file, its place in that, and the count.
+    pub(crate) fn with_executions(mut self, executions: &[(PathBuf, u64, f64)], images: &Images) -> Result<Self> {
+        for (file, offset, count) in executions {
+            self.instructions += count;
+            let address = images.open(file.clone())?.base() + offset;
+            let holds = |home: &Home| *home.file == **file && home.symbol.addresses.contains(&address);
+            if let Some(function) =
+                self.functions.values_mut().find(|function| function.home.as_ref().is_some_and(holds))
+            {
+                function.executions.insert(address, *count);
+            }
+        }
+        Ok(self)
+    }
+
+    /// For each item. Branches are those of the functions in which any sample fell.
+    pub(crate) fn instructions_and_branches(&self) -> Option<[f64; 2]> {
+        let branches = |function: &Function| -> f64 {
+            let code = function.code().into_iter().flat_map(|code| &code.instructions);
+            let conditional =
+                code.filter(|instruction| instruction.mnemonic().starts_with('j') && instruction.mnemonic() != "jmp");
+            conditional.filter_map(|instruction| function.executions.get(&instruction.address)).sum()
+        };
+        (self.instructions > 0.0).then(|| [self.instructions, self.functions.values().map(branches).sum()])
     }
 
     /// Takes away what a process does however short its benchmark is, such as starting and making its input.

@@ -30,12 +30,14 @@ pub(crate) fn times(first: &Record, earlier: Observed, later: Observed, tests: u
     Weighed::new(earlier.figure.over(later.figure), earlier.stray.max(later.stray), scale)
 }
 
-/// A finding's figure is to repeat, so a change in either direction is a loss.
-pub(crate) fn repeats(first: &Record, recorded: Observed, here: Observed, tests: usize) -> Verdict {
+/// A finding's figure is to repeat, so a change in either direction is a loss. One that `is_unpaired` is a cost by
+/// itself, and no ratio.
+pub(crate) fn repeats(first: &Record, recorded: Observed, here: Observed, tests: usize, is_unpaired: bool) -> Verdict {
     if recorded.figure.value <= 0.0 || here.figure.value <= 0.0 {
         return if recorded.figure.value == here.figure.value { Verdict::Same } else { Verdict::Loss };
     }
-    match speedups(first, recorded, here, tests).verdict {
+    let weigh = if is_unpaired { times } else { speedups };
+    match weigh(first, recorded, here, tests).verdict {
         Verdict::Loss | Verdict::Gain => Verdict::Loss,
         Verdict::MayLose | Verdict::MayGain => Verdict::MayLose,
         Verdict::SmallLoss | Verdict::Same | Verdict::SmallGain => Verdict::Same,
@@ -53,7 +55,7 @@ mod tests {
             figure: Estimate::of_workers(&[-1.0, 1.0, -1.0, 1.0, 0.0, 0.0].map(|sign| value.ln() + sign * noise)),
             stray: 1.0,
         };
-        let result = |then, now, noise| repeats(&record, observed(then, noise), observed(now, noise), 20);
+        let result = |then, now, noise| repeats(&record, observed(then, noise), observed(now, noise), 20, false);
         assert_eq!([result(1.09, 1.0, 0.01), result(1.09, 1.2, 0.01)], [Verdict::Loss; 2]);
         assert_eq!([result(1.09, 1.08, 0.01), result(3.0, 2.9, 0.02)], [Verdict::Same; 2]);
         for noise in [0.02, 0.05, 0.2] {

@@ -2,7 +2,7 @@
 
 use super::figures::Figure;
 use super::stats::Estimate;
-use super::{SPEEDUP, TIME};
+use super::{CYCLES, SPEEDUP, THROUGHPUT, TIME};
 use crate::record::{CaseRecord, Record};
 use crate::text::show_ratio;
 use lanebench_experiments::{Claim, Summary};
@@ -40,19 +40,21 @@ pub(crate) struct Judgement {
     pub(crate) standing: Standing,
 }
 
-/// With `over`, the reference is the fastest of those variants in this case.
-fn in_case(record: &Record, case: &CaseRecord, claim: &Claim) -> Option<Figure> {
-    let variant = record.variant(&claim.variant)?;
-    if claim.over.is_empty() {
-        return case.figure(variant, &claim.measure);
-    }
+/// A variant's measure in one case. With `over`, it is a ratio to the fastest of those variants there.
+pub(crate) fn figure_in(
+    record: &Record,
+    case: &CaseRecord,
+    variant: usize,
+    measure: &str,
+    over: &[String],
+) -> Option<Figure> {
     // With a reference missing, the fastest of the rest would flatter the variant.
-    let references = claim
-        .over
-        .iter()
-        .map(|name| record.variant(name).filter(|&other| case.results[other].samples().is_some()))
-        .collect::<Option<Vec<_>>>()?;
-    case.relative(variant, case.fastest(references)?, &claim.measure)
+    let timed = |name: &String| record.variant(name).filter(|&other| case.is_timed(other));
+    match &over.iter().map(timed).collect::<Option<Vec<_>>>()?[..] {
+        [] => case.figure(variant, measure),
+        &[only] => case.relative(variant, only, measure),
+        several => case.relative(variant, case.fastest(several.iter().copied())?, measure),
+    }
 }
 
 fn standing(claim: &Claim, estimate: &Estimate) -> Standing {
@@ -73,12 +75,9 @@ fn standing(claim: &Claim, estimate: &Estimate) -> Standing {
 
 /// `None` if the record has no case that bears on the claim.
 pub(crate) fn judge(record: &Record, claim: &Claim) -> Option<Judgement> {
-    let figures: Vec<Figure> = record
-        .cases
-        .iter()
-        .filter(|case| claim.filter.admits(&case.axes))
-        .filter_map(|case| in_case(record, case, claim))
-        .collect();
+    let variant = record.variant(&claim.variant)?;
+    let in_case = |case: &CaseRecord| figure_in(record, case, variant, &claim.measure, &claim.over);
+    let figures: Vec<Figure> = record.cases_of(&claim.filter).into_iter().filter_map(in_case).collect();
     let mean = Figure::mean(&figures)?;
     let cases: Vec<_> = figures.iter().map(|figure| figure.estimate).collect();
     let range = cases
@@ -97,6 +96,8 @@ pub(crate) fn show(claim: &Claim, value: f64) -> String {
     match claim.measure.as_str() {
         measure if measure == SPEEDUP || !claim.over.is_empty() => show_ratio(value),
         TIME => format_number(value) + " ns",
+        CYCLES => format_number(value) + " cycles",
+        THROUGHPUT => format_number(value / 1e9) + " GB/s",
         _ => format_number(value),
     }
 }

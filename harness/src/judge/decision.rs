@@ -31,7 +31,7 @@ impl<'a> Evidence<'a> {
     fn new(record: &'a Record, variant: usize) -> Self {
         let proposal =
             record.definition.proposal.as_ref().filter(|proposal| proposal.variant == record.variants[variant].name);
-        let mut asked: Vec<_> = record.cases.iter().collect();
+        let mut asked = record.swept_cases();
         // Where `--set` has replaced the proposal's own settings, those that ran are judged.
         if let Some(proposal) = proposal.filter(|proposal| asked.iter().any(|case| proposal.filter.admits(&case.axes)))
         {

@@ -5,10 +5,12 @@
 
 use super::outliers::{self, SlowCalls};
 use super::stats::{Estimate, average, median, median_ratio};
-use crate::record::{BASELINE, CPU_TIME, CaseRecord, Measured, PEAK_MEMORY};
+use crate::record::{BASELINE, CPU_TIME, CaseRecord, Measured, PEAK_MEMORY, WorkerRecord};
 
 pub(crate) const SPEEDUP: &str = "speedup";
 pub(crate) const TIME: &str = "ns_per_item";
+pub(crate) const CYCLES: &str = "cycles_per_item";
+pub(crate) const THROUGHPUT: &str = "bytes_per_second";
 
 /// A figure of one case.
 #[derive(Clone)]
@@ -27,6 +29,22 @@ impl Figure {
         Self { estimate: Estimate::of_workers(&logs), logs }
     }
 
+    /// The same figure times a factor that has no error of its own.
+    fn scaled(self, factor: f64) -> Self {
+        Self { estimate: self.estimate.scaled(factor), logs: self.logs.iter().map(|log| log + factor.ln()).collect() }
+    }
+
+    pub(super) fn inverse(self) -> Self {
+        Self { estimate: self.estimate.inverse(), logs: self.logs.iter().map(|log| -log).collect() }
+    }
+
+    /// Its estimate, with what `others` of the same workers say about how far workers scatter. A few workers tell
+    /// little of that by themselves, and may agree by chance.
+    pub(super) fn steadied_by<'f>(&self, others: impl Iterator<Item = &'f Self>) -> Estimate {
+        let others: Vec<_> = others.map(|other| (other.estimate, other.logs.len())).collect();
+        self.estimate.steadied_by(self.logs.len(), &others)
+    }
+
     /// The geometric mean. The cases of one pass share the machine's state at that time, which does
     /// not average out. So the interval is at least as wide as the passes' own means make it.
     pub(crate) fn mean(figures: &[Self]) -> Option<Estimate> {
@@ -41,6 +59,82 @@ impl Figure {
         };
         let in_pass = |pass| figures.iter().map(|figure| share(figure, pass)).sum::<f64>() / figures.len() as f64;
         Some(independent.at_least_as_wide_as(Estimate::of_workers(&(0..passes).map(in_pass).collect::<Vec<_>>())))
+    }
+}
+
+/// One variant's time in each worker of one case, ready to be set against any other's.
+pub(crate) struct Timings<'a> {
+    pub(crate) case: &'a CaseRecord,
+    pub(crate) variant: usize,
+    /// For each worker that ran it, the logarithm of its time per item.
+    logs: Vec<Option<f64>>,
+    /// Whether it pays for rare slow calls, so that a slow worker is no accident.
+    has_slow_calls: bool,
+}
+
+impl Timings<'_> {
+    /// For each of the chosen workers that ran both, as it measured them.
+    fn raw_log_ratios(&self, other: &Self, is_chosen: &dyn Fn(&WorkerRecord) -> bool) -> Vec<f64> {
+        let ratio = |(place, worker): (usize, &WorkerRecord)| {
+            let is_same = |theirs: &WorkerRecord| theirs.process.is_some() && theirs.process == worker.process;
+            let is_one_case = std::ptr::eq(self.case, other.case);
+            let their_place = if is_one_case { place } else { other.case.workers.iter().position(is_same)? };
+            Some(self.logs[place]? - other.logs[their_place]?)
+        };
+        self.case.workers.iter().enumerate().filter(|(_, worker)| is_chosen(worker)).filter_map(ratio).collect()
+    }
+
+    fn log_ratios(&self, other: &Self, is_chosen: &dyn Fn(&WorkerRecord) -> bool) -> Vec<f64> {
+        let logs = self.raw_log_ratios(other, is_chosen);
+        match self.has_slow_calls || other.has_slow_calls {
+            true => logs,
+            false if self.case.is_trimmed => outliers::trimmed(outliers::without_accidents(logs)),
+            false => outliers::without_accidents(logs),
+        }
+    }
+
+    /// This time over the other's, from two or more of the chosen workers that ran both.
+    pub(super) fn paired_over(&self, other: &Self, is_chosen: &dyn Fn(&WorkerRecord) -> bool) -> Option<Figure> {
+        Some(self.log_ratios(other, is_chosen)).filter(|logs| logs.len() > 1).map(Figure::of_workers)
+    }
+
+    /// The same, or where there are no such workers, from whatever the two have.
+    pub(super) fn over(&self, other: &Self, is_chosen: &dyn Fn(&WorkerRecord) -> bool) -> Figure {
+        let is_one_case = std::ptr::eq(self.case, other.case);
+        if is_one_case && self.variant == other.variant {
+            return Figure::whole(Estimate::exact(1.0));
+        }
+        self.paired_over(other, is_chosen).unwrap_or_else(|| {
+            Figure::whole(match is_one_case {
+                // One worker alone has only its rounds to go by.
+                true => Estimate::of_ratios(self.samples(), other.samples()),
+                false => self.time().estimate.over(other.time().estimate),
+            })
+        })
+    }
+
+    fn samples(&self) -> &[f64] {
+        self.case.results[self.variant].samples().unwrap_or_default()
+    }
+
+    /// Its time per item. A variant that only some workers ran is moved by as much as their baseline differs from that
+    /// of all.
+    pub(crate) fn time(&self) -> Figure {
+        let (case, anchor) = (self.case, self.case.anchor(self.variant));
+        let Measured::Ok { time_scale, .. } = case.results[self.variant] else { unreachable!("it was timed") };
+        let anchor =
+            Self { case, variant: anchor, logs: case.log_times(anchor, &SlowCalls::default()), has_slow_calls: false };
+        let level = average(&outliers::without_accidents(anchor.logs.iter().copied().flatten().collect()))
+            + average(&self.log_ratios(&anchor, &|_| true))
+            + time_scale.unwrap_or(1.0).ln();
+        let logs: Vec<f64> = self.logs.iter().copied().flatten().collect();
+        if logs.len() < 2 {
+            let rounds = Estimate::of_rounds(self.samples().iter().copied());
+            return Figure::whole(rounds.map(|time| time / rounds.value * level.exp()));
+        }
+        let logs = outliers::without_accidents(logs);
+        let shift = level - average(&logs);
+        Figure::of_workers(logs.iter().map(|log| log + shift).collect())
     }
 }
 
@@ -71,27 +165,24 @@ impl CaseRecord {
         both.enumerate().map(log_time).collect()
     }
 
-    /// For each worker that ran both, as it measured them.
-    fn raw_log_ratios(&self, [above, below]: [usize; 2], slow_calls: &[SlowCalls; 2]) -> Vec<f64> {
-        let both = self.log_times(above, &slow_calls[0]).into_iter().zip(self.log_times(below, &slow_calls[1]));
-        both.filter_map(|(above, below)| Some(above? - below?)).collect()
-    }
-
-    fn log_ratios(&self, above: usize, below: usize) -> Vec<f64> {
-        let slow_calls = [above, below].map(|variant| SlowCalls::of(self, variant));
-        let logs = self.raw_log_ratios([above, below], &slow_calls);
-        match slow_calls.iter().any(SlowCalls::are_its_own) {
-            true => logs,
-            false if self.is_trimmed => outliers::trimmed(outliers::without_accidents(logs)),
-            false => outliers::without_accidents(logs),
-        }
+    /// `None` if the variant was not timed.
+    pub(crate) fn timings(&self, variant: usize) -> Option<Timings<'_>> {
+        let slow_calls = self.is_timed(variant).then(|| SlowCalls::of(self, variant))?;
+        let logs = self.log_times(variant, &slow_calls);
+        Some(Timings { case: self, variant, logs, has_slow_calls: slow_calls.are_its_own() })
     }
 
     /// Whether its figure leaves out slow samples that more workers could show to be the variant's own.
     pub(super) fn hides_slow_samples(&self, variant: usize) -> bool {
-        let slow_calls = [variant, BASELINE].map(|variant| SlowCalls::of(self, variant));
-        let logs = self.raw_log_ratios([variant, BASELINE], &slow_calls);
-        !slow_calls[0].are_its_own() && (outliers::has_slow_accident(&logs) || slow_calls[0].are_suspected())
+        let Some((timings, baseline)) = self.timings(variant).zip(self.timings(BASELINE)) else { return false };
+        let has_accident = outliers::has_slow_accident(&timings.raw_log_ratios(&baseline, &|_| true));
+        !timings.has_slow_calls && (has_accident || SlowCalls::of(self, variant).are_suspected())
+    }
+
+    /// The core's cycles in a nanosecond while the variant ran, if the record has them.
+    pub(crate) fn clock_ghz(&self, variant: usize) -> Option<f64> {
+        let Measured::Ok { clock_ghz, .. } = &self.results[variant] else { return None };
+        (!clock_ghz.is_empty()).then(|| average(clock_ghz))
     }
 
     /// The logarithm of each worker's median peak of memory.
@@ -101,31 +192,9 @@ impl CaseRecord {
         Some(peaks.map(|peaks| median(peaks.to_vec()).ln()).collect::<Vec<_>>()).filter(|logs| logs.len() > 1)
     }
 
-    /// A variant that only some workers ran is moved by as much as their baseline differs from that of all.
-    fn time(&self, variant: usize, samples: &[f64], scale: f64) -> Figure {
-        let anchor = self.anchor(variant);
-        let of_anchor: Vec<f64> = self.log_times(anchor, &SlowCalls::default()).into_iter().flatten().collect();
-        let level =
-            average(&outliers::without_accidents(of_anchor)) + average(&self.log_ratios(variant, anchor)) + scale.ln();
-        let logs: Vec<f64> = self.log_times(variant, &SlowCalls::of(self, variant)).into_iter().flatten().collect();
-        if logs.len() < 2 {
-            let rounds = Estimate::of_rounds(samples.iter().copied());
-            return Figure::whole(rounds.map(|time| time / rounds.value * level.exp()));
-        }
-        let logs = outliers::without_accidents(logs);
-        let shift = level - average(&logs);
-        Figure::of_workers(logs.iter().map(|log| log + shift).collect())
-    }
-
-    /// The time of `above` over that of `below`. One worker alone has only its rounds to go by.
+    /// The time of `above` over that of `below`.
     pub(crate) fn ratio(&self, above: usize, below: usize) -> Option<Figure> {
-        let samples = self.results[above].samples().zip(self.results[below].samples())?;
-        let logs = self.log_ratios(above, below);
-        Some(match logs.len() {
-            _ if above == below => Figure::whole(Estimate::exact(1.0)),
-            0 | 1 => Figure::whole(Estimate::of_ratios(samples.0, samples.1)),
-            _ => Figure::of_workers(logs),
-        })
+        Some(self.timings(above)?.over(&self.timings(below)?, &|_| true))
     }
 
     /// The variant's CPU time over its time: above 1 with threads, and below if it waits.
@@ -151,12 +220,17 @@ impl CaseRecord {
         })
     }
 
-    /// A measure of one variant: `speedup` over the baseline, `ns_per_item`, or a metric.
+    /// A measure of one variant: `speedup` over the baseline, its time, cycles or throughput, or a metric.
     pub(crate) fn figure(&self, variant: usize, measure: &str) -> Option<Figure> {
-        let Measured::Ok { samples_ns, metrics, time_scale, .. } = &self.results[variant] else { return None };
+        let Measured::Ok { metrics, .. } = &self.results[variant] else { return None };
         match measure {
             SPEEDUP => self.ratio(BASELINE, variant),
-            TIME => Some(self.time(variant, samples_ns, time_scale.unwrap_or(1.0))),
+            TIME => Some(self.timings(variant)?.time()),
+            CYCLES => Some(self.figure(variant, TIME)?.scaled(self.clock_ghz(variant)?)),
+            THROUGHPUT => {
+                let bytes_per_item = self.bytes.filter(|&bytes| bytes > 0)? as f64 / self.items as f64;
+                Some(self.figure(variant, TIME)?.inverse().scaled(1e9 * bytes_per_item))
+            }
             CPU_TIME => {
                 let share = self.cpu_share(variant)?;
                 Some(Figure::whole(self.estimate(variant, TIME)?.map(|time| time * share)))
@@ -176,7 +250,8 @@ impl CaseRecord {
     /// The variant's figure over that of `other`; for a speedup, how much faster it is.
     pub(crate) fn relative(&self, variant: usize, other: usize, measure: &str) -> Option<Figure> {
         match measure {
-            SPEEDUP => self.ratio(other, variant),
+            SPEEDUP | THROUGHPUT => self.ratio(other, variant),
+            CYCLES => Some(self.ratio(variant, other)?.scaled(self.clock_ghz(variant)? / self.clock_ghz(other)?)),
             TIME => self.ratio(variant, other),
             metric => Some(self.estimate(variant, metric)?.value / self.estimate(other, metric)?.value)
                 .filter(|ratio| ratio.is_finite())

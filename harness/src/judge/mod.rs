@@ -2,9 +2,11 @@
 //! file or process.
 
 pub(crate) mod across;
+pub(crate) mod answer;
 pub(crate) mod bisection;
 pub(crate) mod claims;
 pub(crate) mod coverage;
+pub(crate) mod crossover;
 pub(crate) mod decision;
 pub(crate) mod figures;
 pub(crate) mod labels;
@@ -16,7 +18,7 @@ pub(crate) mod simulation;
 pub(crate) mod stats;
 pub(crate) mod verdict;
 
-pub(crate) use figures::{SPEEDUP, TIME, full_mean, mean};
+pub(crate) use figures::{CYCLES, SPEEDUP, THROUGHPUT, TIME, full_mean, mean};
 
 use crate::record::Record;
 use lanebench_experiments::Role;

@@ -4,7 +4,7 @@
 //! that flushes a buffer is, and it must pay for that. What happens to it again and again, and not to the baseline or
 //! the control beside it, is its own.
 
-use super::stats::{average, median};
+use super::stats::{average, median, middle_pair};
 use crate::record::{BASELINE, CONTROL, CaseRecord};
 
 /// A worker is an accident if its logarithm lies this far from the median, which is a factor of 1.5,
@@ -19,8 +19,7 @@ const NOTICEABLE: f64 = 0.1;
 const CONVINCING_WORKERS: usize = 5;
 
 fn middle(mut values: Vec<f64>) -> f64 {
-    values.sort_unstable_by(f64::total_cmp);
-    (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
+    average(&middle_pair(&mut values))
 }
 
 /// The least and the greatest ordinary value, and how many are ordinary, if there are accidents. If more than one

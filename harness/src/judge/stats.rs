@@ -9,6 +9,8 @@ const TAIL_AT_A_LOOK: f64 = TAIL / 4.0;
 const MANY: usize = 200;
 /// The most stretches of time between which workers are compared.
 const STRETCHES: usize = 8;
+/// Choices scatter alike but not equally, so the others count as no more than this many degrees of freedom.
+const MOST_BORROWED_FREEDOM: usize = 8;
 
 /// A value with its 95% interval.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,8 +47,15 @@ pub(crate) fn average(values: &[f64]) -> f64 {
 
 /// Of an even count, the geometric mean of the middle two.
 pub(crate) fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_unstable_by(f64::total_cmp);
-    (values[(values.len() - 1) / 2] * values[values.len() / 2]).sqrt()
+    let [below, above] = middle_pair(&mut values);
+    (below * above).sqrt()
+}
+
+/// The two values in the middle, which of an odd count are one.
+pub(crate) fn middle_pair(values: &mut [f64]) -> [f64; 2] {
+    let count = values.len();
+    let (smaller, &mut above, _) = values.select_nth_unstable_by(count / 2, f64::total_cmp);
+    [if count % 2 == 1 { above } else { smaller.iter().copied().fold(f64::NEG_INFINITY, f64::max) }, above]
 }
 
 /// Paired by round, so that what slows both cancels.
@@ -86,9 +95,9 @@ impl Estimate {
     pub(crate) fn of_rounds(values: impl Iterator<Item = f64>) -> Self {
         let mut values: Vec<f64> = values.collect();
         values.sort_by(f64::total_cmp);
-        let last = values.len() - 1;
         let trim = trimmed(values.len());
-        Self::between((values[last / 2] * values[values.len() / 2]).sqrt(), values[trim], values[last - trim])
+        let (low, high) = (values[trim], values[values.len() - 1 - trim]);
+        Self::between(median(values), low, high)
     }
 
     /// Paired by round, so that what slows both cancels.
@@ -125,6 +134,27 @@ impl Estimate {
     /// The estimate of an increasing function of its value.
     pub(crate) fn map(self, function: impl Fn(f64) -> f64) -> Self {
         Self::between(function(self.value), function(self.low), function(self.high))
+    }
+
+    pub(crate) fn scaled(self, factor: f64) -> Self {
+        Self { value: self.value * factor, low: self.low * factor, high: self.high * factor, ..self }
+    }
+
+    /// The same value from so many `workers`, whose variance is blended with the typical one of `others`, each of which
+    /// has its own count of workers (as in Smyth's moderated t, 2004). The error never shrinks, but it is better known.
+    pub(crate) fn steadied_by(self, workers: usize, others: &[(Self, usize)]) -> Self {
+        /// The median of variances with few degrees of freedom lies under their mean by about this factor.
+        const MEDIAN_TO_MEAN: f64 = 1.3;
+        let others = || others.iter().filter(|(other, workers)| other.error > 0.0 && *workers > 1);
+        let borrowed = others().map(|(other, _)| other.freedom).sum::<usize>().min(MOST_BORROWED_FREEDOM);
+        if borrowed == 0 || workers < 2 || self.error == 0.0 {
+            return self;
+        }
+        let of_one_worker = median(others().map(|(other, workers)| other.error.powi(2) * *workers as f64).collect());
+        let typical = MEDIAN_TO_MEAN * of_one_worker / workers as f64;
+        let freedom = self.freedom + borrowed;
+        let blended = (self.error.powi(2) * self.freedom as f64 + typical * borrowed as f64) / freedom as f64;
+        Self::new(self.value, blended.sqrt().max(self.error), freedom)
     }
 
     /// The same value, with the error of `other` if that gives the wider interval.

@@ -119,6 +119,11 @@ pub(crate) fn stray(cases: &[&CaseRecord]) -> f64 {
     mean(cases, CONTROL, SPEEDUP).map_or(1.0, |control| control.value.max(1.0 / control.value))
 }
 
+/// A ratio of times in these cases, with an interval that allows for how far their control strayed.
+pub(crate) fn with_stray(ratio: Estimate, cases: &[&CaseRecord]) -> Estimate {
+    ratio.reaching(stray(cases).powf(STRAY_ALLOWANCE))
+}
+
 impl Record {
     /// For a mean over some of its cases, of which `means` are taken.
     pub(crate) fn scale_of_means(&self, means: usize) -> Scale {
@@ -146,11 +151,5 @@ impl Record {
     /// One case, or the mean of several.
     pub(crate) fn weigh(&self, cases: &[&CaseRecord], variant: usize) -> Option<Weighed> {
         self.weigh_on(cases, variant, if cases.len() == 1 { self.scale_of_cases() } else { self.scale_of_means(1) })
-    }
-
-    /// Whether one variant is shown to be faster than another in this case, by more than the threshold.
-    pub(crate) fn beats(&self, case: &CaseRecord, variant: usize, other: usize) -> Option<bool> {
-        let lead = case.ratio(other, variant)?.estimate;
-        Some(Weighed::new(lead, 1.0, self.scale_of_means(1)).verdict == Verdict::Gain)
     }
 }

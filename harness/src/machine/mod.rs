@@ -62,6 +62,35 @@ impl Machine {
         }
     }
 
+    /// The CPU's usual name, such as "Zen 5". Virtual machines give several generations one brand.
+    pub(crate) fn name(&self) -> String {
+        let number = |text: &str| text.parse::<u32>().ok();
+        let (brand, signature) = self.cpu.split_once(" (family ").unwrap_or((&self.cpu, ""));
+        let signature = signature
+            .trim_end_matches(')')
+            .split_once(", model ")
+            .and_then(|(family, model)| number(family).zip(number(model)));
+        let generation = match signature {
+            Some((23, ..=0x2f)) => "Zen 1",
+            Some((23, _)) => "Zen 2",
+            Some((25, 0x10..=0x1f | 0x60..)) => "Zen 4",
+            Some((25, _)) => "Zen 3",
+            Some((26, _)) => "Zen 5",
+            Some((6, 60 | 63 | 69 | 70)) => "Haswell",
+            Some((6, 61 | 71 | 79 | 86)) => "Broadwell",
+            Some((6, 78 | 85 | 94)) => "Skylake",
+            Some((6, 106 | 108 | 125 | 126)) => "Ice Lake",
+            Some((6, 140 | 141)) => "Tiger Lake",
+            Some((6, 151 | 154)) => "Alder Lake",
+            Some((6, 183 | 186 | 191)) => "Raptor Lake",
+            Some((6, 143)) => "Sapphire Rapids",
+            Some((6, 207)) => "Emerald Rapids",
+            Some((6, 173 | 174)) => "Granite Rapids",
+            _ => brand,
+        };
+        generation.into()
+    }
+
     pub(crate) fn has_cpu_of(&self, other: &Self) -> bool {
         (&self.cpu, &self.caches, &self.instruction_sets) == (&other.cpu, &other.caches, &other.instruction_sets)
     }

@@ -13,12 +13,15 @@ pub(crate) mod worker;
 use crate::judge::sampling::Order;
 use crate::record::{CaseRecord, Record};
 use anyhow::Result;
-use lanebench_experiments::Refusal;
+use lanebench_experiments::{Case, Refusal};
 use std::time::Instant;
 
 /// One worker for one case.
+#[derive(Default)]
 pub(crate) struct Request {
     pub(crate) index: usize,
+    /// Its settings, if it is not one of the sweep's own cases.
+    pub(crate) refined: Option<Case>,
     pub(crate) pass: usize,
     /// For each variant, why it is not to run, if it is not.
     pub(crate) refused: Vec<Option<Refusal>>,
@@ -34,11 +37,14 @@ impl Request {
                 .or(is_unwanted.then(|| Refusal::Skipped(String::new())))
         };
         let pass = known.map_or(0, |case| case.workers.len());
-        Self { index: order.index, pass, refused: (0..record.variants.len()).map(refusal).collect() }
+        let refined =
+            known.filter(|case| record.is_refined(case)).map(|case| case.axes.clone()).or(order.added.clone());
+        Self { index: order.index, refined, pass, refused: (0..record.variants.len()).map(refusal).collect() }
     }
 }
 
-pub(crate) type Keep<'k> = &'k mut dyn FnMut(CaseRecord) -> Result<()>;
+/// Takes what one worker measured, for each case that it timed.
+pub(crate) type Keep<'k> = &'k mut dyn FnMut(Vec<CaseRecord>) -> Result<()>;
 
 /// Anything that gives samples when asked. The judge and the reports cannot tell one kind from another.
 pub(crate) trait Source {

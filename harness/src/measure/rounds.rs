@@ -16,7 +16,7 @@ pub(crate) struct Rounds {
 }
 
 /// The variants of one case.
-pub(crate) trait Players {
+pub(crate) trait Rotation {
     fn count(&self) -> usize;
     /// Readies the next round. Returns false if too few variants are left for one.
     fn begin_round(&mut self) -> Result<bool>;
@@ -34,16 +34,16 @@ impl Rounds {
     }
 
     /// Returns how many rounds were played. `rotation` picks the order of the first.
-    pub(crate) fn play(self, players: &mut dyn Players, rotation: usize) -> Result<usize> {
+    pub(crate) fn play(self, variants: &mut dyn Rotation, rotation: usize) -> Result<usize> {
         let started = Instant::now();
         for round in 0..self.most {
             let share_used = started.elapsed().as_secs_f64() / self.seconds;
             let is_late = round > 0 && share_used >= if round >= self.least { 1.0 } else { LONGEST_OVERRUN };
-            if is_late || !players.begin_round()? {
+            if is_late || !variants.begin_round()? {
                 return Ok(round);
             }
-            order_of_turns(players.count(), rotation + round)
-                .try_for_each(|variant| players.take_turn(variant, round))?;
+            order_of_turns(variants.count(), rotation + round)
+                .try_for_each(|variant| variants.take_turn(variant, round))?;
         }
         Ok(self.most)
     }

@@ -13,7 +13,7 @@ pub(crate) use sweep::Sweep;
 
 use crate::machine::{Build, Machine};
 use crate::record::{DEFAULT_THRESHOLD, DEFAULT_TOLERANCE, FORMAT_VERSION, Record};
-use lanebench_experiments::{Context, Isa};
+use lanebench_experiments::{Context, Isa, Variant};
 
 /// How to run, whatever is run.
 #[derive(Clone)]
@@ -42,6 +42,20 @@ impl Settings {
             timeout: None,
             builds_peers: false,
         }
+    }
+
+    /// Why a variant cannot run here, if it cannot.
+    pub(crate) fn obstacle(&self, variant: &Variant) -> Option<String> {
+        Some(match variant.isa {
+            // Skylake and Cascade Lake have AVX-512, but not the parts that the kernels use.
+            Isa::Avx512 if !Isa::Avx512.is_supported() => "this CPU lacks avx512 with VBMI2".into(),
+            isa if !isa.is_supported() => format!("this CPU lacks {}", isa.name()),
+            isa if isa > self.max_isa => format!("needs {}, above --max-isa", isa.name()),
+            _ if variant.peer.is_some_and(|peer| !self.builds_peers && !kernel::is_peer_built(peer)) => {
+                "it is not built yet; --build-peers builds it, which takes several minutes once".into()
+            }
+            _ => return None,
+        })
     }
 
     /// The flags for those that differ from their defaults, and that `run` and `diff` share.

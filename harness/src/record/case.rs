@@ -36,6 +36,9 @@ pub(crate) struct CaseRecord {
     /// What `explain` has found.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) explanation: Option<Box<Explanation>>,
+    /// What it has found for kernels: each variant's name, and how that differs from the baseline.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) kernel_explanations: Vec<(String, Explanation)>,
     /// In the order of their samples.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) workers: Vec<WorkerRecord>,
@@ -52,6 +55,12 @@ pub(crate) struct WorkerRecord {
     /// Whether it was added because an answer was open.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_further: bool,
+    /// Whether it came after the best choice was picked, to give that choice a figure that its luck had no part in.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_confirming: bool,
+    /// Equal in all the cases that it timed in the same rounds, if there were several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) process: Option<u32>,
     /// The places of the variants that it ran, if it was added only for those. Empty for all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) only: Vec<usize>,
@@ -86,6 +95,9 @@ pub(crate) enum Measured {
         /// The most resident memory in each sample, where a sample is a whole process.
         #[serde(default, skip_serializing_if = "Vec::is_empty", serialize_with = "without_trailing_zeros")]
         peak_bytes: Vec<f64>,
+        /// The core's clock rate beside its samples, in cycles a nanosecond: the median of each worker.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        clock_ghz: Vec<f64>,
         /// Multiplies its stated time, and none of its ratios. A migration sets it to keep what a record has said.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         time_scale: Option<f64>,
@@ -117,7 +129,14 @@ impl From<Refusal> for Measured {
 impl Measured {
     #[cfg(test)]
     pub(crate) fn timed(samples_ns: Vec<f64>) -> Self {
-        Self::Ok { samples_ns, cpu_ns: Vec::new(), peak_bytes: Vec::new(), time_scale: None, metrics: Metrics::new() }
+        Self::Ok {
+            samples_ns,
+            cpu_ns: Vec::new(),
+            peak_bytes: Vec::new(),
+            clock_ghz: Vec::new(),
+            time_scale: None,
+            metrics: Metrics::new(),
+        }
     }
 
     pub(crate) fn refusal(&self) -> Option<Refusal> {
@@ -159,6 +178,11 @@ impl CaseRecord {
         self.results[variant].samples().is_some()
     }
 
+    /// Its workers without the confirming ones.
+    pub(crate) fn deciding_workers(&self) -> impl DoubleEndedIterator<Item = &WorkerRecord> {
+        self.workers.iter().filter(|worker| !worker.is_confirming)
+    }
+
     /// How many workers timed the variant.
     pub(crate) fn workers_of(&self, variant: usize) -> usize {
         let has_samples = |worker: &&WorkerRecord| worker.rounds > 0 && worker.ran(variant) && self.is_timed(variant);
@@ -179,8 +203,10 @@ impl CaseRecord {
                 && self.items > 0
         };
         let is_sound = |(variant, result): (usize, &Measured)| match result {
-            Measured::Ok { samples_ns, peak_bytes, .. } => {
-                are_sound(variant, samples_ns) && (peak_bytes.is_empty() || are_sound(variant, peak_bytes))
+            Measured::Ok { samples_ns, peak_bytes, clock_ghz, .. } => {
+                clock_ghz.iter().all(|rate| (1e-3..1e3).contains(rate))
+                    && are_sound(variant, samples_ns)
+                    && (peak_bytes.is_empty() || are_sound(variant, peak_bytes))
             }
             _ => true,
         };
@@ -200,8 +226,14 @@ impl CaseRecord {
             match results {
                 _ if !part.workers[0].ran(variant) => {}
                 (
-                    Measured::Ok { samples_ns, cpu_ns, peak_bytes, .. },
-                    Measured::Ok { samples_ns: more, cpu_ns: more_cpu, peak_bytes: more_peaks, .. },
+                    Measured::Ok { samples_ns, cpu_ns, peak_bytes, clock_ghz, .. },
+                    Measured::Ok {
+                        samples_ns: more,
+                        cpu_ns: more_cpu,
+                        peak_bytes: more_peaks,
+                        clock_ghz: more_rates,
+                        ..
+                    },
                 ) => {
                     if !(cpu_ns.is_empty() && more_cpu.is_empty()) {
                         cpu_ns.extend(samples_ns.iter().skip(cpu_ns.len()));
@@ -209,6 +241,7 @@ impl CaseRecord {
                     }
                     samples_ns.extend(more);
                     peak_bytes.extend(more_peaks);
+                    clock_ghz.extend(more_rates);
                 }
                 (Measured::Ok { .. }, Measured::Skipped { reason }) if is_idle => {
                     gaps.extend((!has_wrong).then_some(Gap::Stopped { reason }));

@@ -12,6 +12,9 @@ pub(crate) struct Explanation {
     pub(crate) hot_loop: Option<HotLoop>,
     /// What limits it, a sentence each.
     pub(crate) remarks: Vec<String>,
+    /// For two kernels, what their times are divided by.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) item: Option<String>,
 }
 
 /// The time in a function's own instructions, those inlined into it included.
@@ -74,6 +77,12 @@ pub(crate) enum Cause {
 pub(crate) struct HotLoop {
     pub(crate) functions: [String; 2],
     pub(crate) lines: Vec<Line>,
+    /// The width of its vectors, or 0 if it is scalar.
+    #[serde(default)]
+    pub(crate) vector_bits: [usize; 2],
+    /// How many items one iteration handles, where its instructions were counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) items: Option<[f64; 2]>,
     /// The source lines with the most samples, and their shares of the side's time.
     pub(crate) sources: [Vec<(String, f64)>; 2],
 }

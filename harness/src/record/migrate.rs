@@ -15,6 +15,10 @@ pub(super) fn upgrade(record: &mut Record) {
         let warns_of_length = |note: &String| note.contains("the CPU can memorise");
         record.cases.iter_mut().for_each(|case| case.is_learnable = case.notes.iter().any(warns_of_length));
     }
+    if record.format_version < 5 {
+        let floors = record.variants.iter_mut().filter(|variant| variant.role == Role::Bound);
+        floors.for_each(|variant| variant.is_floor = ["store-floor", "copy"].contains(&&variant.name[..]));
+    }
     record.format_version = super::FORMAT_VERSION;
 }
 

@@ -15,10 +15,10 @@ pub(crate) use project::{BENCHMARK, ProjectRecord, SideRecord};
 use crate::machine::{Build, Machine};
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexSet;
-use lanebench_experiments::{Definition, Role};
+use lanebench_experiments::{Case, Definition, Filter, Role};
 use serde::{Deserialize, Serialize};
 
-pub(crate) const FORMAT_VERSION: u64 = 4;
+pub(crate) const FORMAT_VERSION: u64 = 5;
 
 pub(crate) const DEFAULT_THRESHOLD: f64 = 0.02;
 pub(crate) const DEFAULT_TOLERANCE: f64 = 0.05;
@@ -34,6 +34,9 @@ pub(crate) const CPU_TIME: &str = "cpu_ns_per_item";
 
 /// A metric of each record whose samples are whole processes.
 pub(crate) const PEAK_MEMORY: &str = "peak_memory_bytes";
+
+/// Why a combination of a kernel's parameters has no times.
+pub(crate) const DOES_NOT_COMPILE: &str = "it does not compile";
 
 /// The name and the workload of what `lanebench diff` records.
 pub(crate) const DIFF: &str = "diff";
@@ -76,6 +79,16 @@ pub(crate) struct Record {
     /// The cases of the whole sweep.
     #[serde(rename = "total_cells")]
     pub(crate) total_cases: usize,
+    /// For each of them, the number of its group: the cases that differ only in chosen axes, and so share their workers.
+    /// Empty if no axis is chosen.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) groups: Vec<usize>,
+    /// The axes that take only whole numbers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) whole_axes: Vec<String>,
+    /// How the core's clock rate was found, if it was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) clock: Option<String>,
     pub(crate) item: String,
     pub(crate) machine: Machine,
     pub(crate) build: Build,
@@ -97,8 +110,12 @@ pub(crate) struct Record {
 pub(crate) struct VariantRecord {
     pub(crate) name: String,
     pub(crate) role: Role,
-    /// Its place in the workload's registry, which fixes its colour.
-    pub(crate) style: usize,
+    /// The values of its kernel's parameters, which its name then holds too.
+    #[serde(default, skip_serializing_if = "is_empty")]
+    pub(crate) params: Case,
+    /// Whether it does only the loads and stores that no variant can avoid.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_floor: bool,
     #[serde(default)]
     pub(crate) summary: String,
     /// How it was built, if it is a user's.
@@ -109,18 +126,23 @@ pub(crate) struct VariantRecord {
 }
 
 impl VariantRecord {
-    /// The control of this baseline.
-    pub(crate) fn control(&self) -> Self {
+    pub(crate) fn control() -> Self {
         let summary = "the baseline again, to show how far noise alone moves a figure".into();
-        Self {
-            name: lanebench_experiments::CONTROL.into(),
-            role: Role::Control,
-            style: self.style,
-            summary,
-            kernel: None,
-            contract: None,
-        }
+        Self { name: lanebench_experiments::CONTROL.into(), role: Role::Control, summary, ..Self::default() }
     }
+
+    /// Its name without the values of its parameters.
+    pub(crate) fn stem(&self) -> &str {
+        lanebench_experiments::stem(&self.name)
+    }
+
+    pub(crate) fn has_params(&self) -> bool {
+        !is_empty(&self.params)
+    }
+}
+
+fn is_empty(params: &Case) -> bool {
+    params.0.is_empty()
 }
 
 /// How a loaded kernel did on its contract.
@@ -200,6 +222,7 @@ impl Record {
             "it proposes a variant that it lacks"
         );
         ensure!(self.total_cases <= 1 << 20, "it claims too many cases");
+        ensure!([0, self.total_cases].contains(&self.groups.len()), "it does not give each case a group");
         for case in &self.cases {
             let has_axes = case.axes.0.keys().eq(self.cases[0].axes.0.keys());
 
@@ -239,10 +262,42 @@ impl Record {
         self.cases.binary_search_by_key(&index, |case| case.index).ok().map(|place| &self.cases[place])
     }
 
-    /// The numbers of this shard's cases. They are dealt out in turn, so that each shard gets some of the slow ones.
-    pub(crate) fn planned(&self) -> impl Iterator<Item = usize> + use<> {
+    /// The shard, from 1, that has a case. Groups are dealt out in turn, so that each shard gets some of the slow ones.
+    fn shard_of(&self, index: usize, shards: usize) -> usize {
+        self.groups.get(index).unwrap_or(&index) % shards + 1
+    }
+
+    /// The numbers of this shard's cases.
+    pub(crate) fn planned(&self) -> impl Iterator<Item = usize> {
         let (shard, shards) = self.shard.unwrap_or((1, 1));
-        (shard - 1..self.total_cases).step_by(shards)
+        (0..self.total_cases).filter(move |&index| self.shard_of(index, shards) == shard)
+    }
+
+    /// Whether `--refine` added the case. Those follow the sweep's own, and no mean or ruling covers them.
+    pub(crate) fn is_refined(&self, case: &CaseRecord) -> bool {
+        case.index >= self.total_cases
+    }
+
+    /// The cases that the sweep itself asked for.
+    pub(crate) fn swept_cases(&self) -> Vec<&CaseRecord> {
+        self.cases.iter().filter(|case| !self.is_refined(case)).collect()
+    }
+
+    /// The cases that a filter picks. A refined one counts only if it picks nothing else.
+    pub(crate) fn cases_of(&self, filter: &Filter) -> Vec<&CaseRecord> {
+        let admitted = self.cases.iter().filter(|case| filter.admits(&case.axes));
+        let (refined, swept): (Vec<_>, Vec<_>) = admitted.partition(|case| self.is_refined(case));
+        if swept.is_empty() { refined } else { swept }
+    }
+
+    /// A case's axes without the chosen ones.
+    pub(crate) fn inputs_of(&self, case: &Case) -> Case {
+        case.keeping(|axis| !self.definition.choose.contains(axis))
+    }
+
+    /// The names of its kernels' parameters.
+    pub(crate) fn params(&self) -> IndexSet<&String> {
+        self.variants.iter().flat_map(|variant| variant.params.0.keys()).collect()
     }
 
     pub(crate) fn with_roles(&self, roles: &[Role]) -> Vec<usize> {
@@ -253,7 +308,8 @@ impl Record {
     pub(crate) fn named_proposals(&self) -> Vec<usize> {
         let named = self.definition.proposal.as_ref().and_then(|proposal| self.variant(&proposal.variant));
         let named = named.filter(|&named| named != BASELINE);
-        let is_users = |variant: &usize| self.variants[*variant].kernel.is_some();
+        let is_users =
+            |variant: &usize| self.variants[*variant].kernel.is_some() && !self.variants[*variant].has_params();
         let users =
             self.with_roles(&[Role::Candidate]).into_iter().filter(|own| is_users(own) && !named.iter().any(is_users));
         let gated =
@@ -286,8 +342,9 @@ impl Record {
             return Vec::new();
         };
         let is_missing = |index: &usize| self.cases.binary_search_by_key(index, |case| case.index).is_err();
-        let mut missing =
-            IndexSet::<usize>::from_iter((0..self.total_cases).filter(is_missing).map(|index| index % shards + 1));
+        let mut missing = IndexSet::<usize>::from_iter(
+            (0..self.total_cases).filter(is_missing).map(|index| self.shard_of(index, shards)),
+        );
         missing.sort_unstable();
         missing.into_iter().collect()
     }
@@ -310,7 +367,14 @@ impl Record {
                 kernels(self) == kernels(other),
                 "kernel: its compiler, its flags or a file that it was built from changed",
             ),
-            (self.definition == other.definition && names(self) == names(other), "definition"),
+            (
+                Definition {
+                    refine: other.definition.refine,
+                    ..self.definition.clone().presented_as(&other.definition)
+                } == other.definition
+                    && names(self) == names(other),
+                "definition",
+            ),
             (self.seed == other.seed, "seed"),
             (self.input == other.input, "input file"),
             (settings(self) == settings(other), "choice of --quick, --max-isa, --threshold or --tolerance"),

@@ -37,6 +37,15 @@ pub(crate) fn lock_file(out: &Path, name: &str) -> Result<File> {
     file.with_context(|| format!("cannot write to the folder {}", out.display()))
 }
 
+/// Whether the path is that of a record, finished or not.
+pub(crate) fn is_record(path: &Path) -> bool {
+    [RECORD, JOURNAL].iter().any(|name| path.canonicalize().is_ok_and(|real| real.ends_with(name)))
+}
+
+pub(crate) fn holds_record(folder: &Path) -> bool {
+    [RECORD, JOURNAL].iter().any(|name| folder.join(name).exists())
+}
+
 /// The record in one experiment's folder, finished or not.
 pub(crate) fn load(folder: &Path) -> Result<Option<Record>> {
     // A journal beside a record is a run that went on from it, and holds all of it.
@@ -112,7 +121,7 @@ impl Claimed {
     }
 
     fn has_result(&self) -> bool {
-        [RECORD, JOURNAL].iter().any(|name| self.folder.join(name).exists())
+        holds_record(&self.folder)
     }
 
     /// Leaves an empty folder.

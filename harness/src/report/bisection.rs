@@ -84,6 +84,7 @@ impl Bisection {
             title: format!("The time of {} by commit", self.benchmarks.first()?),
             subtitle: "The commits that were timed, the oldest first; lines are 95% intervals".into(),
             caption: self.cpu.clone(),
+            size: None,
             body: Body::Intervals(Intervals {
                 x_label: format!("time ÷ time at {:.7} (log scale)", self.good),
                 is_ratio: true,

@@ -8,7 +8,7 @@ use crate::judge::rule::Ruling;
 use crate::judge::stats::median;
 use crate::judge::verdict::Verdict;
 use crate::judge::{SPEEDUP, mean};
-use crate::record::{BASELINE, CaseRecord, Gap, Measured};
+use crate::record::{BASELINE, CaseRecord, ContractRecord, Gap, Measured};
 use crate::text::{capitalised, count, listed, show_percent, show_ratio, some_of};
 use indexmap::{IndexMap, IndexSet};
 use lanebench_experiments::SETUP_TIME;
@@ -173,16 +173,21 @@ fn setup_cost(own: &Evidence<'_>) -> Option<String> {
 /// What was and was not checked, for a kernel from outside.
 fn checks(own: &Evidence<'_>) -> Option<String> {
     let contract = own.record.variants[own.variant].contract.as_ref().filter(|contract| contract.failure.is_none())?;
+    Some(describe_check(contract, ", and in timed calls"))
+}
+
+/// How far a kernel that passed its contract was checked. `also` ends the first sentence.
+pub(crate) fn describe_check(contract: &ContractRecord, also: &str) -> String {
     let declined = (contract.declined > 0)
         .then(|| format!("It declares {} more unsupported, and was not tried on those.", contract.declined));
     let reach = contract.reach.map(|reach| {
         format!("It was checked only up to a length of {reach}, since longer inputs would take too long.")
     });
-    Some(phrase(&[
-        &format!("Its output was right on {} of all shapes, and in timed calls.", count(contract.passed, "test input")),
+    phrase(&[
+        &format!("Its output was right on {} of all shapes{also}.", count(contract.passed, "test input")),
         &declined.unwrap_or_default(),
         &reach.unwrap_or_default(),
-    ]))
+    ])
 }
 
 fn what_would_settle_it(decision: &Decision<'_>) -> Option<String> {

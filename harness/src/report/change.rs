@@ -2,12 +2,9 @@
 
 use crate::judge::stats::Estimate;
 use crate::judge::verdict::{Verdict, Weighed};
+use crate::record::Record;
 use crate::text::{show_percent, show_ratio};
 
-/// From here on a loss reads better as "3 times as long" than as "200% longer",
-const LARGE_LOSS: f64 = 2.0;
-/// and a gain better as "1.2x as fast" than as "17% less time".
-const LARGE_GAIN: f64 = 1.1;
 /// Nobody would call a change of this share "about the same", however wide the threshold is.
 const NOTICEABLE: f64 = 0.03;
 
@@ -30,7 +27,7 @@ impl Estimate {
         if self.places() == 3 { format!("{:.3}x", self.value) } else { show_ratio(self.value) }
     }
 
-    fn show_interval(self) -> String {
+    pub(super) fn show_interval(self) -> String {
         let places = self.places();
         format!("({:.places$} to {:.places$})", self.low, self.high)
     }
@@ -41,10 +38,6 @@ fn signed(ratio: f64) -> String {
     format!("{}{}", if ratio < 1.0 { "-" } else { "+" }, show_percent((ratio - 1.0).abs()))
 }
 
-fn times(ratio: f64) -> String {
-    show_ratio(ratio).trim_end_matches('x').into()
-}
-
 /// One change, in parts that a sentence can take apart: `takes`, `7% longer`, `(5% to 9%)`.
 pub(crate) struct Change {
     verb: &'static str,
@@ -52,38 +45,42 @@ pub(crate) struct Change {
     pub(crate) interval: String,
 }
 
-impl Change {
-    /// It says "longer" or "faster" only where the verdict does.
-    pub(crate) fn of(weighed: &Weighed) -> Self {
-        let speedup = weighed.speedup;
-        let time = speedup.inverse();
-        let between = |low: String, high: String| format!("({low} to {high})");
-        let shares = |low: f64, high: f64| between(show_percent(low), show_percent(high));
-        let around = between(signed(time.low), signed(time.high));
+impl Record {
+    /// A report gives every change in one form: a project's as a share of the time, and an experiment's as a speedup.
+    pub(super) fn speaks_of_time(&self) -> bool {
+        self.project.is_some()
+    }
+
+    /// It says "longer" or "as fast" only where the verdict does.
+    pub(crate) fn change(&self, weighed: &Weighed) -> Change {
+        let (speedup, time) = (weighed.speedup, weighed.speedup.inverse());
+        let shares = |low: f64, high: f64| format!("({} to {})", show_percent(low), show_percent(high));
+        let around = if self.speaks_of_time() {
+            format!("({} to {})", signed(time.low), signed(time.high))
+        } else {
+            speedup.show_interval()
+        };
         let (verb, amount, interval) = match weighed.verdict {
-            Verdict::Loss | Verdict::SmallLoss if time.value >= LARGE_LOSS => {
-                ("takes", format!("{} times as long", times(time.value)), between(times(time.low), times(time.high)))
+            Verdict::Same if time.value.ln().abs() > NOTICEABLE => {
+                ("changes", "by less than the threshold".into(), around)
             }
+            Verdict::Same => ("is", "about as fast".into(), around),
+            Verdict::MayLose | Verdict::MayGain => ("gives", "an unclear result".into(), around),
+            _ if !self.speaks_of_time() => ("is", format!("{} as fast", speedup.show_value()), around),
             Verdict::Loss | Verdict::SmallLoss => {
                 ("takes", format!("{} longer", show_percent(time.value - 1.0)), shares(time.low - 1.0, time.high - 1.0))
-            }
-            Verdict::Gain | Verdict::SmallGain if speedup.value >= LARGE_GAIN => {
-                ("is", format!("{} as fast", speedup.show_value()), speedup.show_interval())
             }
             Verdict::Gain | Verdict::SmallGain => (
                 "takes",
                 format!("{} less time", show_percent(1.0 - time.value)),
                 shares(1.0 - time.high, 1.0 - time.low),
             ),
-            Verdict::Same if time.value.ln().abs() > NOTICEABLE => {
-                ("changes", "by less than the threshold".into(), around)
-            }
-            Verdict::Same => ("takes", "about the same time".into(), around),
-            Verdict::MayLose | Verdict::MayGain => ("gives", "an unclear result".into(), around),
         };
-        Self { verb, amount, interval }
+        Change { verb, amount, interval }
     }
+}
 
+impl Change {
     /// `takes 7% longer`
     pub(crate) fn predicate(&self) -> String {
         format!("{} {}", self.verb, self.amount)

@@ -1,7 +1,8 @@
 //! A decision as a comment for a ticket or a pull request, which stands alone and is posted as it is.
 
+use super::opening::findings;
 use super::table::{Table, jira, markdown};
-use super::{evidence, explanation, project, sentences, tables, warnings};
+use super::{evidence, explanation, project, tables, warnings};
 use crate::judge::decision::{Decision, decide};
 use crate::judge::rule::Ruling;
 use crate::record::Record;
@@ -150,13 +151,15 @@ impl Comment {
     }
 }
 
-/// A comment for each decision, and for each record that has none. Tables are cut until all fit in one.
+/// A comment for each decision, and for each answer. Tables are cut until all fit in one.
 pub(crate) fn comments(records: &[&Record], markup: Markup) -> String {
-    let undecided = records.iter().filter(|record| record.proposed.is_empty()).map(|&record| Comment {
-        tables: tables::variants_tables(record).pop().into_iter().collect(),
-        ..Comment::new(sentences::comparison(record), Vec::new(), &[record])
+    let answers =
+        findings(records).into_iter().filter(|finding| !finding.is_ruling && finding.records[0].asks_for_best());
+    let answers = answers.map(|answer| Comment {
+        tables: answer.tables,
+        ..Comment::new(answer.headline, answer.reasons, &answer.records)
     });
-    let all: Vec<Comment> = decide(records).iter().map(Comment::of_decision).chain(undecided).collect();
+    let all: Vec<Comment> = decide(records).iter().map(Comment::of_decision).chain(answers).collect();
     let fits = |text: &String| text.chars().count() <= MOST_CHARACTERS;
     let write = |rows: usize| all.iter().map(|comment| comment.write(markup, rows)).collect::<Vec<_>>().join("\n");
     let headlines = || {

@@ -1,6 +1,5 @@
 //! The tables and facts that bear a decision out.
 
-use super::change::Change;
 use super::places::{Stated, phrase, place_of_size};
 use super::table::Table;
 use super::tables::{show_build, show_time};
@@ -52,7 +51,7 @@ fn table(title: &str, first: &str, decision: &Decision<'_>, rows: Vec<Row<'_>>) 
     let reach = rows.iter().map(|row| row.weighed.speedup.value.ln().abs()).fold(LEAST_REACH, f64::max);
     let texts = |row: &Row<'_>| {
         let time = |variant| show_time(row.evidence.record, &row.cases, variant);
-        let change = Change::of(&row.weighed).cell();
+        let change = row.evidence.record.change(&row.weighed).cell();
         Some(vec![row.name.clone(), time(BASELINE)?, time(row.evidence.variant)?, change, drawn(&row.weighed, reach)])
     };
     let Evidence { record, variant, .. } = decision.evidence[0];

@@ -2,9 +2,10 @@
 
 use super::table::Table;
 use crate::record::explanation::{Cause, Explanation, FunctionTime, HotLoop, Line};
-use crate::record::{CaseRecord, Record};
-use crate::text::{printable, show_nanoseconds, show_percent};
-use lanebench_plots::{Body, Figure, Interval, Intervals, Tone};
+use crate::record::{BASELINE, CaseRecord, Record};
+use crate::text::{count, printable, show_nanoseconds, show_percent};
+use lanebench_plots::{Body, Figure, Interval, Intervals, Tone, format_number};
+use serde_json::json;
 
 const MOST_FUNCTIONS: usize = 8;
 const MOST_LINES: usize = 80;
@@ -13,6 +14,8 @@ const LONGEST_NAME: usize = 70;
 const LEAST_SHARE: f64 = 0.005;
 /// A function is not listed if it has moved by less than this share of the first one's change.
 const LEAST_CHANGE: f64 = 0.01;
+/// From this factor on, one loop is said to handle more items in an iteration than the other.
+const UNROLLED: f64 = 1.5;
 
 /// A function's name without its parameters. A long one also loses its return type, the paths and arguments between its
 /// angle brackets, and then its start, since the end is what tells it from others.
@@ -34,6 +37,11 @@ fn short(name: &str) -> String {
     }
 }
 
+/// Calls and tails make a count a little uneven, so it is rounded.
+fn show_items(items: f64, item: &str) -> String {
+    if items < 0.95 { format!("{} {item}s", format_number(items)) } else { count(items.round() as usize, item) }
+}
+
 fn signed(nanoseconds: f64) -> String {
     format!("{}{}", if nanoseconds < 0.0 { "-" } else { "+" }, show_nanoseconds(nanoseconds.abs()))
 }
@@ -42,6 +50,27 @@ impl Explanation {
     fn listed(&self) -> impl Iterator<Item = &FunctionTime> {
         let least = self.functions.first().map_or(0.0, |first| LEAST_CHANGE * first.change().abs());
         self.functions.iter().take(MOST_FUNCTIONS).filter(move |function| function.change().abs() >= least)
+    }
+
+    /// The two hot loops' instructions for an item, where they were counted. A longer loop may well have fewer.
+    fn work_per_item(&self) -> Option<String> {
+        let (hot_loop, item) = self.hot_loop.as_ref().zip(self.item.as_ref())?;
+        let (items, lengths) = (hot_loop.items?, hot_loop.lengths());
+        let [old, new] = [0, 1].map(|side| format_number(lengths[side] as f64 / items[side]));
+        let [before, after] =
+            [0, 1].map(|side| format!("{} instructions for {}", lengths[side], show_items(items[side], item)));
+        let factor = items[1] / items[0];
+        let change = match hot_loop.vector_bits {
+            _ if (1.0 / UNROLLED..UNROLLED).contains(&factor) => String::new(),
+            [old, new] if old != new => {
+                format!("An iteration handles {} times as many {item}s. ", format_number(factor))
+            }
+            _ if factor > 1.0 => format!("The hot loop is unrolled {factor:.0} times as far. "),
+            _ => format!("The hot loop is unrolled only 1/{:.0} as far. ", 1.0 / factor),
+        };
+        Some(format!(
+            "{change}For each {item} the hot loop has {new} instructions in place of {old}: {after}, where it had {before}."
+        ))
     }
 
     /// What kind of change it is.
@@ -102,7 +131,12 @@ impl Explanation {
             format!("{} goes from {old} to {new}.", short(&function.name))
         };
         let clear = self.listed().filter(|function| function.change().abs() > function.error_ns);
-        [self.kind()].into_iter().chain(clear.take(2).map(line)).collect()
+        let first = match (self.work_per_item(), &self.cause) {
+            (Some(counts), Cause::OtherCode { .. } | Cause::NewWork { .. } | Cause::Unknown) => counts,
+            (Some(counts), Cause::NarrowerVectors { .. }) => format!("{} {counts}", self.kind()),
+            _ => self.kind(),
+        };
+        [first].into_iter().chain(clear.take(2).map(line)).collect()
     }
 
     pub(crate) fn table(&self, names: [&str; 2]) -> Table {
@@ -120,7 +154,7 @@ impl Explanation {
         lines.chain(self.remarks.iter().cloned()).map(|line| printable(&line) + "\n").collect()
     }
 
-    pub(crate) fn chart(&self, record: &Record, case: &CaseRecord) -> Figure {
+    pub(crate) fn chart(&self, record: &Record, subject: &str, [old, new]: [&str; 2]) -> Figure {
         let reach = self.listed().map(|function| function.change().abs()).fold(0.0, f64::max);
         let units = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")];
         let (scale, unit) = units.into_iter().find(|(scale, _)| reach >= *scale).unwrap_or((1.0, "ns"));
@@ -135,11 +169,12 @@ impl Explanation {
             text: signed(function.change()) + if function.same_code { ", same code" } else { "" },
         };
         Figure {
-            title: format!("The change by function in {}", case.benchmark()),
+            title: format!("The change by function in {subject}"),
             subtitle: "Orange is slower and blue is faster; lines show the error of sampling".into(),
-            caption: record.machine.cpu.clone(),
+            caption: record.machine.name(),
+            size: None,
             body: Body::Intervals(Intervals {
-                x_label: format!("time of new − time of old, in {unit} an iteration"),
+                x_label: format!("time of {new} − time of {old} ({unit} per {})", record.item),
                 is_ratio: false,
                 rows: self.listed().map(row).collect(),
             }),
@@ -190,34 +225,55 @@ impl HotLoop {
     }
 }
 
-/// The cases that have been explained, the slowest first.
-pub(crate) fn explained(record: &Record) -> Vec<(&CaseRecord, &Explanation)> {
-    let mut all: Vec<_> = record.cases.iter().filter_map(|case| Some((case, &**case.explanation.as_ref()?))).collect();
-    let ratio = |own: &Explanation| {
-        let [old, new] = [0, 1].map(|side| own.functions.iter().map(|function| function.ns[side]).sum::<f64>());
+/// An explanation, and what it is of.
+pub(crate) struct Explained<'a> {
+    pub(crate) case: &'a CaseRecord,
+    /// A benchmark's name, or that of the variant which is set against the baseline.
+    pub(crate) subject: String,
+    /// The names of the two sides.
+    pub(crate) sides: [&'a str; 2],
+    pub(crate) explanation: &'a Explanation,
+}
+
+/// All that has been explained, the slowest first.
+pub(crate) fn explained(record: &Record) -> Vec<Explained<'_>> {
+    let mut all = Vec::new();
+    for case in &record.cases {
+        let of_project = case.explanation.iter().map(|explanation| (case.benchmark(), "new", &**explanation));
+        let of_kernels =
+            case.kernel_explanations.iter().map(|(name, explanation)| (name.clone(), &name[..], explanation));
+        all.extend(of_project.chain(of_kernels).map(|(subject, side, explanation)| Explained {
+            case,
+            subject,
+            sides: [&record.variants[BASELINE].name, side],
+            explanation,
+        }));
+    }
+    let ratio = |found: &Explained<'_>| {
+        let functions = &found.explanation.functions;
+        let [old, new] = [0, 1].map(|side| functions.iter().map(|function| function.ns[side]).sum::<f64>());
         new / old
     };
-    all.sort_by(|a, b| ratio(b.1).total_cmp(&ratio(a.1)));
+    all.sort_by(|a, b| ratio(b).total_cmp(&ratio(a)));
     all
 }
 
 /// `explain.json`
 pub(super) fn to_json(record: &Record) -> serde_json::Result<String> {
-    let function = |own: &FunctionTime| serde_json::json!({ "name": own.name, "old_ns": own.ns[0], "new_ns": own.ns[1], "same_code": own.same_code });
-    let entry = |(case, own): (&CaseRecord, &Explanation)| {
-        let functions: Vec<_> = own.functions.iter().map(function).collect();
-        serde_json::json!({ "benchmark": case.benchmark(), "cause": own.cause, "summary": own.summary(), "functions": functions })
+    let function = |time: &FunctionTime| json!({ "name": time.name, "old_ns": time.ns[0], "new_ns": time.ns[1], "same_code": time.same_code });
+    let entry = |Explained { subject, explanation, .. }: Explained<'_>| {
+        let functions: Vec<_> = explanation.functions.iter().map(function).collect();
+        let key = if record.project.is_some() { "benchmark" } else { "variant" };
+        json!({ key: subject, "cause": explanation.cause, "summary": explanation.summary(), "functions": functions })
     };
     Ok(serde_json::to_string_pretty(&explained(record).into_iter().map(entry).collect::<Vec<_>>())? + "\n")
 }
 
 /// The first explained benchmark's three lines.
 pub(super) fn first_lines(record: &Record) -> Vec<String> {
-    let first = explained(record).into_iter().next();
-    let mut lines = first.map(|(_, own)| own.summary()).unwrap_or_default();
-    if let Some((line, (case, _))) = lines.first_mut().zip(first) {
-        *line = format!("The cause in {}: {line}", case.benchmark());
-    }
+    let Some(first) = explained(record).into_iter().next() else { return Vec::new() };
+    let mut lines = first.explanation.summary();
+    lines[0] = format!("The cause in {}: {}", first.subject, lines[0]);
     lines
 }
 

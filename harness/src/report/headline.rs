@@ -1,6 +1,5 @@
 //! A decision in one line: the ruling, and its main reason.
 
-use super::change::Change;
 use super::places::phrase;
 use super::project;
 use crate::judge::coverage::Lack;
@@ -8,8 +7,8 @@ use crate::judge::decision::{Decision, Effect, Evidence, Scope};
 use crate::judge::rule::Ruling;
 use crate::judge::verdict::Verdict;
 use crate::record::{BASELINE, Gap, PEAK_MEMORY};
-use crate::text::{count, some_of};
-use lanebench_experiments::OUTPUT_BYTES;
+use crate::text::{count, show_percent, some_of};
+use lanebench_experiments::{Case, OUTPUT_BYTES, Setting};
 
 /// What a metric is to a reader.
 #[derive(PartialEq)]
@@ -66,27 +65,86 @@ impl Decision<'_> {
 
     /// What makes it a gain, or a loss: `2 of 36 benchmarks are slower`, `it needs less memory`.
     fn grounds(&self, verdict: Verdict) -> String {
-        let is_gain = verdict == Verdict::Gain;
-        let pick = |gain: &'static str, loss: &'static str| if is_gain { gain } else { loss };
         let counting = || self.effects.iter().filter(|effect| effect.verdict() == verdict);
-        let has_moved = if is_gain { Verdict::is_faster } else { Verdict::is_slower };
-        let moved = self.cases().filter(|effect| has_moved(effect.verdict())).count();
         let by_case = counting().find(|effect| effect.scope == Scope::Case);
         let effect = by_case.or(counting().find(|effect| effect.is_time())).or(counting().next());
-        let effect = effect.expect("the ruling rests on one");
+        self.ground(effect.expect("the ruling rests on one"))
+    }
+
+    fn ground(&self, effect: &Effect<'_>) -> String {
+        let is_gain = effect.verdict() == Verdict::Gain;
+        let pick = |gain: &'static str, loss: &'static str| if is_gain { gain } else { loss };
+        let has_moved = if is_gain { Verdict::is_faster } else { Verdict::is_slower };
+        let moved = self.cases().filter(|effect| has_moved(effect.verdict())).count();
         match effect.scope {
             Scope::Case if self.asked() > 1 => {
                 format!("{} {}", some_of(moved, self.asked(), self.noun(), ["is", "are"]), pick("faster", "slower"))
             }
-            Scope::Case => format!("it {}", Change::of(&effect.weighed).predicate()),
-            Scope::Mean => format!("it {} on average", Change::of(&effect.weighed).predicate()),
+            Scope::Case => format!("it {}", self.change(effect).predicate()),
+            Scope::Mean => format!("it {} on average", self.change(effect).predicate()),
             Scope::EverySize => format!("it is {} at every size", pick("faster", "slower")),
             Scope::Metric(metric) => match self.evidence[effect.evidence].quantity(metric) {
-                Quantity::Memory => format!("it needs {} memory", pick("less", "more")),
+                Quantity::Memory => {
+                    let share = show_percent((1.0 / effect.weighed.speedup.value - 1.0).abs());
+                    format!("it needs {share} {} memory", pick("less", "more"))
+                }
                 Quantity::Output => format!("its output is {}", pick("smaller", "larger")),
                 Quantity::Other => format!("its {} is {}", metric.replace('_', " "), pick("better", "worse")),
             },
             Scope::Claim(_) => "it misses a claim".into(),
+        }
+    }
+
+    /// `faster with 2 million build rows, and slower with 1,000`, if the size alone decides which it is.
+    fn by_size(&self) -> Option<String> {
+        let moved = |is_moved: fn(Verdict) -> bool| self.cases().filter(move |effect| is_moved(effect.verdict()));
+        let evidence = &self.evidence[0];
+        let axis = evidence
+            .labels
+            .axes(evidence.cases.first()?)
+            .into_iter()
+            .find(|axis| evidence.record.definition.sizes.contains(axis));
+        let axis = axis.or(evidence.record.definition.sizes.first())?;
+        let span = |is_moved: fn(Verdict) -> bool| {
+            let sizes = moved(is_moved)
+                .map(|effect| effect.cases[0].axes.0.get(axis)?.number())
+                .collect::<Option<Vec<f64>>>()?;
+            sizes.iter().copied().reduce(f64::min).zip(sizes.iter().copied().reduce(f64::max))
+        };
+        let (faster, slower) = (span(Verdict::is_faster)?, span(Verdict::is_slower)?);
+        let at = |size: f64| {
+            evidence
+                .record
+                .definition
+                .words
+                .phrases(&Case([(axis.clone(), Setting::Number(size))].into()), [axis])
+                .concat()
+        };
+        match () {
+            _ if slower.1 < faster.0 => {
+                Some(format!("faster from {}, and slower up to {}", at(faster.0), at(slower.1)))
+            }
+            _ if faster.1 < slower.0 => {
+                Some(format!("faster up to {}, and slower from {}", at(faster.1), at(slower.0)))
+            }
+            _ => None,
+        }
+    }
+
+    /// What is gained and what is lost: `it needs 33% less memory. It is faster in 4 of 42 cases, and slower in 3`.
+    fn trade(&self) -> String {
+        let [faster, slower] = [Verdict::is_faster, Verdict::is_slower]
+            .map(|is_moved| self.cases().filter(|effect| is_moved(effect.verdict())).count());
+        if faster == 0 || slower == 0 {
+            return format!("{}, but {}", self.grounds(Verdict::Gain), self.grounds(Verdict::Loss));
+        }
+        let counts = || format!("faster in {faster} of {}, and slower in {slower}", count(self.asked(), self.noun()));
+        let times = self.by_size().unwrap_or_else(counts);
+        let is_other =
+            |effect: &&Effect<'_>| !effect.is_time() && matches!(effect.verdict(), Verdict::Gain | Verdict::Loss);
+        match self.effects.iter().rfind(is_other) {
+            Some(effect) => format!("{}. It is {times}", self.ground(effect)),
+            None => format!("it is {times}"),
         }
     }
 
@@ -127,7 +185,7 @@ impl Decision<'_> {
         match self.ruling {
             Ruling::DoNotMerge if self.is_wrong => "it fails or gives wrong results".into(),
             Ruling::DoNotMerge => self.grounds(Verdict::Loss),
-            Ruling::TradeOff => format!("{}, but {}", self.grounds(Verdict::Gain), self.grounds(Verdict::Loss)),
+            Ruling::TradeOff => self.trade(),
             Ruling::Merge => self.grounds(Verdict::Gain),
             Ruling::CannotTell => self.doubt(),
             Ruling::NoChange if self.is_all_same_code() => "both sides run the same code".into(),
@@ -159,10 +217,7 @@ impl Decision<'_> {
         let opening = phrase(&[ruling, if subject.is_empty() { "" } else { link }, &subject]);
         let is_of_new = self.ruling != Ruling::CannotTell && !self.is_all_same_code();
         let revision = project::place_of_new(self.evidence[0].record).filter(|_| is_of_new);
-        let close = self.close_call().map(|effect| {
-            let what = if effect.is_time() { "the time" } else { "the memory" };
-            format!(". It is a close call on {}", phrase(&[what, &self.place(effect)]))
-        });
-        format!("{opening}: {}{}", phrase(&[&self.gist(), &revision.unwrap_or_default()]), close.unwrap_or_default())
+        let close = if self.close_call().is_some() { ". That is a close call" } else { "" };
+        format!("{opening}: {}{close}", phrase(&[&self.gist(), &revision.unwrap_or_default()]))
     }
 }

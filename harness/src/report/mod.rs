@@ -1,16 +1,17 @@
 //! Everything that follows from a record: words, tables, charts and the files that hold them.
 
+mod answer;
 pub(crate) mod bisection;
 mod caveats;
 pub(crate) mod change;
-pub(crate) mod chart_table;
-pub(crate) mod charts;
+pub(crate) mod chart;
+mod choices;
 pub(crate) mod comment;
 mod csv;
 mod evidence;
 pub(crate) mod explanation;
 mod headline;
-pub(crate) mod intervals;
+pub(crate) mod opening;
 pub(crate) mod page;
 mod places;
 pub(crate) mod project;
@@ -22,6 +23,9 @@ pub(crate) mod warnings;
 #[cfg(test)]
 mod wording;
 
+pub(crate) use caveats::describe_check;
+
+use crate::judge::answer::Answer;
 use crate::judge::decision::{Decision, decide};
 use crate::record::bisection::Bisection;
 use crate::record::store::{self, write_file};
@@ -44,7 +48,14 @@ pub(crate) fn wrong_file(variant: &VariantRecord) -> Option<String> {
         .as_ref()?
         .failure
         .as_ref()
-        .map(|_| format!("wrong-{}.txt", lanebench_experiments::to_name(&variant.name)))
+        .map(|_| format!("wrong-{:.200}.txt", lanebench_experiments::to_name(variant.name.trim_end_matches(']'))))
+}
+
+/// The text of that file.
+pub(crate) fn wrong_input(record: &Record, variant: &VariantRecord) -> String {
+    let repeat = format!("To repeat it: {}", record.command);
+    let lines = variant.contract.iter().flat_map(|contract| contract.failure.iter().chain(&contract.saved));
+    lines.chain([&repeat]).map(|line| printable(line) + "\n").collect()
 }
 
 fn decisions_json(records: &[&Record]) -> Result<String> {
@@ -70,17 +81,16 @@ fn decisions_json(records: &[&Record]) -> Result<String> {
 pub(crate) fn write_files(record: &Record, folder: &Path) -> Result<()> {
     let page = Page::new(record, record.name());
     write_file(&folder.join("summary.csv"), &csv::summary(record)?)?;
+    if record.project.is_none() {
+        write_file(&folder.join("answers.json"), &Answer::of(record).to_json()?)?;
+    }
     write_file(&folder.join("report.md"), &page.to_markdown(record))?;
     write_file(&folder.join("report.jira"), &comment::comments(&[record], Markup::Jira))?;
-    if record.cases.iter().any(|case| case.explanation.is_some()) {
+    if !explanation::explained(record).is_empty() {
         write_file(&folder.join("explain.json"), &explanation::to_json(record)?)?;
     }
     for variant in &record.variants {
-        if let Some((name, contract)) = wrong_file(variant).zip(variant.contract.as_ref()) {
-            let repeat = format!("To repeat it: {}", record.command);
-            let lines = contract.failure.iter().chain(&contract.saved).chain([&repeat]);
-            write_file(&folder.join(name), &lines.map(|line| printable(line) + "\n").collect::<String>())?;
-        }
+        wrong_file(variant).map_or(Ok(()), |name| write_file(&folder.join(name), &wrong_input(record, variant)))?;
     }
     page.charts.iter().try_for_each(|chart| write_file(&folder.join(format!("{}.svg", chart.name)), &chart.svg))
 }
@@ -101,6 +111,18 @@ pub(crate) fn check_index(out: &Path) -> Result<()> {
         ensure!(is_free, "{} is not lanebench's, and would be overwritten; choose another --out", path.display());
     }
     Ok(())
+}
+
+/// Writes a page that is not of one folder's results.
+pub(crate) fn write_page(out: &Path, page: &str) -> Result<()> {
+    let holds_results =
+        store::experiment_folders(out).is_ok_and(|folders| folders.iter().any(|folder| store::holds_record(folder)));
+    ensure!(
+        !holds_results,
+        "{} holds results, whose own page would be overwritten; choose another --out",
+        out.display()
+    );
+    claim_index(out).and_then(|()| write_file(&out.join(INDEX), page))
 }
 
 /// Writes the page and the decisions of every result in `out`. Runs that end together take turns.

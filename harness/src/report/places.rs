@@ -1,5 +1,6 @@
 //! The words for where something was measured, and the figures that a decision states.
 
+use super::change::Change;
 use crate::judge::decision::{Decision, Effect, Evidence, Scope};
 use crate::judge::labels::{SizeGroup, size_groups};
 use crate::judge::verdict::Weighed;
@@ -32,6 +33,10 @@ pub(super) fn place_of_size(record: &Record, group: &SizeGroup<'_>) -> String {
 impl Decision<'_> {
     pub(super) fn noun(&self) -> &'static str {
         self.evidence[0].record.noun()
+    }
+
+    pub(super) fn change(&self, effect: &Effect<'_>) -> Change {
+        self.evidence[effect.evidence].record.change(&effect.weighed)
     }
 
     /// A kernel may meet the same settings in several experiments. A ticket's experiments each vary their own.

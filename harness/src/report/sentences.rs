@@ -1,7 +1,6 @@
 //! The reasons for a decision as sentences, for a reader who has never seen lanebench.
 
 use super::caveats;
-use super::change::{Change, range};
 use super::headline::Quantity;
 use super::places::{Stated, phrase, place_of_size};
 use super::tables::show_time;
@@ -10,8 +9,8 @@ use crate::judge::labels::{SizeGroup, size_groups};
 use crate::judge::rule::Ruling;
 use crate::judge::verdict::{MUST_RULE_OUT, Verdict, Weighed};
 use crate::judge::{SPEEDUP, claims, full_mean, mean};
-use crate::record::{BASELINE, Record};
-use crate::text::{count, listed, show_bytes, show_percent, show_ratio, some_of};
+use crate::record::BASELINE;
+use crate::text::{count, show_bytes, show_percent, show_ratio, some_of};
 use indexmap::IndexMap;
 use lanebench_plots::format_number;
 
@@ -23,7 +22,7 @@ const LEAST_PRIOR_WORK: f64 = 0.005;
 fn figure(stated: &Stated<'_>) -> String {
     let record = stated.evidence.record;
     let at = |(group, weighed): &(SizeGroup<'_>, Weighed), text: &str| {
-        Change::of(weighed).at(&phrase(&[text, &place_of_size(record, group)]))
+        record.change(weighed).at(&phrase(&[text, &place_of_size(record, group)]))
     };
     let [first, .., last] = &stated.groups[..] else {
         let cases = &stated.groups[0].0.cases;
@@ -44,7 +43,7 @@ impl Decision<'_> {
         let [before, after] = [BASELINE, own.variant].map(|variant| show_time(own.record, &effect.cases, variant));
         let times = after.zip(before).filter(|_| effect.scope == Scope::Case);
         let times = times.map(|(after, before)| format!(": {after} instead of {before}"));
-        format!("It {}{}.", Change::of(&effect.weighed).at(&self.place(effect)), times.unwrap_or_default())
+        format!("It {}{}.", self.change(effect).at(&self.place(effect)), times.unwrap_or_default())
     }
 
     /// The first few of these cases, and how many are left.
@@ -86,14 +85,11 @@ impl Decision<'_> {
     /// What the limits made of the times.
     fn against_limits(&self) -> Option<String> {
         if let Some(effect) = self.close_call().filter(|effect| effect.is_time()) {
-            let limit = show_percent(effect.weighed.limit);
-            let kind = if effect.scope == Scope::Case && self.asked() > 1 {
-                format!("one {}", self.noun())
-            } else {
-                "a change".into()
-            };
-            let time = phrase(&["The time", &self.place(effect), "changes by", &range(effect.weighed.speedup)]);
-            return Some(format!("{time}, and {kind} counts from {limit}, so a rerun may rule otherwise."));
+            let Weighed { speedup, limit, .. } = effect.weighed;
+            let change = speedup.value.max(1.0 / speedup.value) - 1.0;
+            let what = phrase(&["the difference of", &show_percent(change), &self.place(effect)]);
+            let side = if change > limit { "over" } else { "under" };
+            return Some(format!("Close call: {what} is just {side} the limit of {}.", show_percent(limit)));
         }
         let limit = self.cases().map(|effect| effect.weighed.limit).reduce(f64::max)?;
         let slower = self.cases().filter(|effect| effect.verdict().is_slower()).count();
@@ -184,9 +180,10 @@ impl Decision<'_> {
 fn setting(evidence: &Evidence<'_>) -> Option<String> {
     let mut fixed = evidence.proposal?.filter.0.iter();
     let (axis, own) = fixed.find_map(|(axis, values)| Some((axis, values.first().filter(|_| values.len() == 1)?)))?;
-    let record = evidence.record;
+    // Where the axis is a choice, the sweep's answer says more.
+    let record = Some(evidence.record).filter(|record| !record.definition.choose.contains(axis))?;
     let mut rivals = Vec::new();
-    for group in size_groups(record, &record.cases.iter().collect::<Vec<_>>()) {
+    for group in size_groups(record, &record.swept_cases()) {
         let with =
             |value| group.cases.iter().copied().filter(|case| case.axes.0.get(axis) == Some(value)).collect::<Vec<_>>();
         let at = |value| mean(&with(value), evidence.variant, SPEEDUP);
@@ -200,7 +197,7 @@ fn setting(evidence: &Evidence<'_>) -> Option<String> {
     let weigh = |speedup| Weighed::new(speedup, 1.0, record.scale_of_means(rivals.len()));
     Some(match rivals.iter().rfind(|rival| weigh(rival.0).verdict == Verdict::Gain) {
         Some((gain, name, own, size)) => {
-            format!("With {name} instead of {own}, it {}.", Change::of(&weigh(*gain)).at(size))
+            format!("With {name} instead of {own}, it {}.", record.change(&weigh(*gain)).at(size))
         }
         None => format!("No other setting that was tried is faster than {}.", rivals.first()?.2),
     })
@@ -216,34 +213,7 @@ fn further(stated: &[Stated<'_>]) -> Option<String> {
         full_mean(&group.cases, variant, SPEEDUP).filter(|speedup| speedup.value > proposed.speedup.value)?;
         let weighed = record.weigh(&group.cases, variant).filter(|weighed| weighed.verdict.is_faster())?;
         let place = phrase(&[&first.text, &place_of_size(record, group)]);
-        Some(format!("The variant {name} does better still: it {}.", Change::of(&weighed).at(&place)))
+        Some(format!("The variant {name} does better still: it {}.", record.change(&weighed).at(&place)))
     };
     first.evidence.proposal?.further.iter().find_map(timed)
-}
-
-/// What stands for a decision where an experiment proposes nothing: its fastest variant.
-pub(crate) fn comparison(record: &Record) -> String {
-    let groups = size_groups(record, &record.cases.iter().collect::<Vec<_>>());
-    let competitors = record.competitors();
-    let best = |group: &SizeGroup<'_>| {
-        let variants = competitors.iter().copied().filter(|&variant| variant != BASELINE);
-        let means = variants.filter_map(|variant| Some((variant, full_mean(&group.cases, variant, SPEEDUP)?)));
-        let (variant, _) = means.max_by(|a, b| a.1.value.total_cmp(&b.1.value))?;
-        let timed = group.cases.iter().filter(|case| case.results[BASELINE].samples().is_some()).count();
-        let average = (timed > 1).then(|| format!("on average over {}", count(timed, "case")));
-        let place = phrase(&[&place_of_size(record, group), &average.unwrap_or_default()]);
-        let change = Change::of(&record.weigh(&group.cases, variant)?);
-        Some(format!("{}, which {}", record.variants[variant].name, change.at(&place)))
-    };
-    let found: Vec<String> =
-        groups.first().into_iter().chain(groups.get(1..).and_then(<[_]>::last)).filter_map(best).collect();
-    if found.is_empty() {
-        let cause = record.cases.iter().flat_map(|case| &case.results).find_map(|result| result.reason());
-        return format!(
-            "{}: no variant was timed beside the baseline in every case{}",
-            record.name(),
-            cause.map(|cause| format!(": {cause}")).unwrap_or_default()
-        );
-    }
-    format!("{}: the best variant against {} is {}", record.name(), record.variants[BASELINE].name, listed(&found))
 }

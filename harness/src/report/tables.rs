@@ -5,7 +5,7 @@ use crate::judge::claims;
 use crate::judge::labels::{Labels, size_groups};
 use crate::judge::stats::{Estimate, average};
 use crate::judge::verdict::Weighed;
-use crate::judge::{SPEEDUP, TIME, mean};
+use crate::judge::{CYCLES, SPEEDUP, TIME, mean};
 use crate::record::{BASELINE, CaseRecord, Record, VariantRecord};
 use crate::text::{count, show_nanoseconds, show_ratio};
 use lanebench_experiments::{Claim, Summary};
@@ -36,7 +36,7 @@ fn common_ground<'a>(record: &Record, cases: &[&'a CaseRecord]) -> (Vec<&'a Case
 /// A table for each size.
 pub(crate) fn variants_tables(record: &Record) -> Vec<Table> {
     let labels = Labels::new(record);
-    let mut groups = size_groups(record, &record.cases.iter().collect::<Vec<_>>());
+    let mut groups = size_groups(record, &record.swept_cases());
     if groups.len() > MOST_SIZES {
         groups.drain(MOST_SIZES / 2..groups.len() - MOST_SIZES / 2);
     }
@@ -51,6 +51,9 @@ pub(crate) fn variants_tables(record: &Record) -> Vec<Table> {
                 own.name.clone(),
                 own.role.name().into(),
                 format_number(time),
+                mean(&cases, variant, CYCLES)
+                    .map(|cycles| format_number(cycles.value))
+                    .unwrap_or("not measured".into()),
                 show_throughput(record, &cases, time),
             ];
             let megabytes = |metric: &String| Some(format_number(mean(&cases, variant, metric)?.value / 1e6));
@@ -67,7 +70,7 @@ pub(crate) fn variants_tables(record: &Record) -> Vec<Table> {
                 row.push(tallies.iter().map(|(name, cases)| format!("{cases} {name}")).collect::<Vec<_>>().join(", "));
                 row.push(format!("{} at {}", show_ratio(worst.value), labels.of(case)));
             }
-            row.resize(7 + usize::from(memory.is_some()), String::new());
+            row.resize(8 + usize::from(memory.is_some()), String::new());
             Some(row)
         };
         let which =
@@ -78,7 +81,7 @@ pub(crate) fn variants_tables(record: &Record) -> Vec<Table> {
             count(cases.len(), "case")
         );
         let time = format!("ns/{}", record.item);
-        let header = ["Variant", "Role", &time, "Throughput"].into_iter().chain(memory.map(|_| "MB"));
+        let header = ["Variant", "Role", &time, "Cycles", "Throughput"].into_iter().chain(memory.map(|_| "MB"));
         let header = header.chain(["Speedup (95% interval)", "Cases", "Slowest case"]);
         Table::new(&title, header, variants.iter().filter_map(row))
     };
@@ -113,31 +116,6 @@ pub(crate) fn claims_table<'a>(record: &Record, chosen: impl IntoIterator<Item =
     Table::new("Claims", ["Claim", "Source", "Variant", "Claimed", "Measured", "Outcome"], rows)
 }
 
-/// The leader stays until another variant is faster than it beyond the threshold.
-fn winners_table(record: &Record) -> Table {
-    let labels = Labels::new(record);
-    let competitors = record.competitors();
-    let mut rows = Vec::new();
-    let mut leader = None;
-    for case in &record.cases {
-        let Some(fastest) = case.fastest(competitors.iter().copied()) else { continue };
-        let lead = leader.and_then(|leader| case.ratio(leader, fastest)).map(|lead| lead.estimate);
-        if leader.and_then(|leader| record.beats(case, fastest, leader)).unwrap_or(true) {
-            rows.push(vec![
-                labels.of(case),
-                record.variants[fastest].name.clone(),
-                lead.map(|lead| show_ratio(lead.value)).unwrap_or_default(),
-            ]);
-            leader = Some(fastest);
-        }
-    }
-    Table::new(
-        "Where the winner changes, in the order of the sweep",
-        ["From case", "Winner", "Over the last winner"],
-        rows,
-    )
-}
-
 fn cases_table(record: &Record) -> Table {
     let labels = Labels::new(record);
     let row = |case: &CaseRecord| {
@@ -156,9 +134,7 @@ fn cases_table(record: &Record) -> Table {
 
 pub(super) fn metrics_table(record: &Record) -> Table {
     let mut rows = Vec::new();
-    for group in
-        size_groups(record, &record.cases.iter().collect::<Vec<_>>()).iter().filter(|_| !record.metrics.is_empty())
-    {
+    for group in size_groups(record, &record.swept_cases()).iter().filter(|_| !record.metrics.is_empty()) {
         let (cases, variants) = common_ground(record, &group.cases);
         for variant in variants.into_iter().filter(|&variant| variant != crate::record::CONTROL) {
             let means = record
@@ -268,12 +244,7 @@ fn legend_table(record: &Record) -> Table {
 /// Every table that has a row.
 pub(crate) fn all(record: &Record) -> Vec<Table> {
     let first = [legend_table(record), claims_table(record, &record.definition.claims)];
-    let last = [
-        super::warnings::notes_table(record),
-        placement_table(record),
-        metrics_table(record),
-        winners_table(record),
-        cases_table(record),
-    ];
+    let last =
+        [super::warnings::notes_table(record), placement_table(record), metrics_table(record), cases_table(record)];
     first.into_iter().chain(variants_tables(record)).chain(last).filter(|table| !table.rows.is_empty()).collect()
 }

@@ -15,8 +15,8 @@ pub(super) fn notes_of(record: &Record, case: &CaseRecord) -> impl Iterator<Item
     stray.into_iter().chain(super::caveats::gap_notes(case)).chain(case.notes.clone())
 }
 
-/// Those that go at the top of an output.
-pub(crate) fn leading(records: &[&Record]) -> Vec<String> {
+/// What the machine did to the runs.
+pub(crate) fn of_machine(records: &[&Record]) -> Vec<String> {
     let mut lines = Vec::new();
     if let Some(share) = records.iter().filter_map(|record| record.busy_share()).max_by(f64::total_cmp) {
         lines.push(format!(
@@ -33,6 +33,12 @@ pub(crate) fn leading(records: &[&Record]) -> Vec<String> {
     {
         lines.push("Pinning to a core failed, so measurements may have moved between cores.".into());
     }
+    lines
+}
+
+/// Those that go at the top of an output.
+pub(crate) fn leading(records: &[&Record]) -> Vec<String> {
+    let mut lines = of_machine(records);
     let is_of_one = |case: &CaseRecord| matches!(&case.workers[..], [only] if only.rounds > 0);
     if records.iter().any(|record| record.cases.iter().any(is_of_one)) {
         lines.push(
@@ -61,8 +67,12 @@ pub(crate) fn leading(records: &[&Record]) -> Vec<String> {
             ));
         }
         // A decision tells of its own variant.
-        let is_untold =
-            |place: &usize| *place != CONTROL && !record.proposed.contains(place) && record.is_ever_wrong(*place);
+        let is_untold = |place: &usize| {
+            *place != CONTROL
+                && !record.variants[*place].has_params()
+                && !record.proposed.contains(place)
+                && record.is_ever_wrong(*place)
+        };
         let wrong: Vec<&str> =
             (0..record.variants.len()).filter(is_untold).map(|place| &record.variants[place].name[..]).collect();
         lines.extend(

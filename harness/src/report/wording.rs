@@ -1,6 +1,6 @@
 //! No sentence, table or chart contradicts another, or its own figure.
 
-use super::{charts, evidence};
+use super::{chart, evidence};
 use crate::judge::decision::decide;
 use crate::judge::simulation::{planted, quick_proptest};
 use lanebench_experiments::{Chart, ChartKind};
@@ -51,7 +51,7 @@ proptest! {
             prop_assert!(numbers("#% longer", &text).iter().all(|found| found[0] <= 5.0) && !text.contains("times as long"), "{text}");
         }
 
-        let Body::Intervals(chart) = &charts::all(&record)[0].1.body else { unreachable!() };
+        let Body::Intervals(chart) = &chart::all(&chart::Dataset::of(&record))[0].1.body else { unreachable!() };
         let table = evidence::moved_table(&decision);
         for (tone, word, square) in [(Tone::Slower, "slower", '🟧'), (Tone::Faster, "faster", '🟦')] {
             let coloured = chart.rows.iter().filter(|row| row.tone == tone).count();

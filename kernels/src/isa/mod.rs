@@ -29,6 +29,17 @@ impl Isa {
         return self == Isa::Scalar;
     }
 
+    /// The extensions that it stands for, as `target_feature` names them. Empty on a target that cannot have them.
+    pub fn features(self) -> &'static [&'static str] {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx2 => Avx2::FEATURES,
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx512 => Avx512::FEATURES,
+            _ => &[],
+        }
+    }
+
     /// Its lower-case name.
     pub fn name(self) -> &'static str {
         match self {

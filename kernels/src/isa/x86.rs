@@ -10,6 +10,8 @@ macro_rules! tier {
         pub(crate) struct $name(());
 
         impl $name {
+            pub(super) const FEATURES: &[&str] = &[$($feature),+];
+
             fn is_detected() -> bool {
                 $(is_x86_feature_detected!($feature))&&+
             }

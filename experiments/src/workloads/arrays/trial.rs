@@ -6,7 +6,7 @@ use crate::abi::scan::{FileQuery, Scanner};
 use crate::parquet_io::ParquetFile;
 use crate::workloads::columns::synthetic::BATCH_SIZE;
 use crate::workloads::peers;
-use crate::{Axis, Case, Checked, InputError, Result, Role, Runner, Trial, Variant};
+use crate::{Axis, Case, Checked, InputError, Result, Runner, Trial, Variant};
 use bytes::Bytes;
 use lanebench_kernels::column::ValueType;
 use lanebench_kernels::nesting;
@@ -37,8 +37,7 @@ fn built_in() -> impl Iterator<Item = Variant> {
 
 pub(super) fn variants() -> Vec<Variant> {
     let peers = [peers::ARROW_RS.variant(), peers::POLARS.variant()];
-    let bound =
-        Variant::portable("copy", Role::Bound, "only copies the finished arrays, with nothing decoded", CopyBound);
+    let bound = Variant::floor("copy", "only copies the finished arrays, with nothing decoded", CopyBound);
     peers.into_iter().chain(built_in()).chain([bound]).collect()
 }
 

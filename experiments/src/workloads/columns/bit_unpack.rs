@@ -4,7 +4,7 @@ use super::stream::run_windows;
 use super::synthetic::{self, ROWS};
 use crate::abi::{Interface, steps};
 use crate::workloads::arena::Arena;
-use crate::workloads::peers;
+use crate::workloads::{floor, peers};
 use crate::{Axis, Case, Context, Result, Runner, Trial, Variant, Workload};
 use lanebench_kernels::bit_unpack;
 use lanebench_kernels::column::WINDOW;
@@ -27,6 +27,17 @@ struct Packed {
 
 impl Packed {
     fn open(&self, variant: &Variant) -> Runner<'_> {
+        if variant.is_floor {
+            return Box::new(move |turn| {
+                let mut out = self.arena.place(turn.placement);
+                for first in (0..self.expected.len()).step_by(WINDOW) {
+                    let rows = WINDOW.min(self.expected.len() - first);
+                    floor::load(&self.bytes[first / 8 * self.width..][..rows * self.width / 8]);
+                    floor::store(&mut out[..4 * rows]);
+                }
+                Ok(())
+            });
+        }
         let built_in = variant.code_as::<bit_unpack::Unpacker>();
         let loaded = variant.code_as::<steps::Unpack>();
         let dictionary = &self.dictionary[..];
@@ -58,7 +69,8 @@ impl Workload for BitUnpack {
     }
 
     fn variants(&self) -> Vec<Variant> {
-        [Variant::from_registry(bit_unpack::VARIANTS), vec![peers::PARQUET_CRATE.variant()]].concat()
+        let floor = floor::variant("only loads the packed bytes and stores the values, with no lookup");
+        [Variant::from_registry(bit_unpack::VARIANTS), vec![peers::PARQUET_CRATE.variant(), floor]].concat()
     }
 
     fn starter_axes(&self) -> &'static [&'static str] {
@@ -84,7 +96,7 @@ impl Workload for BitUnpack {
         let expected = values.iter().map(|&value| if looks_up { dictionary[value as usize] } else { value }).collect();
         let bytes = pack(values.iter().copied(), width);
         let packed = Packed { width, bytes, dictionary, expected, arena: Arena::new(4 * WINDOW) };
-        visit(Trial::new(rows, &|variant| Ok(packed.open(variant))));
+        visit(Trial { bytes: Some(packed.bytes.len()), ..Trial::new(rows, &|variant| Ok(packed.open(variant))) });
         Ok(())
     }
 }

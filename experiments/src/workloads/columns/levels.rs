@@ -3,6 +3,7 @@
 use super::stream::{run_stream, run_windows};
 use crate::abi::{Interface, steps};
 use crate::workloads::columns::synthetic::{self, MAX_LEVEL, NULL_PATTERN, NULL_RATIO, PAGE_ROWS, ROWS, WRITER};
+use crate::workloads::floor;
 use crate::{Axis, Case, Checked, Context, Refusal, Result, Runner, Trial, Variant, Workload};
 use lanebench_kernels::column::{Bitmap, DecodeError, Hybrid, WINDOW};
 use lanebench_kernels::{level_count, level_decode};
@@ -68,6 +69,24 @@ impl Levels {
         }))
     }
 
+    /// A loaded kernel gets a byte for each level, and built-in ones may take them packed.
+    fn count_floor(&self, has_loaded: bool) -> Runner<'_> {
+        Box::new(move |_| {
+            floor::load(if has_loaded { &self.bytes } else { &self.packed });
+            Ok(())
+        })
+    }
+
+    /// A loaded kernel gives a byte for each level, and built-in ones may give a bit.
+    fn decode_floor(&self, has_loaded: bool) -> Runner<'_> {
+        let mut out = [0; WINDOW];
+        Box::new(move |_| {
+            self.pages.iter().for_each(|page| floor::load(page));
+            floor::store_through(&mut out, self.bytes.len() / if has_loaded { 1 } else { 8 });
+            Ok(())
+        })
+    }
+
     fn for_windows(
         &self,
         mut decode: impl FnMut(&mut Hybrid<'_>, usize) -> std::result::Result<(), DecodeError>,
@@ -112,7 +131,7 @@ impl Levels {
 }
 
 macro_rules! level_workload {
-    ($workload:ident, $name:literal, $family:ident, $interface:ident, $open:ident) => {
+    ($workload:ident, $name:literal, $family:ident, $interface:ident, $open:ident, $floor:ident, $floor_summary:literal) => {
         pub(crate) struct $workload;
 
         impl Workload for $workload {
@@ -125,7 +144,7 @@ macro_rules! level_workload {
             }
 
             fn variants(&self) -> Vec<Variant> {
-                Variant::from_registry($family::VARIANTS)
+                [Variant::from_registry($family::VARIANTS), vec![floor::variant($floor_summary)]].concat()
             }
 
             fn starter_axes(&self) -> &'static [&'static str] {
@@ -142,12 +161,31 @@ macro_rules! level_workload {
 
             fn prepare(&self, case: &Case, context: &Context, visit: &mut dyn FnMut(Trial<'_>)) -> Result<()> {
                 let levels = Levels::generate(case, context);
-                visit(Trial::new(levels.bytes.len(), &|variant| levels.$open(variant)));
+                let open = |variant: &Variant| {
+                    if variant.is_floor { Ok(levels.$floor(context.has_loaded)) } else { levels.$open(variant) }
+                };
+                visit(Trial::new(levels.bytes.len(), &open));
                 Ok(())
             }
         }
     };
 }
 
-level_workload!(LevelCount, "level-count", level_count, CountLevels, open_count);
-level_workload!(LevelDecode, "level-decode", level_decode, DecodeLevels, open_decode);
+level_workload!(
+    LevelCount,
+    "level-count",
+    level_count,
+    CountLevels,
+    open_count,
+    count_floor,
+    "only loads the levels: packed, or as bytes beside a kernel of yours"
+);
+level_workload!(
+    LevelDecode,
+    "level-decode",
+    level_decode,
+    DecodeLevels,
+    open_decode,
+    decode_floor,
+    "only loads the runs and stores the levels: as bits, or as bytes beside a kernel of yours"
+);

@@ -2,7 +2,7 @@
 
 use crate::abi::reader::{Opened, ReadTuples, TupleReader};
 use crate::workloads::arena::Arena;
-use crate::{Audit, Checked, Refusal, Role, Runner, Turn, Variant};
+use crate::{Audit, Checked, Refusal, Runner, Turn, Variant};
 use lanebench_kernels::column::{Chunk, Layout, Tuples};
 use lanebench_kernels::reader::{self, Open, OpenTuples, Options, Reader};
 use lanebench_oracle::columns::{self as oracle, Job, OwnedChunk, ScanCheck, ScanColumn, TupleCheck};
@@ -28,7 +28,7 @@ pub(crate) fn variants() -> Vec<Variant> {
         Variant { code: variant.code_as().map(|open| Rc::new(BuiltIn(open, whole)) as _), ..variant }
     });
     let summary = "only the stores to slots and null bits, with nothing decoded";
-    readers.chain([Variant::portable("store-floor", Role::Bound, summary, StoreFloor)]).collect()
+    readers.chain([Variant::floor("store-floor", summary, StoreFloor)]).collect()
 }
 
 /// The code that reads a column.

@@ -4,6 +4,7 @@ use crate::abi::{Interface, steps};
 use crate::workloads::arena::Arena;
 use crate::workloads::columns::scan::lone_layout;
 use crate::workloads::columns::synthetic::{self, NULL_PATTERN, NULL_RATIO, ROWS, TUPLE_WIDTH};
+use crate::workloads::floor;
 use crate::{Axis, Case, Checked, Context, Result, Runner, Trial, Turn, Variant, Workload};
 use lanebench_kernels::column::{Bitmap, Layout, Tuples, WINDOW};
 use lanebench_kernels::scatter;
@@ -64,7 +65,7 @@ impl Workload for Scatter {
     }
 
     fn variants(&self) -> Vec<Variant> {
-        Variant::from_registry(scatter::VARIANTS)
+        [Variant::from_registry(scatter::VARIANTS), vec![floor::variant("only stores one byte in each tuple")]].concat()
     }
 
     fn starter_axes(&self) -> &'static [&'static str] {
@@ -109,6 +110,17 @@ impl Workload for Scatter {
         let arena = &Arena::new(WINDOW * width);
 
         let open = |variant: &Variant| -> Checked<Runner<'_>> {
+            if variant.is_floor {
+                return Ok(Box::new(move |turn| {
+                    let mut tuples = arena.place(turn.placement);
+                    for window in windows {
+                        black_box(&mut tuples[..window.levels.len() * width])
+                            .chunks_exact_mut(width)
+                            .for_each(|tuple| tuple[0] = 1);
+                    }
+                    Ok(())
+                }));
+            }
             if let Some(kernel) = variant.code_as::<steps::Scatter>() {
                 return Ok(Box::new(move |turn| {
                     run_windows(turn, windows, layout, &mut arena.place(turn.placement), |window, tuples| {

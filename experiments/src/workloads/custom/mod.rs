@@ -12,6 +12,7 @@ use crate::abi::custom::{Call, Counter};
 use crate::contract::Contract;
 use crate::definition::axis::{Kind, parse_number};
 use crate::definition::names::file_name;
+use crate::definition::params::RESERVED;
 use crate::{
     Axis, Case, Context, Custom, Filter, InputError, Reads, Result, Setting, Trial, Variant, Workload, find_named,
 };
@@ -42,9 +43,6 @@ macro_rules! elements {
 
 const ELEMENTS: &[Element] = elements![u8, u16, u32, u64, i8, i16, i32, i64, f32, f64];
 
-/// The columns of `summary.csv` that every workload has.
-const RESERVED: &str = "variant role status ns_per_item speedup speedup_low speedup_high verdict note";
-
 #[derive(Default)]
 pub(crate) struct UsersOwn {
     declared: Custom,
@@ -73,7 +71,7 @@ fn infer_axis(name: &str, values: &[Setting]) -> Axis {
 
 impl UsersOwn {
     pub(crate) fn new(declared: &Custom, axes: &Filter) -> Result<Self> {
-        let mut taken: Vec<String> = RESERVED.split(' ').map(String::from).collect();
+        let mut taken: Vec<String> = RESERVED.map(String::from).into();
         for name in axes.0.keys().chain(&declared.metrics) {
             let folded = file_name("axis or metric", name)?.replace('-', "_");
             if taken.contains(&folded) {

@@ -1,6 +1,7 @@
 //! A growing aggregation table, to price a resize.
 
 use super::synthetic::scramble;
+use crate::workloads::floor;
 use crate::{Audit, Axis, Case, Checked, Context, Result, Runner, Trial, Variant, Workload};
 use lanebench_kernels::aggregation;
 use lanebench_oracle::mismatch;
@@ -41,7 +42,8 @@ impl Workload for Aggregation {
     }
 
     fn variants(&self) -> Vec<Variant> {
-        Variant::from_registry(aggregation::VARIANTS)
+        let floor = floor::variant("only loads the keys, and stores a key and a count for each group");
+        [Variant::from_registry(aggregation::VARIANTS), vec![floor]].concat()
     }
 
     fn memory(&self, case: &Case, _variants: usize) -> usize {
@@ -60,6 +62,14 @@ impl Workload for Aggregation {
         let announced = case.pick(&SIZING, &[0, groups]);
         let expected = &expected;
         let open = |variant: &Variant| -> Checked<Runner<'_>> {
+            if variant.is_floor {
+                let mut out = vec![0; groups * size_of::<(u64, u64)>()];
+                return Ok(Box::new(move |_| {
+                    floor::load(bytemuck::cast_slice(keys));
+                    floor::store(&mut out);
+                    Ok(())
+                }));
+            }
             let aggregate: aggregation::Aggregate = variant.kernel();
             Ok(Box::new(move |turn| {
                 let groups = black_box(aggregate(keys, announced));

@@ -191,6 +191,10 @@ impl<const BUILDS: bool> Workload for Synthetic<BUILDS> {
         [&shared[..], if BUILDS { &[TOTAL_ROWS] } else { &[THREADS, PROBES] }].concat()
     }
 
+    fn ignores(&self, variant: &str, axis: &str) -> bool {
+        axis == TAG_BITS.name && !["tagged", "tagged-57", "staged"].contains(&variant)
+    }
+
     fn variants(&self) -> Vec<Variant> {
         trial::variants()
     }

@@ -4,6 +4,7 @@ use super::metrics::{Counts, metrics};
 use super::table::{Builder, Table};
 use super::{PEERS, pages};
 use crate::cores;
+use crate::workloads::floor;
 use crate::{Audit, Axis, Checked, Context, Refusal, Role, Runner, Trial, Turn, Variant};
 use lanebench_kernels::join::{self, Config, JoinKind, Match};
 use lanebench_oracle::joins::{Rows, Side, compare_matches, naive_join};
@@ -28,7 +29,8 @@ const CALLS: usize = 8;
 
 pub(super) fn variants() -> Vec<Variant> {
     let peers = PEERS.iter().map(|&(name, summary, build)| Variant::portable(name, Role::Peer, summary, build));
-    Variant::from_registry(join::VARIANTS).into_iter().chain(peers).collect()
+    let floor = floor::variant("only loads the rows and stores the matches, with no table");
+    Variant::from_registry(join::VARIANTS).into_iter().chain(peers).chain([floor]).collect()
 }
 
 /// An upper bound on one variant's table and on what building it takes.
@@ -191,7 +193,34 @@ impl Joins<'_> {
         Ok(())
     }
 
+    fn open_floor(&self) -> Checked<Runner<'_>> {
+        // The oracle would take far longer to count the matches than all the timing does.
+        let count = |join: &Join| {
+            let mut table = Builder::BuiltIn(join::VARIANTS[0].kernel().expect("it is scalar"))
+                .build(join.build.view(), &self.config)?;
+            let mut matches = 0;
+            table.join(join.probes.view(), &mut |batch| matches += batch.len()).map(|()| matches)
+        };
+        let matches: Vec<usize> = self.joins.iter().map(count).collect::<Checked<_>>()?;
+        let mut batch = vec![0; 1024 * size_of::<Match>()];
+        Ok(Box::new(move |_| {
+            for (join, matches) in self.joins.iter().zip(&matches) {
+                if self.phase != Phase::Probe {
+                    floor::load(join.build.view().bytes);
+                }
+                if self.phase != Phase::Build {
+                    floor::load(join.probes.view().bytes);
+                    floor::store_through(&mut batch, matches * size_of::<Match>());
+                }
+            }
+            Ok(())
+        }))
+    }
+
     fn open(&self, variant: &Variant) -> Checked<Runner<'_>> {
+        if variant.is_floor {
+            return self.open_floor();
+        }
         if self.threads > 1 && self.config.kind == JoinKind::Outer {
             return Err(Refusal::Skipped("an outer join writes flags, so threads cannot share its table".into()));
         }

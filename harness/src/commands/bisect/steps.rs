@@ -12,7 +12,7 @@ use crate::plan::project::{NEW, Project, Side};
 use crate::plan::workshop::Sources;
 use crate::record::bisection::Commit;
 use crate::record::{CONTROL, Record};
-use crate::report::{change::Change, project::show_commit};
+use crate::report::project::show_commit;
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
 use std::collections::{HashMap, HashSet};
@@ -83,7 +83,14 @@ impl<'s> Steps<'s> {
     fn time(&self, diff: &Diff<'_>, name: &str) -> Result<Record> {
         let judging = &self.common.judging;
         let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        Ok(run_into(&judging.out.join("bisect").join(name), &[diff], judging.resume, left)?.remove(0))
+        Ok(run_into(
+            &judging.out.join("bisect").join(name),
+            &[diff],
+            judging.resume,
+            left,
+            &crate::judge::sampling::next,
+        )?
+        .remove(0))
     }
 
     pub(super) fn time_ends(&mut self, good: &str, bad: &str) -> Result<Record> {
@@ -140,8 +147,9 @@ impl<'s> Steps<'s> {
             Some((record, _)) if record.is_cut_short => Comparison::Stopped,
             Some((record, Some(losses))) => {
                 let first = record.cases.iter().find(|case| case.benchmark() == self.followed[0]);
-                let change =
-                    first.and_then(|case| record.weigh(&[case], CONTROL + 1)).map(|own| Change::of(&own).at(""));
+                let change = first
+                    .and_then(|case| record.weigh(&[case], CONTROL + 1))
+                    .map(|weighed| record.change(&weighed).at(""));
                 self.tell(old, new, &format!("{} {}", self.followed[0], change.unwrap_or_default()));
                 self.place(old, new, losses[0]);
                 Comparison::Timed(losses)

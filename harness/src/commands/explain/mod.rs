@@ -17,6 +17,9 @@ pub(crate) struct Arguments {
     /// Of a diff's results: explain the benchmarks whose names match, whether or not they moved
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     filter: Option<Regex>,
+    /// Of kernels: the results folder, in which they go to NAME-explain
+    #[arg(long, value_name = "DIR", default_value = "results")]
+    out: std::path::PathBuf,
 }
 
 /// For the terminal.
@@ -30,5 +33,5 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
         return project::execute(folder, arguments.filter.as_ref()).map(|()| Exit::Done);
     }
     ensure!(arguments.filter.is_none(), "--filter needs the results of a diff, as in: lanebench explain results/");
-    kernels::execute(&arguments.selection)
+    kernels::execute(&arguments.selection, &arguments.out)
 }

@@ -13,7 +13,7 @@ use crate::plan::project::Project;
 use crate::plan::workshop::Workshop;
 use crate::record::store::{self, Claimed};
 use crate::record::{BASELINE, CONTROL, CaseRecord, DIFF, Record};
-use crate::report::{self, change::Change, terminal::wrap};
+use crate::report::{self, terminal::wrap};
 use anyhow::{Context, Result, ensure};
 use regex_lite::Regex;
 use std::path::Path;
@@ -41,7 +41,7 @@ pub(in crate::commands) fn explain(diff: &Diff<'_>, record: &mut Record, names: 
             explain_benchmark(diff, record, name, &images).with_context(|| format!("cannot sample {name}"))?;
         let place = record.cases.iter().position(|case| case.benchmark() == *name).expect("it was timed");
         let case: &CaseRecord = &record.cases[place];
-        let change = record.weigh(&[case], CONTROL + 1).map(|weighed| Change::of(&weighed).at(""));
+        let change = record.weigh(&[case], CONTROL + 1).map(|weighed| record.change(&weighed).at(""));
         print_result(wrap(&format!("{name} {}.", change.unwrap_or_default()), "").join("\n"))?;
         print_result(super::told(&explanation, ["old", "new"]))?;
         record.cases[place].explanation = Some(explanation.into());

@@ -207,6 +207,7 @@ impl<'a> Diff<'a> {
         let result = |turns: &Vec<Turn>| {
             let usages = || turns.iter().filter_map(|turn| Some(turn.whole.as_ref()?.0));
             Measured::Ok {
+                clock_ghz: Vec::new(),
                 samples_ns: turns.iter().map(|turn| rounded(turn.time)).collect(),
                 cpu_ns: usages().map(|usage| rounded(usage.cpu_ns.max(1.0))).collect(),
                 peak_bytes: usages().map(|usage| usage.peak_bytes.max(1.0)).collect(),
@@ -241,7 +242,7 @@ impl<'a> Diff<'a> {
     /// Whether both sides are seen to run the same bytes in every benchmark. Nothing is timed if they do.
     pub(crate) fn runs_same_code(&self) -> Result<bool> {
         let requests: Vec<Request> =
-            (0..self.benchmarks.len()).map(|index| Request { index, pass: 0, refused: Vec::new() }).collect();
+            (0..self.benchmarks.len()).map(|index| Request { index, ..Request::default() }).collect();
         if requests.iter().any(|request| self.unpaired(request).is_some()) {
             return Ok(false);
         }
@@ -264,7 +265,7 @@ impl<'a> Diff<'a> {
         let mut by_pace: IndexMap<Pace, Vec<(&Request, &mut Calibrated)>> = IndexMap::new();
         for (request, own) in requests.iter().filter_map(|&request| Some((request, known.remove(&request.index)?))) {
             match &own.failure {
-                Some((side, failure)) => keep(self.failed(request, &own.facts, *side, failure))?,
+                Some((side, failure)) => keep(vec![self.failed(request, &own.facts, *side, failure)])?,
                 None => by_pace.entry(own.pace).or_default().push((request, own)),
             }
         }
@@ -288,7 +289,7 @@ impl<'a> Diff<'a> {
             let (asked, mut histories): (Vec<_>, Vec<_>) =
                 members.iter_mut().map(|(request, own)| ((*request, &own.facts), &mut own.history)).unzip();
             batch.play(&mut histories, &mut |place, history, played| {
-                keep(self.timed(asked[place].0, asked[place].1, history, played))
+                keep(vec![self.timed(asked[place].0, asked[place].1, history, played)])
             })?;
         }
         Ok(())
@@ -305,7 +306,7 @@ impl Source for Diff<'_> {
         let mut batches: IndexMap<_, Vec<&Request>> = IndexMap::new();
         for request in requests {
             match self.unpaired(request) {
-                Some(record) => keep(record)?,
+                Some(record) => keep(vec![record])?,
                 None => batches.entry((self.benchmarks[request.index].pair, request.pass)).or_default().push(request),
             }
         }

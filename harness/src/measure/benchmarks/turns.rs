@@ -3,7 +3,7 @@
 use super::answers::Expected;
 use super::catalogue::{Pair, TRIES};
 use crate::measure::drivers::{Attempt, Failure, Id, Pace, Session, Trouble, Turn, Wanted};
-use crate::measure::rounds::{Players, Rounds};
+use crate::measure::rounds::{Rotation, Rounds};
 use crate::plan::project::{NEW, OLD};
 use anyhow::Result;
 use std::path::Path;
@@ -77,7 +77,7 @@ impl Table<'_, '_> {
     }
 }
 
-impl Players for Table<'_, '_> {
+impl Rotation for Table<'_, '_> {
     fn count(&self) -> usize {
         self.batch.sides.len()
     }

@@ -1,8 +1,8 @@
 //! Checks a loaded kernel against its whole contract, and shrinks what it gets wrong.
 
 use super::growth::{Growth, tier};
+use super::host::with_library;
 use super::protocol::{Exam, Job};
-use super::seat::with_library;
 use super::system::poison_malloc;
 use crate::record::store::RESUMABLE;
 use crate::record::{CONTROL, ContractRecord};

@@ -2,7 +2,7 @@
 
 use super::protocol::Profile;
 use super::system::on_signal;
-use lanebench_experiments::stopwatch::{Player, thread_time};
+use lanebench_experiments::stopwatch::{Sampler, thread_time};
 use lanebench_experiments::{Audit, Checked, Stopwatch};
 use std::ffi::{CStr, c_int, c_void};
 use std::path::PathBuf;
@@ -19,7 +19,7 @@ static TAKEN: AtomicUsize = AtomicUsize::new(0);
 static IS_TIMED: AtomicBool = AtomicBool::new(true);
 
 #[cfg(target_os = "linux")]
-fn count_events(player: &mut Player<'_>) -> Option<[f64; 4]> {
+fn count_events(sampler: &mut Sampler<'_>) -> Option<[f64; 4]> {
     use perf_event::events::Hardware::{BRANCH_INSTRUCTIONS, BRANCH_MISSES, CACHE_MISSES, INSTRUCTIONS};
     struct Counting(perf_event::Counter);
     impl Stopwatch for Counting {
@@ -35,7 +35,7 @@ fn count_events(player: &mut Player<'_>) -> Option<[f64; 4]> {
     let count = |event| {
         let mut counting = Counting(perf_event::Builder::new().kind(event).build().ok()?);
         counting.resume();
-        let work = player.run(0, Audit::Nothing, &mut counting).ok()?.work;
+        let work = sampler.run(0, Audit::Nothing, &mut counting).ok()?.work;
         counting.pause();
         counting.0.read().ok().map(|events| events as f64 / work)
     };
@@ -45,7 +45,7 @@ fn count_events(player: &mut Player<'_>) -> Option<[f64; 4]> {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn count_events(_player: &mut Player<'_>) -> Option<[f64; 4]> {
+fn count_events(_player: &mut Sampler<'_>) -> Option<[f64; 4]> {
     None
 }
 
@@ -77,7 +77,7 @@ extern "C" fn note_address(_: c_int, _: *mut libc::siginfo_t, context: *mut c_vo
 }
 
 /// The file that holds the code at `address`, and the address within it.
-fn locate(address: usize) -> Option<(PathBuf, u64)> {
+pub(super) fn locate(address: usize) -> Option<(PathBuf, u64)> {
     // SAFETY: `dladdr` only fills the structure, whose name then lasts as long as the library.
     let (name, base) = unsafe {
         let mut info: libc::Dl_info = std::mem::zeroed();
@@ -87,9 +87,9 @@ fn locate(address: usize) -> Option<(PathBuf, u64)> {
     Some((name.to_str().ok()?.into(), (address - base.addr()) as u64))
 }
 
-pub(super) fn profile(player: &mut Player<'_>) -> Checked<Profile> {
-    player.run(0, Audit::Nothing, &mut ())?;
-    let counters = count_events(player);
+pub(super) fn profile(sampler: &mut Sampler<'_>) -> Checked<Profile> {
+    sampler.run(0, Audit::Nothing, &mut ())?;
+    let counters = count_events(sampler);
     let is_done = AtomicBool::new(false);
     TAKEN.store(0, Relaxed);
     // SAFETY: the handler only stores to atomics, and `pthread_self` takes nothing.
@@ -106,9 +106,9 @@ pub(super) fn profile(player: &mut Player<'_>) -> Checked<Profile> {
             }
         });
         let until = thread_time() + SAMPLING_NS;
-        while thread_time() < until && player.run(0, Audit::Nothing, &mut Sampling).is_ok() {}
+        while thread_time() < until && sampler.run(0, Audit::Nothing, &mut Sampling).is_ok() {}
         is_done.store(true, Relaxed);
     });
     let samples = ADDRESSES.iter().take(TAKEN.load(Relaxed)).filter_map(|address| locate(address.load(Relaxed)));
-    Ok(Profile { counters, work: 1.0, samples: samples.collect() })
+    Ok(Profile { counters, work: 1.0, samples: samples.collect(), ..Profile::default() })
 }

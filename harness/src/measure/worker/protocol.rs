@@ -19,11 +19,34 @@ pub(crate) struct Job {
     /// Differs for each worker, and places its memory.
     pub(crate) shuffle: usize,
     pub(crate) variants: Vec<Entrant>,
+    /// More cases for the same rounds, which differ from the first only in chosen axes.
+    pub(crate) siblings: Vec<(Case, Vec<Entrant>)>,
+    /// The number of its first variant in messages, which count on through the siblings.
+    pub(crate) first_number: usize,
     /// The longest that a loaded kernel may take over one request.
     pub(crate) timeout: Duration,
     /// The most memory that it may hold.
     pub(crate) most_bytes: usize,
     pub(crate) task: Task,
+}
+
+impl Job {
+    /// A job for each of its cases.
+    pub(super) fn split(mut self) -> Vec<Self> {
+        let siblings = std::mem::take(&mut self.siblings).into_iter().zip(1..);
+        let job = |((case, variants), place): ((Case, Vec<Entrant>), usize)| Self {
+            case,
+            first_number: place * variants.len(),
+            variants,
+            ..self.clone()
+        };
+        std::iter::once(self.clone()).chain(siblings.map(job)).collect()
+    }
+
+    /// The variants of all its cases, as messages number them.
+    pub(crate) fn entrants(&mut self) -> impl Iterator<Item = &mut Entrant> {
+        self.variants.iter_mut().chain(self.siblings.iter_mut().flat_map(|(_, variants)| variants))
+    }
 }
 
 /// What a worker is to do with one variant.
@@ -40,6 +63,8 @@ pub(crate) enum Task {
     /// Checks each loaded kernel against its contract, before it is timed on these cases.
     Examine(Vec<Case>),
     Time(Rounds),
+    /// Counts each variant's instructions, by stepping through them.
+    Step,
     /// Reads the hardware counters, and finds the hottest instructions.
     Profile,
     /// Runs each variant once where callgrind counts.
@@ -71,10 +96,10 @@ pub(super) fn running<T>(variant: usize, code: impl FnOnce() -> T) -> T {
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Answer {
-    pub(crate) case: CaseRecord,
+    pub(crate) cases: Vec<CaseRecord>,
     /// The variants that took their whole time limit.
     pub(crate) hung: Vec<usize>,
-    /// Under [`Task::Profile`] and [`Task::Simulate`], one for each variant that ran.
+    /// Under [`Task::Profile`], [`Task::Step`] and [`Task::Simulate`], one for each variant that ran.
     pub(crate) profiles: Vec<Profile>,
     /// Under [`Task::Examine`], one for each loaded kernel.
     pub(crate) exams: Vec<Exam>,
@@ -96,4 +121,6 @@ pub(crate) struct Profile {
     pub(crate) work: f64,
     /// For each sample, the file of the code that was running, and the address in it.
     pub(crate) samples: Vec<(PathBuf, u64)>,
+    /// For each instruction that a stepped run reached, the same, and how often it ran for each of the case's items.
+    pub(crate) executions: Vec<(PathBuf, u64, f64)>,
 }

@@ -18,6 +18,7 @@ pub(super) fn compile(
     dependencies: &toml::Table,
     edition: &str,
     flags: &[String],
+    variables: &[(String, String)],
     archive: &Path,
 ) -> Result<Vec<PathBuf>> {
     // Kernels with the same flags share what their dependencies have in common.
@@ -45,7 +46,8 @@ pub(super) fn compile(
         .args(["build", "--release", "--manifest-path"])
         .arg(package.join("Cargo.toml"))
         .arg("--target-dir")
-        .arg(home.join("target"));
+        .arg(home.join("target"))
+        .envs(variables.iter().cloned());
     output_of(cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).env_remove("CARGO_BUILD_TARGET"))?;
     fs::copy(home.join("target/release/libkernel.a"), archive)?;
     Ok([prerequisites(&home.join("target/release/libkernel.d")), vec![package.join("Cargo.lock")]].concat())

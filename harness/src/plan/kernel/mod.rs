@@ -13,12 +13,14 @@ use super::linking::{PADDINGS, code_digest};
 use crate::files::digest;
 use crate::privacy::{OUTSIDE, public};
 use crate::record::KernelRecord;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexSet;
 use lanebench_experiments::abi::{HEADER, Library};
 use lanebench_experiments::{Recipe, Role};
+use object::Object;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use toolchain::Toolchain;
 use tree::Tree;
 
@@ -100,7 +102,7 @@ fn compile_and_link(
     record.version = toolchain.version()?;
     record.compiler = toolchain.compiler.iter().map(|word| public(word)).collect::<Vec<_>>().join(" ");
     tree.inspect(|tree| toolchain.redirect(tree));
-    let (objects, compiled) = toolchain.compile()?;
+    let (objects, compiled) = toolchain.compile().map_err(|error| toolchain::with_isa_hint(error, recipe))?;
     // A peer is large, and no ruling hangs on where its loops lie.
     let paddings =
         &PADDINGS[..if recipe.role == Role::Peer && !recipe.dependencies.is_empty() { 2 } else { PADDINGS.len() }];
@@ -140,10 +142,12 @@ pub(crate) fn build(written: &Recipe, scratch: &Path) -> Result<Built> {
     let needs = real_files(&shared.collect::<Vec<_>>());
     let (paths, read) = if recipe.sources.iter().any(|source| is_library(source)) {
         ensure!(recipe.sources.len() == 1, "a shared library stands alone in `sources`; link to one with `libraries`");
+        ensure!(recipe.params.0.is_empty(), "a shared library is built already, so it cannot have parameters");
         (vec![adopt_library(&recipe.sources[0], &folder)?], vec![recipe.sources[0].clone().into()])
     } else {
         compile_and_link(&recipe, tree.as_ref(), &folder, &mut record)?
     };
+    refuse_other_architecture(&paths[0])?;
     let read = real_files(&read);
     if let Some(tree) = &tree {
         tree.refuse_work_tree(&read, &folder)?;
@@ -155,7 +159,55 @@ pub(crate) fn build(written: &Recipe, scratch: &Path) -> Result<Built> {
     Ok(Built { record, libraries, tree, folder })
 }
 
+/// Builds several at a time, on all cores.
+pub(crate) fn build_many(recipes: &[Recipe], scratch: &Path) -> Vec<Result<Built>> {
+    // A revision is copied once, and Cargo builds one thing at a time.
+    if recipes
+        .iter()
+        .any(|recipe| !recipe.revision.is_empty() || !recipe.build.is_empty() || !recipe.dependencies.is_empty())
+    {
+        return recipes.iter().map(|recipe| build(recipe, scratch)).collect();
+    }
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let taken = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        let parts = |recipe| build(recipe, scratch).map(|built| (built.record, built.libraries, built.folder));
+        taken.map_while(|place| Some((place, parts(recipes.get(place)?)))).collect::<Vec<_>>()
+    };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from).min(recipes.len());
+    let mut built: Vec<_> = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+        threads.into_iter().flat_map(|thread| thread.join().expect("building does not panic")).collect()
+    });
+    built.sort_by_key(|(place, _)| *place);
+    let whole = |(record, libraries, folder)| Built { record, libraries, tree: None, folder };
+    built.into_iter().map(|(_, parts)| parts.map(whole)).collect()
+}
+
+/// The loader would say of such a library that there is no such file.
+fn refuse_other_architecture(library: &Path) -> Result<()> {
+    let architecture = |path: &Path| Some(object::File::parse(&*fs::read(path).ok()?).ok()?.architecture());
+    let here = match std::env::consts::ARCH {
+        "x86_64" => object::Architecture::X86_64,
+        "aarch64" => object::Architecture::Aarch64,
+        _ => return Ok(()),
+    };
+    match architecture(library).filter(|&built_for| built_for != here) {
+        Some(built_for) => bail!(
+            "it is built for another architecture, {}, and this machine is {}; time it on such a machine, or check its source here with SIMDe",
+            format!("{built_for:?}").to_lowercase(),
+            std::env::consts::ARCH
+        ),
+        None => Ok(()),
+    }
+}
+
 impl Built {
+    /// A digest of its own machine code and constants.
+    pub(crate) fn code(&self) -> String {
+        code_digest([self.libraries[0].path.as_path()])
+    }
+
     /// Takes account of the shared libraries that the system loaded with it.
     pub(crate) fn add_loaded(&mut self, loaded: &[PathBuf]) -> Result<()> {
         let own = &self.libraries[0].path;

@@ -3,8 +3,8 @@
 use super::tree::Tree;
 use crate::plan::linking::padding;
 use crate::plan::tools::{output_of, prerequisites};
-use anyhow::{Context, Result, ensure};
-use lanebench_experiments::{Recipe, abi};
+use anyhow::{Context, Result, anyhow, ensure};
+use lanebench_experiments::{Isa, Recipe, abi, find_named};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -62,6 +62,41 @@ fn strings<const N: usize>(words: [&str; N]) -> Vec<String> {
     words.map(String::from).into()
 }
 
+/// The flags that let the compiler use the instruction set that a kernel declares.
+fn isa_flags(recipe: &Recipe, is_rust: bool) -> Vec<String> {
+    let Ok(isa) = find_named("isa", &recipe.isa, Isa::ALL, |isa| isa.name()) else { return Vec::new() };
+    match (isa.features(), is_rust) {
+        ([], _) => Vec::new(),
+        (features, true) => vec![format!("-Ctarget-feature=+{},+fma", features.join(",+"))],
+        (features, false) => {
+            // Every such CPU has FMA. Its intrinsics become available, but the compiler is not to change the rounding
+            // of plain arithmetic, unless the kernel's own flags ask for FMA.
+            let asks_for_fma = recipe.flags.iter().any(|flags| flags.contains("-mfma") || flags.contains("-march"));
+            let flags = features.iter().chain(&["fma"]).map(|feature| format!("-m{}", feature.replace("bmi1", "bmi")));
+            flags.chain((!asks_for_fma).then(|| "-ffp-contract=off".into())).collect()
+        }
+    }
+}
+
+/// Says how to get the instructions, where a kernel that did not compile uses intrinsics which its `isa` lacks.
+pub(super) fn with_isa_hint(error: anyhow::Error, recipe: &Recipe) -> anyhow::Error {
+    let text: String = recipe.sources.iter().filter_map(|source| fs::read_to_string(source).ok()).collect();
+    let declared = recipe.isa.to_lowercase();
+    let needed = match () {
+        _ if text.contains("arm_neon.h") && cfg!(target_arch = "x86_64") => {
+            return anyhow!(
+                "{error:#}\nNEON is for another architecture, aarch64. To check it here, include <simde/arm/neon.h> instead"
+            );
+        }
+        _ if text.contains("_mm512_") && declared != "avx512" => "avx512",
+        _ if text.contains("_mm") && !declared.starts_with("avx") => "avx2",
+        _ => return error,
+    };
+    anyhow!(
+        "{error:#}\nIts intrinsics need an instruction set: give --isa {needed}, or isa = \"{needed}\" under [[kernels]]"
+    )
+}
+
 /// Where compilers and linkers look, besides what their flags say.
 const SEARCH_PATHS: [&str; 4] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"];
 
@@ -72,7 +107,7 @@ pub(super) struct Toolchain<'a> {
     pub(super) flags: Vec<String>,
     link_flags: Vec<String>,
     /// Those that differ from this process's.
-    search_paths: Vec<(&'static str, String)>,
+    variables: Vec<(String, String)>,
     recipe: &'a Recipe,
     folder: &'a Path,
 }
@@ -93,6 +128,11 @@ impl<'a> Toolchain<'a> {
         // With dependencies, Cargo's release profile stands for our flags.
         let mut flags =
             [words("", if recipe.dependencies.is_empty() { ours } else { "" })?, variable(flags_name)?].concat();
+        flags.extend(isa_flags(recipe, is_rust));
+        // Rust gets its parameters as variables of the compiler's environment instead.
+        let params = recipe.params.0.iter().map(|(name, values)| (name.clone(), values[0].to_string()));
+        let (variables, macros): (Vec<_>, Vec<_>) = params.partition(|_| is_rust);
+        flags.extend(macros.iter().map(|(name, value)| format!("-D{name}={value}")));
         for flag in &recipe.flags {
             // `flags = "-O2 -mavx2"` means two.
             flags.extend(if recipe.flags.len() == 1 { words("`flags`", flag)? } else { vec![flag.clone()] });
@@ -104,15 +144,7 @@ impl<'a> Toolchain<'a> {
         }
         flags.extend(recipe.includes.iter().map(|folder| format!("{}{folder}", if is_rust { "-L" } else { "-I" })));
         let compiler = compiler(language, &recipe.compiler)?;
-        Ok(Self {
-            language,
-            compiler,
-            flags,
-            link_flags: variable("LDFLAGS")?,
-            search_paths: Vec::new(),
-            recipe,
-            folder,
-        })
+        Ok(Self { language, compiler, flags, link_flags: variable("LDFLAGS")?, variables, recipe, folder })
     }
 
     /// Makes it look in `tree` wherever it would look in the work tree.
@@ -123,7 +155,7 @@ impl<'a> Toolchain<'a> {
             let Ok(list) = std::env::var(name) else { continue };
             let folders: Vec<String> =
                 list.split(':').map(|folder| tree.find(folder).unwrap_or(folder.into())).collect();
-            self.search_paths.push((name, folders.join(":")));
+            self.variables.push((name.into(), folders.join(":")));
         }
     }
 
@@ -132,7 +164,7 @@ impl<'a> Toolchain<'a> {
     }
 
     fn run(&self, program: &[String], arguments: impl IntoIterator<Item = String>) -> Result<String> {
-        output_of(Command::new(&program[0]).args(&program[1..]).args(arguments).envs(self.search_paths.clone()))
+        output_of(Command::new(&program[0]).args(&program[1..]).args(arguments).envs(self.variables.clone()))
     }
 
     pub(super) fn version(&self) -> Result<String> {
@@ -171,7 +203,14 @@ impl<'a> Toolchain<'a> {
         let (editions, flags): (Vec<String>, Vec<String>) =
             self.flags.iter().cloned().partition(|flag| flag.starts_with("--edition"));
         let edition = editions[0].trim_start_matches("--edition=");
-        let read = super::crates::compile(source, &self.recipe.dependencies, edition, &flags, archive.as_ref())?;
+        let read = super::crates::compile(
+            source,
+            &self.recipe.dependencies,
+            edition,
+            &flags,
+            &self.variables,
+            archive.as_ref(),
+        )?;
         Ok((archive, read))
     }
 

@@ -71,16 +71,16 @@ impl Project<'_> {
         let repository = &self.workshop.repository;
         let public = |text: &str| public_from(&repository.root, text);
         let sides = findings.each_ref().map(|found| found.side);
-        let variant = |style: usize, name: &str, role| {
-            let side = sides[style];
+        let variant = |place: usize, name: &str, role| {
+            let side = sides[place];
             let kernel = KernelRecord {
                 revision: side.commit.clone().unwrap_or_default(),
                 based_on: if side.commit.is_some() { String::new() } else { repository.work_tree_base() },
                 digest: digest(format!("{} {}", side.digest, side.build.manifest.setting).as_bytes()),
-                placements: findings[style].layouts,
+                placements: findings[place].layouts,
                 ..KernelRecord::default()
             };
-            VariantRecord { name: name.into(), role, style, kernel: Some(kernel), ..VariantRecord::default() }
+            VariantRecord { name: name.into(), role, kernel: Some(kernel), ..VariantRecord::default() }
         };
         let side_record = |side: usize| SideRecord {
             subject: repository.subject(sides[side].commit.as_deref().unwrap_or("HEAD")),
@@ -132,7 +132,7 @@ impl Project<'_> {
                 charts: vec![chart],
                 ..Definition::default()
             },
-            variants: vec![old.clone(), old.control(), variant(NEW, "new", Role::Candidate)],
+            variants: vec![old.clone(), VariantRecord::control(), variant(NEW, "new", Role::Candidate)],
             ..settings.header(folder + &command_line(&self.words(sides, settings, &public)))?
         })
     }

@@ -1,11 +1,11 @@
 //! Where a variant runs: a built-in one in the worker, and a loaded one in a process of its own.
 
-use super::profile;
 use super::protocol::{Job, Profile};
+use super::{profile, stepping};
 use anyhow::{Context, Result};
 use lanebench_experiments::abi::process::{Death, Line, Process};
 use lanebench_experiments::abi::{Interface, Library, Loaded};
-use lanebench_experiments::stopwatch::{Instructions, Player, Sample, has_helpers};
+use lanebench_experiments::stopwatch::{Instructions, Sample, Sampler, has_helpers};
 use lanebench_experiments::{Checked, Refusal, Trial, Variant, cores};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
@@ -15,6 +15,8 @@ pub(super) enum Question {
     Check,
     Sample(Instructions),
     Profile,
+    /// With the case's items.
+    Step(usize),
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -23,16 +25,17 @@ pub(super) struct Reply {
     pub(super) profile: Profile,
 }
 
-fn reply(player: &mut Player<'_>, question: Question) -> Checked<Reply> {
+fn reply(sampler: &mut Sampler<'_>, question: Question) -> Checked<Reply> {
     Ok(match question {
-        Question::Check => Reply { sample: player.check()?, ..Reply::default() },
-        Question::Sample(instructions) => Reply { sample: player.sample(instructions)?, ..Reply::default() },
-        Question::Profile => Reply { profile: profile::profile(player)?, ..Reply::default() },
+        Question::Check => Reply { sample: sampler.check()?, ..Reply::default() },
+        Question::Sample(instructions) => Reply { sample: sampler.sample(instructions)?, ..Reply::default() },
+        Question::Step(items) => Reply { profile: stepping::step(sampler, items)?, ..Reply::default() },
+        Question::Profile => Reply { profile: profile::profile(sampler)?, ..Reply::default() },
     })
 }
 
-pub(super) enum Seat<'a> {
-    Here(Player<'a>),
+pub(super) enum Host<'a> {
+    Here(Sampler<'a>),
     Apart { process: Process, has_helpers: bool, timeout: Duration },
 }
 
@@ -54,18 +57,18 @@ pub(super) fn with_library(
 }
 
 /// Readies a loaded kernel for the job's case.
-pub(super) fn open_loaded<'a>(trial: &Trial<'a>, variant: &Variant, loaded: Loaded, job: &Job) -> Checked<Player<'a>> {
+pub(super) fn open_loaded<'a>(trial: &Trial<'a>, variant: &Variant, loaded: Loaded, job: &Job) -> Checked<Sampler<'a>> {
     if !loaded.supports(&job.case, trial.data) {
         return Err(Refusal::Skipped("its lanebench_supports declines this case".into()));
     }
-    Ok(Player::new((trial.open)(&Variant { code: Some(loaded.code), ..variant.clone() })?, job.shuffle))
+    Ok(Sampler::new((trial.open)(&Variant { code: Some(loaded.code), ..variant.clone() })?, job.shuffle))
 }
 
-impl<'a> Seat<'a> {
+impl<'a> Host<'a> {
     pub(super) fn here(trial: &Trial<'a>, variant: &Variant, job: &Job) -> Checked<Self> {
-        let mut player = Player::new((trial.open)(variant)?, job.shuffle);
-        player.has_helpers = trial.is_threaded;
-        Ok(Self::Here(player))
+        let mut sampler = Sampler::new((trial.open)(variant)?, job.shuffle);
+        sampler.has_helpers = trial.is_threaded;
+        Ok(Self::Here(sampler))
     }
 
     /// Its first run has every core. Unless that starts threads or children, it then joins the others on `core`.
@@ -78,17 +81,17 @@ impl<'a> Seat<'a> {
         had_helpers: bool,
     ) -> Result<Self> {
         let serve = |line: Line, loaded: Checked<Loaded>| {
-            let mut player = loaded.and_then(|loaded| open_loaded(trial, variant, loaded, job));
-            player.iter_mut().for_each(|player| player.has_helpers = had_helpers);
+            let mut sampler = loaded.and_then(|loaded| open_loaded(trial, variant, loaded, job));
+            sampler.iter_mut().for_each(|sampler| sampler.has_helpers = had_helpers);
             line.serve(|question| -> Checked<Reply> {
-                let player = player.as_mut().map_err(|refusal| refusal.clone())?;
-                if matches!(question, Question::Sample(_)) && !player.has_helpers {
+                let sampler = sampler.as_mut().map_err(|refusal| refusal.clone())?;
+                if matches!(question, Question::Sample(_)) && !sampler.has_helpers {
                     cores::confine(core.as_slice());
                 }
-                let mut reply = reply(player, question)?;
-                player.has_helpers |= reply.sample.cost.had_helpers || has_helpers();
-                reply.sample.cost.had_helpers = player.has_helpers;
-                cores::confine(if player.has_helpers { &job.context.cores } else { core.as_slice() });
+                let mut reply = reply(sampler, question)?;
+                sampler.has_helpers |= reply.sample.cost.had_helpers || has_helpers();
+                reply.sample.cost.had_helpers = sampler.has_helpers;
+                cores::confine(if sampler.has_helpers { &job.context.cores } else { core.as_slice() });
                 Ok(reply)
             })
         };
@@ -101,14 +104,18 @@ impl<'a> Seat<'a> {
 
     pub(super) fn ask(&mut self, question: Question) -> Result<Checked<Reply>, Death> {
         let (process, has_helpers, timeout) = match self {
-            Self::Here(player) => return Ok(reply(player, question)),
+            Self::Here(sampler) => return Ok(reply(sampler, question)),
             Self::Apart { process, has_helpers, timeout } => (process, has_helpers, *timeout),
         };
         // Between its turns its threads must neither work ahead nor slow the others.
         if *has_helpers {
             process.set_frozen(false);
         }
-        let runs = if let Question::Sample(instructions) = question { 1 + u32::from(instructions.warms_up) } else { 1 };
+        let runs = match question {
+            Question::Sample(instructions) => 1 + u32::from(instructions.warms_up),
+            Question::Step(_) => 10,
+            _ => 1,
+        };
         let reply: Checked<Reply> = process.ask(&question, runs * timeout)?;
         *has_helpers |= reply.as_ref().is_ok_and(|reply| reply.sample.cost.had_helpers);
         if *has_helpers {

@@ -143,7 +143,7 @@ fn an_overlay_gives_old_the_new_benchmark() {
     folder.write("time.h", "#define TIME 100\n");
     folder.write("tool.c", format!("#include \"time.h\"\n{}", tool("printf(\"BenchmarkNew 1 %d ns/op\\n\", TIME);")));
     let (_, output) = folder.outcome("diff HEAD --quick --build make --command ./tool --times go --overlay tool.c");
-    assert!(folder.ruling("results") == "merge" && output.contains("2.00x as fast"), "{output}");
+    assert!(folder.ruling("results") == "merge" && output.contains("50% less time"), "{output}");
 }
 
 #[test]

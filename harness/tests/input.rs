@@ -70,7 +70,7 @@ fn bad_files_are_refused_with_the_cause() {
         (CLEAN.replace("3000", "[]"), "rows needs 1 to"),
         (format!("name = '../up'\n{CLEAN}"), "names a file"),
         (format!("{CLEAN}[[charts]]\nkind = 'line'"), "expected one of `lines`"),
-        (format!("{CLEAN}[[charts]]\ntitle = 'no x'"), "needs `x`"),
+        (format!("{CLEAN}[[charts]]\nkind = 'heat'\ny = 'rows'"), "needs `x`"),
         (format!("{CLEAN}[[claims]]\nvariant = 'wide'\nlow = 2\nhigh = 1"), "`low` at most `high`"),
         ("#".repeat(2 << 20), "at most 1 MiB"),
     ] {

@@ -27,3 +27,24 @@ fn generated_tables_figures_and_charts_match_their_records() {
         assert!(copy.read(path) == committed(path), "{path} is stale; run `lanebench report README.md notes/*.md`");
     }
 }
+
+#[test]
+fn every_figure_of_every_page_can_be_planned() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let folder = Folder::new();
+    let pages = [files(&root, "notes"), vec!["README.md".into()]].concat();
+    let mut findings = 0;
+    for page in pages.iter().filter(|path| path.ends_with(".md")) {
+        let mut command = folder.command("reproduce --dry-run --build-peers --run-kernels");
+        let output = command.arg(page).current_dir(&root).output().unwrap();
+        let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        if !said.contains("is not a finding") {
+            findings += 1;
+            assert!(
+                output.status.success() && !said.contains("cannot be planned") && !said.contains("has no variant"),
+                "{page}: {said}"
+            );
+        }
+    }
+    assert!(findings > 8, "{findings}");
+}

@@ -175,7 +175,7 @@ fn a_finding_repeats_without_the_code_of_its_peers() {
     let figure = |variant: &str| format!("It is <!--@ figure results/bit-unpack {variant} --><!--/-->\n");
     folder.write("note.md", figure("wide") + &figure("other"));
     let (code, output) = folder.outcome("reproduce note.md --out again");
-    assert!(code == 0 && output.matches("not measured here").count() == 1, "{output}");
+    assert!(code == 0 && output.matches("allow that with --run-kernels").count() == 1, "{output}");
 }
 
 #[test]

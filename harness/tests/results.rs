@@ -70,8 +70,17 @@ fn a_version_2_record_opens_with_the_same_times() {
 fn a_version_3_record_of_a_project_opens_with_the_same_times() {
     let folder = Folder::new();
     folder.write("old/diff/record.json", include_str!("fixtures/record-v3.json"));
-    assert!(folder.run("report old").contains("2.98x as fast"));
+    assert!(folder.run("report old").contains("66% less time"));
     assert_eq!(folder.ruling("old"), "merge");
+}
+
+#[test]
+fn a_version_4_record_opens_with_the_same_times_and_says_that_it_has_no_cycles() {
+    let folder = Folder::new();
+    folder.write("old/tag-width/record.json", include_str!("../../notes/records/zen5/tag-width/record.json"));
+    folder.run("report old");
+    assert_same_times(&folder, "old/tag-width", include_str!("fixtures/summary-v4.csv"));
+    assert!(folder.read("old/tag-width/report.md").contains("there are no cycles"));
 }
 
 #[test]
@@ -82,7 +91,7 @@ fn a_version_1_record_opens_whole_and_a_newer_one_is_refused() {
     assert_same_times(&folder, "old/tag-width", include_str!("fixtures/summary-v1.csv"));
     assert!(folder.read("old/tag-width/report.md").contains("its intervals cover one process"));
     for (from, to, cause) in [
-        ("\"format_version\":1", "\"format_version\":5", "format version 5"),
+        ("\"format_version\":1", "\"format_version\":99", "format version 99"),
         ("\"items\":", "\"items\":0,\"was\":", "incomplete"),
         ("\"tag-width\"", "\"../up\"", "names a file"),
     ] {
@@ -257,6 +266,6 @@ fn ten_thousand_cases_give_charts_of_readable_size() {
         (record["cells"], record["total_cells"]) = ((0..10_000).map(cell).collect(), 10_000.into());
     });
     folder.run("report large");
-    assert!(folder.read("large/nullable-decode/heat-forward.svg").contains("14 of 100 values of null_ratio"));
+    assert!(folder.read("large/nullable-decode/heat-forward.svg").contains("64 of 100 columns"));
     assert!(folder.run("compare large large --gate").contains("10000 cases"));
 }

@@ -142,6 +142,6 @@ fn work_that_is_moved_to_supports_or_to_a_teardown_gains_nothing() {
     for kernel in [in_supports, in_teardown] {
         folder.write("mine/new.c", format!("{counting}\n{kernel}"));
         let output = folder.run("run mine/experiment.toml --quick --threshold 50% --input data");
-        assert!(folder.ruling("results") == "do-not-merge" && output.contains("times as long"), "{output}");
+        assert!(folder.ruling("results") == "do-not-merge" && output.contains("it is 0."), "{output}");
     }
 }

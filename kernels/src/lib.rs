@@ -29,6 +29,16 @@ mod transpose;
 
 pub use isa::{Isa, Variant, WIDE_BACKEND};
 
+/// The value of a constant that an experiment in `experiments/tuning/` sets through a variable at compile time, or
+/// else the usual one.
+const fn tunable(setting: Option<&str>, usual: usize) -> usize {
+    let Some(text) = setting else { return usual };
+    match usize::from_str_radix(text, 10) {
+        Ok(value) => value,
+        Err(_) => panic!("a tuned constant is a whole number"),
+    }
+}
+
 /// Marks the branch that calls it as rarely taken.
 #[cold]
 #[inline(always)]

@@ -11,7 +11,8 @@ pub type Block = Box<dyn DerefMut<Target = [u8]> + Send + Sync>;
 pub(crate) const LINE: usize = 64;
 
 /// How far ahead a stream of wide values is prefetched.
-pub(crate) const BYTES_AHEAD: usize = 2048;
+/// Tuned by `experiments/tuning/prefetch.toml`.
+pub(crate) const BYTES_AHEAD: usize = crate::tunable(option_env!("TUNE_BYTES_AHEAD"), 2048);
 
 pub(crate) fn from_heap(bytes: usize) -> Block {
     Box::new(vec![0_u8; bytes])

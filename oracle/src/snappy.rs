@@ -40,7 +40,11 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn literal(&mut self, count: usize) {
-        let extra = if count > 60 || (self.below)(50) == 0 { 2 + (self.below)(3) } else { 0 };
+        let extra = if count > 60 || (self.below)(50) == 0 {
+            (2 + (self.below)(3)).max(2 + usize::from(count > 1 << 16))
+        } else {
+            0
+        };
         self.elements.push(((if extra > 0 { 59 + extra } else { count - 1 }) << 2) as u8);
         self.elements.extend(&(count - 1).to_le_bytes()[..extra]);
         self.elements.extend((0..count).map(|_| (self.below)(256) as u8));
@@ -82,7 +86,8 @@ pub fn any_block(steps: usize, below: Below<'_>) -> (Vec<u8>, usize) {
         let [count, fresh, values, shape, strays] = [longest, 6, 9, 6, 20].map(&mut *writer.below);
         let offset = writer.any_offset();
         match if strays == 0 { shape } else { usual_shape } {
-            _ if writer.len == 0 => writer.literal(1 + count),
+            // A long block starts with a literal whose length needs more than 16 bits.
+            _ if writer.len == 0 => writer.literal(1 + count + if steps > 65_536 { 65_536 } else { 0 }),
             0 => writer.number(1, 8),
             1 => writer.number(fresh, if strays == 1 { offset } else { offset.next_multiple_of(8).min(65_528) }),
             2 if fresh == 0 => {

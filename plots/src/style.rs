@@ -16,7 +16,7 @@ pub(crate) const DARK_SCHEME: &str = "<style>@media (prefers-color-scheme:dark){
 
 /// From the colour-blind-safe sets of Okabe and Ito and of Paul Tol. The first is grey, for baselines.
 const PALETTE: [u32; COLOURS] =
-    [0x888888, 0x0072b2, 0xe69f00, 0x009e73, 0xcc79a7, 0x56b4e9, 0xd55e00, 0x7766dd, 0x999933, 0xee3377, 0x8c564b];
+    [0x888888, 0x0072b2, 0xe69f00, 0x009e73, 0xcc79a7, 0x56b4e9, 0x7766dd, 0xd55e00, 0x999933, 0xee3377, 0x8c564b];
 
 /// How many colours there are.
 pub const COLOURS: usize = 11;

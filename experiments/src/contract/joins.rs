@@ -1,6 +1,6 @@
 //! The contract of join tables: every kind and key type, on keys that look like markers, or like each other.
 
-use super::{Draw, Example, Test, each_times, kernel, lengths, numbered, saved};
+use super::{Draw, Example, OVERFLOWS, Test, each_times, kernel, lengths, numbered, saved};
 use crate::Case;
 use crate::abi::join::Join;
 use lanebench_kernels::join::{Config, JoinKind, KeyType};
@@ -20,8 +20,20 @@ const KEY_TYPES: [(&str, KeyType); 4] = [
 const MARKERS: [u64; 9] = [0, 1, u64::MAX, u64::MAX - 1, 1 << 63, (1 << 63) - 1, 1 << 31, (1 << 31) - 1, (1 << 32) - 1];
 
 pub(super) fn examples() -> Vec<Example> {
-    numbered(each_times(lengths(34, 1025), 32).chain([3001; 32]).chain([70_001; 4]))
+    let crowded = OVERFLOWS
+        .into_iter()
+        .flat_map(|count| [count; 8])
+        .zip(FIRST_CROWDED..)
+        .map(|(size, number)| Example { number, size });
+    numbered(each_times(lengths(34, 1025), 32).chain([3001; 32]).chain([12_001; 4]).chain([70_001; 4]))
+        .into_iter()
+        .chain(crowded)
+        .collect()
 }
+
+/// From this number on, an example's size counts the rows of one key, on the build side and then on the probe side.
+/// With string keys, it counts the bytes of some keys instead, which differ only at their ends.
+const FIRST_CROWDED: usize = 1 << 20;
 
 /// Distinct keys, of which many differ in one bit, one byte or their length alone.
 fn keys(draw: &mut Draw, key_type: KeyType, count: usize) -> Vec<Vec<u8>> {
@@ -55,17 +67,29 @@ fn keys(draw: &mut Draw, key_type: KeyType, count: usize) -> Vec<Vec<u8>> {
 
 pub(super) fn join(Example { number, size }: Example, draw: &mut Draw) -> Test<'static> {
     let (type_name, key_type) = KEY_TYPES[number % 4];
-    let (kind_name, kind) = KINDS[if size > 10_000 { 0 } else { number / 4 % 4 }];
+    let (kind_name, kind) = KINDS[if size > 10_000 || number >= FIRST_CROWDED { 0 } else { number / 4 % 4 }];
     let mut config = Config::default();
     config.kind = kind;
-    // One key alone has more partners than a batch of output holds.
-    let distinct = if size > 10_000 { 2 * size } else { draw.pick(&[2 * size, 2 * size, size, size / 8, 0]) + 1 };
-    let probe_rows =
-        if distinct == 1 { draw.below(4) } else { draw.pick(&[0, 1, size, size, size + 1, 2 * size + 67]) };
-    let keys = keys(draw, key_type, distinct);
+    let is_crowded = number >= FIRST_CROWDED;
+    let (size, probe_rows, keys) = match key_type {
+        KeyType::String if is_crowded => {
+            (6, 12, (0..8).map(|last| [vec![7; size + last % 2], vec![last as u8]].concat()).collect())
+        }
+        _ if is_crowded && number / 4 % 2 == 0 => (size, 2, keys(draw, key_type, 1)),
+        _ if is_crowded => (2, size, keys(draw, key_type, 1)),
+        _ => {
+            // One key alone has more partners than a batch of output holds.
+            let distinct =
+                if size > 10_000 { 2 * size } else { draw.pick(&[2 * size, 2 * size, size, size / 8, 0]) + 1 };
+            let probe_rows =
+                if distinct == 1 { draw.below(4) } else { draw.pick(&[0, 1, size, size, size + 1, 2 * size + 67]) };
+            (size, probe_rows, keys(draw, key_type, distinct))
+        }
+    };
+    let distinct = keys.len();
     let build_width = draw.pick(&[0, 0, 21, 64]);
     let [build, probes] = [(size, Some(build_width)), (probe_rows, None)].map(|(rows, width)| {
-        let null_share = draw.pick(&[0.0, 0.0, 0.0, 0.0, 0.1, 0.1, 0.5, 1.0]);
+        let null_share = if is_crowded { 0.0 } else { draw.pick(&[0.0, 0.0, 0.0, 0.0, 0.1, 0.1, 0.5, 1.0]) };
         Side::new(rows, (key_type, null_share > 0.0), width, &config, |_, out| {
             // The markers come first, so a small number is likely to be on both sides.
             let end = if draw.chance(0.1) && size <= 10_000 { distinct.min(2 * MARKERS.len()) } else { distinct };

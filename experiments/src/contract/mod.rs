@@ -16,6 +16,9 @@ use rand_pcg::Pcg64Mcg;
 /// The most bytes of a buffer that are saved with a failure.
 const SAVED_BYTES: usize = 256;
 
+/// Counts that overflow 8 and 16 bits. Each contract has inputs with so many of each thing that a kernel may count.
+const OVERFLOWS: [usize; 2] = [259, 65_539];
+
 /// One input of a contract.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Example {
@@ -82,7 +85,7 @@ pub trait Contract {
 /// two up to `longest`, where counters wrap and blocks end; past ten thousand only a few.
 pub fn lengths(dense: usize, longest: usize) -> Vec<usize> {
     let around = (7..14).flat_map(|power| [(1 << power) - 1, 1 << power, (1 << power) + 1]);
-    let longer = around.chain([20_003, 70_001, 1_100_003]).filter(|&len| len > dense && len <= longest);
+    let longer = around.chain([20_003, 70_001, 1_100_003, 4_300_001]).filter(|&len| len > dense && len <= longest);
     (0..=dense).chain(longer).collect()
 }
 

@@ -1,7 +1,7 @@
 //! The contract of whole column readers: every type, and pages that change their encoding, width and writer.
 
 use super::steps::{WRITERS, any_layout, describe};
-use super::{Draw, Example, Test, each_times, kernel, lengths, numbered, saved};
+use super::{Draw, Example, OVERFLOWS, Test, each_times, kernel, lengths, numbered, saved};
 use crate::abi::reader::{ArrayReader, TupleReader};
 use crate::abi::scan::{FileQuery, Scanner};
 use crate::workloads::arrays::batch::{self, Batch, Expected, Read};
@@ -9,7 +9,7 @@ use crate::workloads::arrays::generated_file;
 use crate::{Audit, Case, Checked, Code, Refusal, Turn};
 use lanebench_kernels::column::{Encoding, ValueType};
 use lanebench_kernels::filter::{self, Constant, Term};
-use lanebench_oracle::columns::encode::{hybrid, level_width, pack};
+use lanebench_oracle::columns::encode::{hybrid, level_width, one_packed_run, pack};
 use lanebench_oracle::columns::{self as oracle, OwnedChunk, OwnedPage, Piece, TupleCheck};
 use lanebench_oracle::guard::Border;
 use lanebench_oracle::mismatch;
@@ -18,7 +18,103 @@ use lanebench_oracle::mismatch;
 const CAPACITIES: [&[usize]; 5] = [&[1024], &[1024], &[7, 1, 64, 33], &[100], &[4099, 31]];
 
 pub(super) fn examples() -> Vec<Example> {
-    numbered(each_times(lengths(66, 4097), 8).chain([20_003; 16]).chain([140_003; 2]))
+    let ordinary = each_times(lengths(66, 4097), 8).chain([20_003; 16]).chain([140_003; 2]);
+    let crowded = CROWDS.iter().flat_map(|crowd| OVERFLOWS.map(|count| crowd.rows(count)));
+    let crowded = crowded.zip(FIRST_CROWDED..).map(|(size, number)| Example { number, size });
+    numbered(ordinary).into_iter().chain(crowded).collect()
+}
+
+/// A thing of which an example has more than 8 or 16 bits can count. Rows and dictionary entries abound in all the long
+/// examples.
+#[derive(Clone, Copy, PartialEq)]
+enum Crowd {
+    Pages,
+    /// Of a reader's `read`, each for one row.
+    Calls,
+    /// Of levels and of indices, in one page.
+    Runs,
+    /// Of eight values, in one bit-packed run.
+    Groups,
+    NullsInARow,
+    /// In one string.
+    Bytes,
+    /// In a file, for the readers of whole ones.
+    RowGroups,
+}
+
+const CROWDS: [Crowd; 7] =
+    [Crowd::Pages, Crowd::Calls, Crowd::Runs, Crowd::Groups, Crowd::NullsInARow, Crowd::Bytes, Crowd::RowGroups];
+/// The number of the first such example. It is a multiple of each period with which the types cycle.
+const FIRST_CROWDED: usize = 1 << 20;
+
+impl Crowd {
+    fn of(number: usize) -> Option<Self> {
+        CROWDS.get(number.checked_sub(FIRST_CROWDED)? / OVERFLOWS.len()).copied()
+    }
+
+    /// The rows that it takes to have so many.
+    fn rows(self, count: usize) -> usize {
+        match self {
+            Self::Runs => 16 * count,
+            Self::Groups => 8 * count,
+            // Parquet numbers its row groups in 16 bits with a sign.
+            Self::RowGroups => count.min(OVERFLOWS[0]),
+            _ => count + 2,
+        }
+    }
+
+    fn chunk(self, draw: &mut Draw, value_type: ValueType, rows: usize) -> OwnedChunk {
+        let mut entries: Vec<Vec<u8>> = (0..3).map(|_| entry(draw, value_type)).collect();
+        if self == Self::Bytes {
+            entries[1] = [(rows as u32).to_le_bytes().into(), draw.bytes(rows)].concat();
+        }
+        let is_present = |row: usize| match self {
+            Self::Runs => row % 16 < 8,
+            Self::NullsInARow => row == 0 || row + 1 == rows,
+            Self::Bytes => row < 6,
+            _ => self == Self::Groups || row % 7 != 3,
+        };
+        let page = |rows: std::ops::Range<usize>| {
+            let levels: Vec<u32> = rows.clone().map(|row| is_present(row).into()).collect();
+            let present = rows.filter(|&row| is_present(row));
+            let indices: Vec<u32> =
+                present.map(|row| (if self == Self::Runs { row / 16 } else { row } % 3) as u32).collect();
+            let encode = |values: &[u32], width| {
+                if self == Self::Groups { one_packed_run(values, width) } else { hybrid(values, width, WRITERS[0]) }
+            };
+            let values = [vec![2], encode(&indices, 2)].concat();
+            OwnedPage {
+                rows: levels.len(),
+                levels: encode(&levels, 1).into(),
+                values: values.into(),
+                encoding: Encoding::Dictionary,
+            }
+        };
+        let page_rows = if self == Self::Pages { 1 } else { rows.max(1) };
+        let pages = (0..rows).step_by(page_rows).map(|first| page(first..rows.min(first + page_rows))).collect();
+        OwnedChunk {
+            value_type,
+            max_level: 1,
+            dictionary: entries.concat().into(),
+            dictionary_len: entries.len(),
+            pages,
+        }
+    }
+}
+
+/// The column of an example, in its row groups, and what each call asks for. `ordinary` makes those without a crowd.
+fn column(
+    Example { number, size }: Example,
+    draw: &mut Draw,
+    ordinary: impl FnOnce(&mut Draw) -> OwnedChunk,
+) -> (Vec<OwnedChunk>, &'static [usize]) {
+    let Some(crowd) = Crowd::of(number) else { return (vec![ordinary(draw)], draw.pick(&CAPACITIES)) };
+    let value_type = if crowd == Crowd::Bytes { ValueType::String } else { ValueType::Bits32 };
+    let groups = match crowd {
+        Crowd::RowGroups => (0..size.max(1)).map(|_| crowd.chunk(draw, value_type, 5)).collect(),
+        _ => vec![crowd.chunk(draw, value_type, size)],
+    };
+    (groups, if crowd == Crowd::Calls { &[1] } else { &[1024] })
 }
 
 fn entry(draw: &mut Draw, value_type: ValueType) -> Vec<u8> {
@@ -92,6 +188,10 @@ fn outline(chunk: &OwnedChunk) -> Test<'static> {
     ];
     let mut test = Test::new(Case::of(axes), |_| Ok(()));
     test.saved.push(saved("dictionary", &chunk.dictionary));
+    if chunk.pages.len() > 4 {
+        test.remark = format!("{} pages", chunk.pages.len());
+        return test;
+    }
     for page in &chunk.pages {
         test.remark += &format!(
             "{} {:?} page of {} rows",
@@ -107,10 +207,11 @@ fn outline(chunk: &OwnedChunk) -> Test<'static> {
 pub(super) fn tuples(Example { number, size }: Example, draw: &mut Draw) -> Test<'static> {
     use ValueType::{Bits32, Bits64, Boolean, Fixed, Int96, String};
     let value_type = [Bits32, Bits64, String, Fixed(1 + draw.below(16)), Bits32, Bits64, Boolean, Int96][number % 8];
-    let layout = any_layout(draw, value_type.slot_size());
-    let capacities = draw.pick(&CAPACITIES);
     let max_level = draw.pick(&[0, 1, 1, 1, 2, 3, 9, 255]);
-    let chunk = chunk(draw, value_type, max_level, size, false);
+    let (mut groups, capacities) =
+        column(Example { number, size }, draw, |draw| chunk(draw, value_type, max_level, size, false));
+    let chunk = groups.swap_remove(0);
+    let (size, layout) = (chunk.rows(), any_layout(draw, chunk.value_type.slot_size()));
     let rows = oracle::rows(&chunk.view()).expect("generated pages are sound");
     let rows: Vec<Option<Vec<u8>>> = rows.into_iter().map(|row| row.map(<[u8]>::to_vec)).collect();
     let mut test = outline(&chunk);
@@ -181,15 +282,20 @@ fn read_arrays<'a>(code: ArrayReader, chunk: &'a OwnedChunk, capacities: &'a [us
 pub(super) fn arrays(Example { number, size }: Example, draw: &mut Draw) -> Test<'static> {
     use ValueType::{Bits32, Bits64, Boolean, Fixed, String};
     let value_type = [Bits32, Bits64, String, Bits32, Fixed(1 + draw.below(16)), Bits64, Boolean, Bits32][number % 8];
-    let capacities = draw.pick(&CAPACITIES);
     let max_level = draw.pick(&[0, 1, 1, 1]);
-    let groups = [Piece::from(chunk(draw, value_type, max_level, size, true))];
-    let expected = Expected::of(&groups, |_| true).map(|column| vec![column]);
+    let (groups, capacities) =
+        column(Example { number, size }, draw, |draw| chunk(draw, value_type, max_level, size, true));
+    let value_type = groups[0].value_type;
+    let groups: Vec<Piece> = groups.into_iter().map(Piece::from).collect();
+    // A reader of one column gets only the first row group.
+    let expected = [&groups[..1], &groups[..]].map(|groups| Expected::of(groups, |_| true).map(|column| vec![column]));
     let mut test = outline(&groups[0].chunk);
     test.run = Box::new(move |code: &Code| {
-        let audit = |read: Read<'_>| batch::run(&mut Turn::new(0, 0, Audit::Whole, &mut ()), &read, || &expected);
+        let expected = &expected[usize::from(code.is::<Scanner>())];
+        let audit = |read: Read<'_>| batch::run(&mut Turn::new(0, 0, Audit::Whole, &mut ()), &read, || expected);
         if let Some(scanner) = code.downcast_ref::<Scanner>() {
-            let file = generated_file::write(&[(value_type, &groups[..size.min(1)])]).expect("it is written to memory");
+            let file = generated_file::write(&[(value_type, if size == 0 { &[] } else { &groups })])
+                .expect("it is written to memory");
             // SAFETY: the file was written here, from pages that the oracle has read.
             return audit(batch::read_delivered(unsafe { scanner.open(FileQuery::of(&file, 1, capacities[0])) }?));
         }
@@ -221,18 +327,20 @@ fn any_test(draw: &mut Draw, chunk: &OwnedChunk) -> filter::Test {
 pub(super) fn queries(Example { number, size }: Example, draw: &mut Draw) -> Test<'static> {
     use ValueType::{Bits32, Bits64, Fixed, String};
     let types = [Bits32, String, Bits64, Fixed(1 + draw.below(7))];
-    let columns: Vec<[Piece; 1]> = (number..number + 2)
-        .map(|place| {
-            let max_level = draw.pick(&[0, 1, 1, 1]);
-            [chunk(draw, types[place % 4], max_level, size.max(1), true).into()]
-        })
-        .collect();
+    let pieces = |place: usize| -> Vec<Piece> {
+        let max_level = draw.pick(&[0, 1, 1, 1]);
+        let ordinary = |draw: &mut Draw| chunk(draw, types[place % 4], max_level, size.max(1), true);
+        column(Example { number, size: size.max(1) }, draw, ordinary).0.into_iter().map(Piece::from).collect()
+    };
+    let columns: Vec<Vec<Piece>> = (number..number + 2).map(pieces).collect();
     let terms: Vec<Term> =
         (draw.below(2)..2).map(|column| Term { column, test: any_test(draw, &columns[column][0].chunk) }).collect();
     let selected = 1 + draw.below(2);
-    let batch_rows = draw.pick(&[1024, 100]);
-    let kept = oracle::kept_rows(&[columns[0][0].chunk.view(), columns[1][0].chunk.view()], &terms)
-        .expect("generated pages are sound");
+    let batch_rows = if Crowd::of(number) == Some(Crowd::Calls) { 1 } else { draw.pick(&[1024, 100]) };
+    let in_group = |(first, second): (&Piece, &Piece)| {
+        oracle::kept_rows(&[first.chunk.view(), second.chunk.view()], &terms).expect("generated pages are sound")
+    };
+    let kept: Vec<bool> = columns[0].iter().zip(&columns[1]).flat_map(in_group).collect();
     let expected: Checked<Vec<Expected>> =
         columns[..selected].iter().map(|groups| Expected::of(groups, |row| kept[row])).collect();
     let typed: Vec<(ValueType, &[Piece])> =

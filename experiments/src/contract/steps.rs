@@ -5,7 +5,7 @@ use crate::Case;
 use crate::abi::steps::{CountLevels, DecodeLevels, Decompress, Scatter, Unpack};
 use lanebench_kernels::column::{Bitmap, Layout, WINDOW};
 use lanebench_oracle::columns::TupleCheck;
-use lanebench_oracle::columns::encode::{Writer, hybrid, pack};
+use lanebench_oracle::columns::encode::{Writer, hybrid, one_packed_run, pack};
 use lanebench_oracle::guard::{Border, Input, Output};
 use lanebench_oracle::{mismatch, snappy};
 use rand::RngExt;
@@ -13,8 +13,15 @@ use rand::RngExt;
 pub(super) const WRITERS: [Writer; 3] = [Writer::Impala, Writer::DuckDb, Writer::Polars];
 const WIDTHS: usize = 33;
 
+/// The longest has more than 65,536 blocks of 64.
 pub(super) fn unpack_examples() -> Vec<Example> {
-    numbered(each_times(lengths(66, 1025), WIDTHS).chain([8193; WIDTHS]).chain([70_001; 4]).chain([300_007; 2]))
+    numbered(
+        each_times(lengths(66, 1025), WIDTHS)
+            .chain([8193; WIDTHS])
+            .chain([70_001; 4])
+            .chain([300_007; 2])
+            .chain([4_300_001]),
+    )
 }
 
 pub(super) fn unpack(Example { number, size }: Example, draw: &mut Draw) -> Test<'static> {
@@ -67,18 +74,30 @@ pub(super) fn count(Example { number, size }: Example, draw: &mut Draw) -> Test<
 }
 
 pub(super) fn decode_examples() -> Vec<Example> {
-    numbered(each_times(lengths(66, 8193), 24).chain([70_001; 24]).chain([1_100_003; 2]))
+    numbered(each_times(lengths(66, 8193), 24).chain([70_001; 24]).chain([1_100_003; 4]))
 }
 
 pub(super) fn decode(Example { number, size }: Example, draw: &mut Draw) -> Test<'static> {
     let width = 1 + number % 8;
     let most = (1 << width) - 1;
     let levels = match draw.below(8) {
-        _ if size > 1_000_000 => vec![most; size],
+        // More than 65,536 levels in one run, or repeated runs, or runs of both kinds, or groups in one packed run.
+        _ if size > 1_000_000 => {
+            let period = [size, 8, 0, 1][number % 4];
+            (0..size)
+                .map(|row| {
+                    most * u32::from(if period == 0 { row % 16 < 8 || row % 2 == 1 } else { row / period % 2 == 0 })
+                })
+                .collect()
+        }
         0 => vec![draw.pick(&[0, most]); size],
         _ => draw.runs(size, |draw| if draw.chance(0.4) { most } else { draw.0.random::<u32>() & most }),
     };
-    let runs = hybrid(&levels, width, WRITERS[number / 8 % 3]);
+    let runs = match number % 4 {
+        _ if size <= 1_000_000 => hybrid(&levels, width, WRITERS[number / 8 % 3]),
+        3 => one_packed_run(&levels, width),
+        _ => hybrid(&levels, width, Writer::Impala),
+    };
     let levels: Vec<u8> = levels.into_iter().map(|level| level as u8).collect();
     let lines = vec![saved("runs", &runs)];
     let test = Test::new(Case::of([("max_level", (most as usize).into()), ("rows", size.into())]), move |code| {
@@ -140,7 +159,7 @@ pub(super) fn scatter(Example { number, size }: Example, draw: &mut Draw) -> Tes
 }
 
 pub(super) fn decompress_examples() -> Vec<Example> {
-    numbered(each_times(lengths(66, 4097), 8).chain([70_001; 2]))
+    numbered(each_times(lengths(66, 4097), 8).chain([70_001; 4]).chain([300_007]))
 }
 
 /// Its size is the block's elements.

@@ -168,7 +168,8 @@ fn choose(names: &Names, definition: &mut Definition, choices: &Choices) -> Resu
     }
     // An answer says how far the best choice is from the floor.
     let is_tuned = |kernel: &Recipe| !kernel.params.0.is_empty();
-    let needs_floor = definition.kernels.iter().any(is_tuned) || !definition.choose.is_empty();
+    let needs_floor =
+        definition.kernels.iter().any(is_tuned) || !definition.choose.is_empty() && definition.proposal.is_none();
     let is_chosen = |variant: &&Variant| {
         variant.name != definition.baseline
             && (chosen.is_empty()

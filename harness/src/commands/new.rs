@@ -16,6 +16,9 @@ pub(crate) struct Arguments {
     /// The kernel's language
     #[arg(long, value_enum, ignore_case = true, default_value = "c")]
     lang: Language,
+    /// Write the kernel with intrinsics, and let it use this instruction set
+    #[arg(long, value_name = "ISA", ignore_case = true, value_parser = ["scalar", "avx2", "avx512"])]
+    isa: Option<String>,
     /// For `custom`: a pure function, or kernels with a state, with several right answers, in place, or on a file
     #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(starters::SHAPES.iter().map(|shape| shape.name)))]
     shape: Option<String>,
@@ -54,7 +57,8 @@ fn experiment(workload: &dyn Workload, source: &str) -> String {
          [[kernels]]\n\
          name = \"mine\"\n\
          sources = [\"{source}\"]\n\
-         # Also: compiler = \"clang\", flags = [\"-O2\"], includes = [\"../src\"], libraries = [\"m\"], revision = \"main\"\n",
+         # Also: compiler = \"clang\", flags = [\"-O2\"], includes = [\"../src\"], libraries = [\"m\"], revision = \"main\"\n\
+         # To tune macros: params = {{ UNROLL = [1, 2, 4] }}\n",
         last = variants[2.min(variants.len() - 1)],
         all = workload.axes().iter().map(|axis| axis.name).collect::<Vec<_>>().join(", "),
     )
@@ -111,6 +115,11 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
         .with_context(|| format!("the workload {typed} has no starter. {}", help()))?;
 
     ensure!(arguments.shape.is_none() || interface == Interface::CustomKernel, "--shape is for the workload custom");
+    let is_plain = arguments.shape.as_deref().is_none_or(|shape| shape.eq_ignore_ascii_case("plain"));
+    ensure!(
+        is_plain || arguments.isa.is_none(),
+        "only the shape plain has intrinsics; in another, set `isa` under [[kernels]]"
+    );
     let shape =
         find_named("shape", arguments.shape.as_deref().unwrap_or("plain"), starters::SHAPES, |shape| shape.name)?;
     let out = &arguments.out;
@@ -119,8 +128,16 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
         Some(to_name(&file_name(out))).filter(|name| (1..=60).contains(&name.chars().count())).unwrap_or("mine".into());
     for (name, text) in &mut files {
         ensure!(!out.join(&name).exists(), "{} exists; choose another --out", out.join(name).display());
+        let isa = arguments.isa.as_ref().map(|isa| isa.to_lowercase()).filter(|isa| isa != "scalar");
         if name == "experiment.toml" {
             *text = text.replacen("\nquestion", &format!("\nname = \"{folder}\"\nquestion"), 1);
+            // The last kernel is the one to edit.
+            if let Some((isa, at)) = isa.zip(text.rfind("\nsources = ")) {
+                text.insert_str(at, &format!("\nisa = \"{isa}\""));
+                *text = text.replace("four sums", "eight sums");
+            }
+        } else if isa.is_some() {
+            *text = starters::with_intrinsics(text, arguments.lang == Language::Rust);
         }
     }
     std::fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;

@@ -105,10 +105,11 @@ impl Function {
         })
     }
 
-    /// How many items go by between two runs of a loop's first instruction.
+    /// How many items one iteration of a loop handles.
     pub(super) fn items_per_iteration(&self, body: &[Instruction]) -> Option<f64> {
         let is_loop = body.last()?.jump.is_some_and(|target| target <= body[0].address);
-        self.executions.get(&body[0].address).filter(|_| is_loop).map(|runs| 1.0 / runs)
+        let runs = body.iter().filter_map(|instruction| self.executions.get(&instruction.address));
+        runs.copied().reduce(f64::max).filter(|_| is_loop).map(|runs| 1.0 / runs)
     }
 
     fn scale(&mut self, factor: f64) {

@@ -4,12 +4,12 @@
 //! all the choices on one input.
 
 use super::crossover::{self, Crossover};
-use super::figures::{Figure, Timings};
+use super::figures::{Figure, SPEEDUP, Timings};
 use super::stats::Estimate;
 use super::verdict::{MUST_RULE_OUT, Scale, Verdict, Weighed, stray};
 use crate::record::{BASELINE, CONTROL, CaseRecord, Record, WorkerRecord};
-use indexmap::IndexMap;
-use lanebench_experiments::Case;
+use indexmap::{IndexMap, IndexSet};
+use lanebench_experiments::{Case, workload_of};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Choice {
@@ -35,11 +35,19 @@ pub(crate) struct Contest<'a> {
     /// One for each combination of the chosen axes.
     pub(crate) cases: Vec<&'a CaseRecord>,
     pub(crate) timings: IndexMap<Choice, Timings<'a>>,
+    /// Whether the baseline does the same work in all those cases.
+    has_one_baseline: bool,
 }
 
 impl<'a> Contest<'a> {
     /// Groups `cases` by their axes other than the `chosen` ones. Inputs on which no variant was timed are left out.
-    pub(crate) fn all(cases: &[&'a CaseRecord], chosen: &[String], variants: &[usize]) -> Vec<Self> {
+    pub(crate) fn all(record: &Record, cases: &[&'a CaseRecord], chosen: &[String], variants: &[usize]) -> Vec<Self> {
+        let baseline = &record.variants[BASELINE];
+        let ignores = |axis: &String| {
+            workload_of(&record.definition).is_ok_and(|workload| workload.ignores(&baseline.name, axis))
+        };
+        let has_one_baseline = baseline.kernel.is_none()
+            && chosen.iter().filter(|axis| cases.iter().any(|case| case.axes.0.contains_key(*axis))).all(ignores);
         let mut groups: IndexMap<Case, Vec<&CaseRecord>> = IndexMap::new();
         for case in cases {
             groups.entry(case.axes.keeping(|axis| !chosen.contains(axis))).or_default().push(case);
@@ -50,14 +58,22 @@ impl<'a> Contest<'a> {
                 let axes = case.axes.keeping(|axis| chosen.contains(axis));
                 timings.extend(case.timings(variant).map(|timed| (Choice { variant, axes }, timed)));
             }
-            (!timings.is_empty()).then_some(Self { inputs, cases, timings })
+            (!timings.is_empty()).then_some(Self { inputs, cases, timings, has_one_baseline })
         };
         groups.into_iter().filter_map(contest).collect()
     }
 
     /// The time of one choice over that of another, from the workers that decide.
     pub(super) fn ratio(&self, above: &Choice, below: &Choice) -> Figure {
-        self.timings[above].over(&self.timings[below], &is_deciding)
+        let (above, below) = (&self.timings[above], &self.timings[below]);
+        // Cases that were timed apart are still each paired with the baseline.
+        let is_apart = above.case.index != below.case.index && above.case.workers[0].process.is_none();
+        let by_baseline =
+            || Some(below.case.figure(below.variant, SPEEDUP)?.over(&above.case.figure(above.variant, SPEEDUP)?));
+        (is_apart && self.has_one_baseline)
+            .then(by_baseline)
+            .flatten()
+            .unwrap_or_else(|| above.over(below, &is_deciding))
     }
 }
 
@@ -83,11 +99,23 @@ pub(crate) struct Ranking {
 impl Ranking {
     /// Ranks the choices that ran in all the contests at `places`. A contest in which none ran that also ran in most of
     /// the others is left out. `rankings` is how many are made alike, any of which could err by chance.
-    pub(crate) fn new(record: &Record, all: &[Contest<'_>], mut places: Vec<usize>, rankings: usize) -> Option<Self> {
+    pub(crate) fn new(record: &Record, all: &[Contest<'_>], places: Vec<usize>, rankings: usize) -> Option<Self> {
+        Self::among(record, all, places, rankings, &|_| true)
+    }
+
+    /// The same for only some of the choices.
+    fn among(
+        record: &Record,
+        all: &[Contest<'_>],
+        mut places: Vec<usize>,
+        rankings: usize,
+        competes: &dyn Fn(&Choice) -> bool,
+    ) -> Option<Self> {
         let mut counts: IndexMap<&Choice, usize> = IndexMap::new();
         places
             .iter()
             .flat_map(|&place| all[place].timings.keys())
+            .filter(|choice| competes(choice))
             .for_each(|choice| *counts.entry(choice).or_default() += 1);
         let (&reference, _) = counts.iter().rev().max_by_key(|(_, count)| **count)?;
         places.retain(|&place| all[place].timings.contains_key(reference));
@@ -167,19 +195,33 @@ pub(crate) struct Answer<'a> {
     pub(crate) rankings: Vec<Ranking>,
     /// Over the inputs that the sweep itself asked for.
     pub(crate) overall: Option<Ranking>,
+    /// The same among the settings of each kernel with parameters that is not the best overall.
+    pub(crate) of_kernels: Vec<Ranking>,
     pub(crate) crossovers: Vec<Crossover>,
 }
 
 impl<'a> Answer<'a> {
     pub(crate) fn of(record: &'a Record) -> Self {
-        let contests =
-            Contest::all(&record.cases.iter().collect::<Vec<_>>(), &record.definition.choose, &record.competitors());
+        let contests = Contest::all(
+            record,
+            &record.cases.iter().collect::<Vec<_>>(),
+            &record.definition.choose,
+            &record.competitors(),
+        );
         let swept: Vec<usize> =
             (0..contests.len()).filter(|&place| !record.is_refined(contests[place].cases[0])).collect();
         let rank = |place: usize| Ranking::new(record, &contests, vec![place], swept.len()).expect("it has a choice");
         let rankings = (0..contests.len()).map(rank).collect();
         let overall = Ranking::new(record, &contests, swept.clone(), swept.len().min(2));
-        let mut answer = Self { record, contests, rankings, overall, crossovers: Vec::new() };
+        let stem = |choice: &Choice| record.variants[choice.variant].stem();
+        let tuned: IndexSet<&str> =
+            record.variants.iter().filter(|variant| variant.has_params()).map(|variant| variant.stem()).collect();
+        let others =
+            tuned.into_iter().filter(|&kernel| overall.as_ref().is_some_and(|overall| stem(overall.best()) != kernel));
+        let of_kernels = others
+            .filter_map(|kernel| Ranking::among(record, &contests, swept.clone(), 1, &|choice| stem(choice) == kernel))
+            .collect();
+        let mut answer = Self { record, contests, rankings, overall, of_kernels, crossovers: Vec::new() };
         answer.crossovers = crossover::find(&answer);
         answer
     }
@@ -200,6 +242,15 @@ impl<'a> Answer<'a> {
             Some(other.paired_over(best, &|worker| worker.is_confirming).unwrap_or_else(|| other.over(best, &|_| true)))
         };
         Figure::mean(&ranking.contests.iter().map(in_contest).collect::<Option<Vec<_>>>()?)
+    }
+
+    /// Whether the best choice's figure owes nothing to its having come first.
+    pub(crate) fn has_fair_figure(&self, ranking: &Ranking) -> bool {
+        let is_confirmed = |&place: &usize| {
+            let best = &self.contests[place].timings[ranking.best()];
+            best.case.workers.iter().any(|worker| worker.is_confirming && worker.ran(best.variant))
+        };
+        !ranking.best_was_lucky() || ranking.best().variant == BASELINE || ranking.contests.iter().all(is_confirmed)
     }
 
     /// The best choice's time or cycles, as they follow from the baseline's and from that speedup.

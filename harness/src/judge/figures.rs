@@ -34,6 +34,11 @@ impl Figure {
         Self { estimate: self.estimate.scaled(factor), logs: self.logs.iter().map(|log| log + factor.ln()).collect() }
     }
 
+    /// The ratio of two figures from separate workers.
+    pub(super) fn over(&self, other: &Self) -> Self {
+        Self::whole(self.estimate.over(other.estimate))
+    }
+
     pub(super) fn inverse(self) -> Self {
         Self { estimate: self.estimate.inverse(), logs: self.logs.iter().map(|log| -log).collect() }
     }

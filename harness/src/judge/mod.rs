@@ -3,6 +3,8 @@
 
 pub(crate) mod across;
 pub(crate) mod answer;
+#[cfg(test)]
+mod answer_simulation;
 pub(crate) mod bisection;
 pub(crate) mod claims;
 pub(crate) mod coverage;

@@ -122,8 +122,10 @@ fn drop_settings_that_are_behind(record: &Record, orders: &mut [Order]) {
     let answer = Answer::of(record);
     let mut leaders: HashMap<usize, Vec<usize>> = HashMap::new();
     for (contest, ranking) in answer.contests.iter().zip(&answer.rankings) {
-        let variants =
-            ranking.leaders().chain(answer.overall.iter().flat_map(Ranking::leaders)).map(|choice| choice.variant);
+        let variants = ranking
+            .leaders()
+            .chain(answer.overall.iter().chain(&answer.of_kernels).flat_map(Ranking::leaders))
+            .map(|choice| choice.variant);
         leaders.extend(contest.cases.iter().map(|case| (case.index, variants.clone().collect())));
     }
     for order in
@@ -245,7 +247,7 @@ fn needs(records: &[&Record], most_workers: &[usize]) -> Needs {
 /// The variants, in their cases, of each choice that ties for lack of samples, and of the best one beside it.
 fn open_choices<'a>(answer: &Answer<'a>) -> Vec<(&'a CaseRecord, usize)> {
     let mut open = Vec::new();
-    for ranking in answer.rankings.iter().chain(&answer.overall) {
+    for ranking in answer.rankings.iter().chain(&answer.overall).chain(&answer.of_kernels) {
         if ranking.standings.iter().any(|standing| standing.is_open) {
             let contests = ranking.contests.iter().map(|&place| &answer.contests[place]);
             open.extend(contests.flat_map(|contest| ranking.leaders().map(|choice| &contest.timings[choice])));
@@ -286,6 +288,10 @@ fn refinements(answer: &Answer<'_>) -> Vec<Order> {
 fn confirmations(answer: &Answer<'_>) -> Vec<Order> {
     let record = answer.record;
     let mut wanted: BTreeMap<usize, IndexSet<usize>> = BTreeMap::new();
+    // Beside a quick ruling, the answer goes without that figure.
+    if record.quick && record.definition.proposal.is_some() {
+        return Vec::new();
+    }
     let rankings = answer.swept().map(|(_, ranking)| ranking).chain(&answer.overall);
     for ranking in rankings.filter(|ranking| ranking.best_was_lucky() && ranking.best().variant != BASELINE) {
         for best in ranking.contests.iter().map(|&place| &answer.contests[place].timings[ranking.best()]) {
@@ -373,11 +379,11 @@ fn first_step(records: &[&Record], steps: &[&dyn Fn() -> Vec<Vec<Order>>]) -> Ve
     let unfinished = (0..FULL_FIRST_WORKERS).map(|pass| of_each(&|record| first_pass(record, pass)));
     let mut all =
         unfinished.chain(std::iter::once_with(|| of_each(&between_looks))).chain(steps.iter().map(|step| step()));
-    let orders = all.find(|all| all.iter().any(|orders| !orders.is_empty())).unwrap_or_default();
+    let orders = all.find(|all| all.iter().any(|orders| !orders.is_empty())).unwrap_or(vec![Vec::new(); records.len()]);
     records.iter().zip(orders).map(|(record, orders)| with_siblings(record, orders)).collect()
 }
 
-/// For each record, the workers of the next pass. There are none when the run is over.
+/// For each record, the workers of the next pass. All are empty when the run is over.
 pub(crate) fn next(records: &[&Record]) -> Vec<Vec<Order>> {
     let of_answer = |record: &&Record| {
         let Some(answer) = record.asks_for_best().then(|| Answer::of(record)) else { return Vec::new() };

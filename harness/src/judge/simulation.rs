@@ -109,10 +109,15 @@ enum Noise {
 
 const NOISES: [Noise; 4] = [Noise::Normal, Noise::HeavyTails, Noise::Drift, Noise::Outliers];
 
+/// About normal, with a deviation of 1.
+pub(super) fn normal(rng: &mut Pcg64Mcg) -> f64 {
+    (0..12).map(|_| rng.random::<f64>()).sum::<f64>() - 6.0
+}
+
 /// Samples until the judge has enough. A worker errs by about `scatter`.
 fn run(mut record: Record, speedups: &[f64], noise: Noise, scatter: f64, seed: u64) -> Record {
     let mut rng = Pcg64Mcg::seed_from_u64(seed);
-    let mut normal = || (0..12).map(|_| rng.random::<f64>()).sum::<f64>() - 6.0;
+    let mut normal = || normal(&mut rng);
     let mut state = normal();
     while let Some(orders) = sampling::next(&[&record]).pop().filter(|orders| !orders.is_empty()) {
         state = 0.5 * state + 0.75_f64.sqrt() * normal();

@@ -3,7 +3,7 @@
 use super::choices;
 use super::places::phrase;
 use super::table::Table;
-use crate::judge::answer::{Answer, Choice, Contest, Ranking};
+use crate::judge::answer::{Answer, Choice, Contest, Ranking, Standing};
 use crate::judge::crossover::Crossover;
 use crate::judge::labels::varying;
 use crate::judge::{CYCLES, THROUGHPUT, TIME};
@@ -54,6 +54,17 @@ impl Answer<'_> {
         self.overall.as_ref()?.standings.iter().map(|standing| &standing.choice).find(leads)
     }
 
+    /// The one crossover, if it tells the best choice on every input.
+    fn only_crossover(&self) -> Option<&Crossover> {
+        let [only] = &self.crossovers[..] else { return None };
+        let agrees = |(contest, ranking): (&Contest<'_>, &Ranking)| match contest.inputs.0[&only.axis].number() {
+            Some(value) if value <= only.low => ranking.leaders().any(|leader| *leader == only.from),
+            Some(value) if value >= only.high => ranking.leaders().any(|leader| *leader == only.to),
+            _ => true,
+        };
+        self.swept().all(agrees).then_some(only)
+    }
+
     fn ends(&self, crossover: &Crossover) -> [String; 2] {
         let [first, last] = [crossover.contests[0], crossover.contests[crossover.contests.len() - 1]];
         [self.name(&crossover.from, &self.rankings[first]), self.name(&crossover.to, &self.rankings[last])]
@@ -69,7 +80,7 @@ impl Answer<'_> {
         let inputs = self.swept().count();
         let everywhere = if inputs > 1 { format!(" in all {inputs} cases") } else { String::new() };
         let best = self.name(overall.best(), overall);
-        match (self.leader_everywhere(), &self.crossovers[..]) {
+        match (self.leader_everywhere(), self.only_crossover()) {
             _ if overall.standings.len() == 1 && self.swept().all(|(_, ranking)| ranking.standings.len() == 1) => {
                 format!("Only {best} was timed")
             }
@@ -85,7 +96,7 @@ impl Answer<'_> {
                     false => format!("The best choice is {leader}, in a tie"),
                 }
             }
-            (None, [only]) if self.varying_inputs().len() == 1 => {
+            (None, Some(only)) => {
                 let [from, to] = self.ends(only);
                 format!(
                     "The best choice is {from} up to {}, and {to} from {}",
@@ -133,19 +144,19 @@ impl Answer<'_> {
         };
         figures.extend(cost(CYCLES, "cycles").or_else(|| cost(TIME, "ns")));
         let mut lines = vec![match overall.contests.len() {
+            1 if overall.runner_up().is_some() => format!("It {}.", listed(&figures)),
             1 => format!("The fastest is {best}, which {}.", listed(&figures)),
             cases => format!("On average over {cases} cases the fastest is {best}, which {}.", listed(&figures)),
         }];
         let ties = choices::ties(record, overall);
-        lines.extend((!ties.is_empty()).then(|| format!("It ties with {}.", ties.join("; and with "))));
-        lines.extend(overall.runner_up().map(|next| {
-            format!(
-                "It is {} as fast as the next, {} {}.",
-                next.lag.show_value(),
-                self.name(&next.choice, overall),
-                next.lag.show_interval()
-            )
-        }));
+        lines.extend((!ties.is_empty()).then(|| format!("It ties with {}.", listed(&ties))));
+        let is_told = |next: &&Standing| next.choice.variant == BASELINE;
+        lines.extend(
+            overall
+                .runner_up()
+                .filter(|next| !is_told(next))
+                .map(|next| format!("It leads {} by {}.", self.name(&next.choice, overall), next.lag.show())),
+        );
         let floor =
             record.floor().and_then(|floor| Some((&record.variants[floor], self.speedup_of_best(overall, floor)?)));
         lines.extend(floor.map(|(floor, speedup)| match 1.0 / speedup.value {
@@ -191,9 +202,8 @@ impl Answer<'_> {
 
     /// The facts behind the headline, a sentence each.
     pub(crate) fn reasons(&self) -> Vec<String> {
-        let is_in_headline =
-            self.crossovers.len() == 1 && self.varying_inputs().len() == 1 && self.leader_everywhere().is_none();
-        let told = self.crossovers.iter().filter(|_| !is_in_headline);
+        let told =
+            self.crossovers.iter().filter(|_| self.only_crossover().is_none() || self.leader_everywhere().is_some());
         let mut lines: Vec<String> = told.take(MOST_NAMED).map(|crossover| self.tell_crossover(crossover)).collect();
         let rest = self.crossovers.len().saturating_sub(MOST_NAMED);
         lines.extend((rest > 0).then(|| format!("answers.json has {}.", count(rest, "more crossover"))));
@@ -203,7 +213,16 @@ impl Answer<'_> {
             (can_narrow && self.record.definition.proposal.is_none())
                 .then(|| "To narrow where the best changes, add --refine.".into()),
         );
-        lines.extend(self.overall.iter().flat_map(|overall| self.tell_overall(overall)));
+        let is_aside = |overall: &&Ranking| self.record.definition.proposal.is_some() && !self.has_fair_figure(overall);
+        lines.extend(
+            self.overall.iter().filter(|overall| !is_aside(overall)).flat_map(|overall| self.tell_overall(overall)),
+        );
+        lines.extend(self.of_kernels.iter().filter(|ranking| ranking.standings.len() > 1).map(|ranking| {
+            let kernel = self.record.variants[ranking.best().variant].stem();
+            let ties = Some(choices::ties(self.record, ranking)).filter(|ties| !ties.is_empty());
+            let ties = ties.map(|ties| format!(", in a tie with {}", listed(&ties))).unwrap_or_default();
+            format!("Of the settings of {kernel}, the best is {}{ties}.", self.name(ranking.best(), ranking))
+        }));
         lines.into_iter().chain(self.tell_settings()).collect()
     }
 
@@ -214,7 +233,7 @@ impl Answer<'_> {
         measures.extend(record.clock.is_some().then(|| (CYCLES, format!("cycles/{}", record.item))));
         measures.extend(record.cases.iter().any(|case| case.bytes.is_some()).then(|| (THROUGHPUT, "bytes/s".into())));
         let mut rows = Vec::new();
-        for overall in &self.overall {
+        if let Some(overall) = &self.overall {
             for twins in overall.standings.chunk_by(|a, b| a.lag.value == b.lag.value) {
                 let standing = &twins[0];
                 let is_best = standing.choice == *overall.best();

@@ -27,7 +27,7 @@ pub(super) fn grouped_by_kernel<'r, 'c>(
     groups
 }
 
-/// `tagged with tag_bits=8, 11 or 14`, `mine with UNROLL=4 BLOCK=64`
+/// `tagged (tag_bits=8, 11 or 14)`, `mine (UNROLL=4 BLOCK=64)`
 fn with_settings(record: &Record, stem: &str, settings: &[Case]) -> String {
     let Some(first) = settings.first() else { return stem.into() };
     let show = |name: &str, case: &Case| show_setting(&record.definition.words, name, &case.0[name]);
@@ -50,7 +50,7 @@ fn with_settings(record: &Record, stem: &str, settings: &[Case]) -> String {
         }
         _ => alternatives(settings.iter().map(whole).collect()),
     };
-    format!("{stem} with {text}")
+    format!("{stem} ({text})")
 }
 
 /// One phrase for each kernel among some of a ranking's choices.

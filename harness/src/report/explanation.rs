@@ -56,15 +56,13 @@ impl Explanation {
     fn work_per_item(&self) -> Option<String> {
         let (hot_loop, item) = self.hot_loop.as_ref().zip(self.item.as_ref())?;
         let (items, lengths) = (hot_loop.items?, hot_loop.lengths());
-        let [old, new] = [0, 1].map(|side| format_number(lengths[side] as f64 / items[side]));
+        let [old, new] = [0, 1].map(|side| format!("{:.2}", lengths[side] as f64 / items[side]));
         let [before, after] =
             [0, 1].map(|side| format!("{} instructions for {}", lengths[side], show_items(items[side], item)));
         let factor = items[1] / items[0];
         let change = match hot_loop.vector_bits {
             _ if (1.0 / UNROLLED..UNROLLED).contains(&factor) => String::new(),
-            [old, new] if old != new => {
-                format!("An iteration handles {} times as many {item}s. ", format_number(factor))
-            }
+            [old, new] if old != new => String::new(),
             _ if factor > 1.0 => format!("The hot loop is unrolled {factor:.0} times as far. "),
             _ => format!("The hot loop is unrolled only 1/{:.0} as far. ", 1.0 / factor),
         };

@@ -138,7 +138,13 @@ impl Decision<'_> {
         if faster == 0 || slower == 0 {
             return format!("{}, but {}", self.grounds(Verdict::Gain), self.grounds(Verdict::Loss));
         }
-        let counts = || format!("faster in {faster} of {}, and slower in {slower}", count(self.asked(), self.noun()));
+        let place = |is_moved: fn(Verdict) -> bool, moved: usize| {
+            let only = self.cases().find(|effect| is_moved(effect.verdict())).filter(|_| moved == 1);
+            only.map_or(format!("in {moved} of {}", count(self.asked(), self.noun())), |effect| self.place(effect))
+        };
+        let counts = || {
+            format!("faster {}, and slower {}", place(Verdict::is_faster, faster), place(Verdict::is_slower, slower))
+        };
         let times = self.by_size().unwrap_or_else(counts);
         let is_other =
             |effect: &&Effect<'_>| !effect.is_time() && matches!(effect.verdict(), Verdict::Gain | Verdict::Loss);
@@ -186,6 +192,7 @@ impl Decision<'_> {
             Ruling::DoNotMerge if self.is_wrong => "it fails or gives wrong results".into(),
             Ruling::DoNotMerge => self.grounds(Verdict::Loss),
             Ruling::TradeOff => self.trade(),
+            Ruling::Merge if slower > 0 && faster > 0 => format!("{}, but within the limit", self.trade()),
             Ruling::Merge => self.grounds(Verdict::Gain),
             Ruling::CannotTell => self.doubt(),
             Ruling::NoChange if self.is_all_same_code() => "both sides run the same code".into(),
@@ -217,7 +224,7 @@ impl Decision<'_> {
         let opening = phrase(&[ruling, if subject.is_empty() { "" } else { link }, &subject]);
         let is_of_new = self.ruling != Ruling::CannotTell && !self.is_all_same_code();
         let revision = project::place_of_new(self.evidence[0].record).filter(|_| is_of_new);
-        let close = if self.close_call().is_some() { ". That is a close call" } else { "" };
-        format!("{opening}: {}{close}", phrase(&[&self.gist(), &revision.unwrap_or_default()]))
+        let close = if self.close_call().is_some() { ", by a close call" } else { "" };
+        format!("{opening}{close}: {}", phrase(&[&self.gist(), &revision.unwrap_or_default()]))
     }
 }

@@ -62,6 +62,9 @@ fn check(packed: &[u8], width: usize, count: usize) -> Result<()> {
 /// Values per vector step.
 pub(crate) const BLOCK: usize = 16;
 
+/// Vector steps in one iteration of the loop. Tuned by `experiments/tuning/unpack.toml`.
+const UNROLL: usize = crate::tunable(option_env!("TUNE_UNROLL"), 1);
+
 /// A value may start at bit 7 of the four bytes that its lane fetches.
 const WIDEST_IN_FOUR_BYTES: usize = 25;
 
@@ -102,9 +105,16 @@ fn for_blocks<const LOAD: usize>(
     let size = 2 * width.min(32);
     // Only a page's last run needs the division.
     let count = if out.len() * size <= last_start { out.len() } else { last_start / size + 1 };
-    for (index, block) in out[..count].iter_mut().enumerate() {
-        // SAFETY: `index * size <= last_start`, by the choice of `count`.
-        *block = step(unsafe { &*packed.as_ptr().add(index * size).cast() });
+    // SAFETY: `index * size <= last_start` for each index below `count`, by the choice of that.
+    let bytes = |index: usize| unsafe { &*packed.as_ptr().add(index * size).cast() };
+    let (groups, rest) = out[..count].as_chunks_mut::<UNROLL>();
+    for (group, blocks) in groups.iter_mut().enumerate() {
+        for (place, block) in blocks.iter_mut().enumerate() {
+            *block = step(bytes(group * UNROLL + place));
+        }
+    }
+    for (block, index) in rest.iter_mut().zip(groups.len() * UNROLL..) {
+        *block = step(bytes(index));
     }
     count
 }

@@ -23,7 +23,8 @@ pub use tuples::{Layout, Tuples};
 pub use value::ValueType;
 
 /// The most rows that a kernel handles in one step: Impala's batch size.
-pub const WINDOW: usize = 1024;
+/// Tuned by `experiments/tuning/window.toml`.
+pub const WINDOW: usize = crate::tunable(option_env!("TUNE_WINDOW"), 1024);
 
 /// Why a page or a call was refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

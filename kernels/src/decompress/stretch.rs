@@ -12,7 +12,8 @@ pub(super) const MOVE: usize = 16;
 /// A stretch is a multiple of the first length. It grows to the second while that pays, since a long literal wastes the
 /// rest of one.
 pub(super) const SHORTEST: usize = 64;
-pub(super) const LONGEST: usize = 2048;
+/// Tuned by `experiments/tuning/snappy.toml`.
+pub(super) const LONGEST: usize = crate::tunable(option_env!("TUNE_STRETCH"), 2048);
 /// The block must have this many bytes after a stretch.
 pub(super) const MARGIN: usize = 64;
 

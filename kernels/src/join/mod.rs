@@ -121,6 +121,7 @@ pub type Build = for<'a> fn(Relation<'a>, &Config) -> Result<Box<dyn JoinTable<'
 
 /// One row of output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(C)]
 pub struct Match {
     /// The probe row's number, or [`Match::NONE`] for a build row that an outer join never matched.
     pub probe: u32,

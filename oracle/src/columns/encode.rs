@@ -13,6 +13,15 @@ pub enum Writer {
     Polars,
 }
 
+/// All the values as a single bit-packed run, which the format allows at any length.
+pub fn one_packed_run(values: &[u32], width: usize) -> Vec<u8> {
+    let groups = values.len().div_ceil(8);
+    let mut out = Vec::new();
+    varint(groups << 1 | 1, &mut out);
+    out.extend(pack(values.iter().copied().chain([0; 8]).take(8 * groups), width));
+    out
+}
+
 /// `values` as runs of `width` bits.
 pub fn hybrid(values: &[u32], width: usize, writer: Writer) -> Vec<u8> {
     let (least_repeats, unit, longest_literal) = match writer {

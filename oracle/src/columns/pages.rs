@@ -26,12 +26,17 @@ pub struct OwnedChunk {
 }
 
 impl OwnedChunk {
-    /// A read-only copy in which each buffer borders on a guard page.
+    /// A read-only copy in which each buffer borders on a guard page. A process has only so many mappings, so of very
+    /// many pages only the first ones do.
     pub fn guarded(chunk: &Chunk<'_>, border: Border) -> Self {
-        let page = |page: &Page<'_>| OwnedPage {
+        const MOST_GUARDED: usize = 300;
+        let copy = |place: usize, name, bytes: &[u8]| {
+            if place < MOST_GUARDED { guarded_bytes(name, bytes, border) } else { bytes.to_vec().into() }
+        };
+        let page = |(place, page): (usize, &Page<'_>)| OwnedPage {
             rows: page.rows,
-            levels: guarded_bytes("`levels` of a page", page.levels, border),
-            values: guarded_bytes("`values` of a page", page.values, border),
+            levels: copy(place, "`levels` of a page", page.levels),
+            values: copy(place, "`values` of a page", page.values),
             encoding: page.encoding,
         };
         Self {
@@ -39,7 +44,7 @@ impl OwnedChunk {
             max_level: chunk.max_level,
             dictionary: guarded_bytes("`dictionary`", chunk.dictionary, border),
             dictionary_len: chunk.dictionary_len,
-            pages: chunk.pages.iter().map(page).collect(),
+            pages: chunk.pages.iter().enumerate().map(page).collect(),
         }
     }
 

@@ -94,6 +94,8 @@ impl Contract for OwnContract<'_> {
         for (form, (_, knob)) in self.forms.iter().enumerate() {
             let mut sizes = match knob {
                 Knob::Nothing => vec![0],
+                // The longest has more than 65,536 blocks of 64.
+                _ if form == 0 => lengths(130, usize::MAX),
                 _ if form < DENSE_FORMS[0] => lengths(130, 1 << 21),
                 _ if form < DENSE_FORMS[1] => lengths(66, 1 << 21),
                 _ => SPARSE_LENGTHS.into(),

@@ -29,7 +29,7 @@ const CALLS: usize = 8;
 
 pub(super) fn variants() -> Vec<Variant> {
     let peers = PEERS.iter().map(|&(name, summary, build)| Variant::portable(name, Role::Peer, summary, build));
-    let floor = floor::variant("only loads the rows and stores the matches, with no table");
+    let floor = floor::variant("only loads the rows, and for each match loads a payload by its hash and stores it");
     Variant::from_registry(join::VARIANTS).into_iter().chain(peers).chain([floor]).collect()
 }
 
@@ -202,7 +202,8 @@ impl Joins<'_> {
             table.join(join.probes.view(), &mut |batch| matches += batch.len()).map(|()| matches)
         };
         let matches: Vec<usize> = self.joins.iter().map(count).collect::<Checked<_>>()?;
-        let mut batch = vec![0; 1024 * size_of::<Match>()];
+        let payloads = vec![1_u32; self.joins.iter().map(|join| join.build.rows()).max().unwrap_or(0).max(1)];
+        let mut batch = vec![Match { probe: 0, payload: 0 }; 1024];
         Ok(Box::new(move |_| {
             for (join, matches) in self.joins.iter().zip(&matches) {
                 if self.phase != Phase::Probe {
@@ -210,7 +211,13 @@ impl Joins<'_> {
                 }
                 if self.phase != Phase::Build {
                     floor::load(join.probes.view().bytes);
-                    floor::store_through(&mut batch, matches * size_of::<Match>());
+                    for first in (0..*matches).step_by(batch.len()) {
+                        for (out, probe) in batch.iter_mut().zip(first as u32..*matches as u32) {
+                            let place = (u64::from(probe.wrapping_mul(0x9e37_79b9)) * join.build.rows() as u64) >> 32;
+                            *out = Match { probe, payload: payloads[place as usize] };
+                        }
+                        black_box(&mut batch);
+                    }
                 }
             }
             Ok(())

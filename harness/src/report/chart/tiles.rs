@@ -226,7 +226,8 @@ impl<'a> View<'_, 'a> {
         let record = self.record(members[0]);
         let cases: IndexMap<usize, &CaseRecord> = members.iter().map(|each| (each.case.index, each.case)).collect();
         let variants: IndexSet<usize> = members.iter().map(|each| each.variant).collect();
-        let contests = Contest::all(&Vec::from_iter(cases.into_values()), &self.series, &Vec::from_iter(variants));
+        let contests =
+            Contest::all(record, &Vec::from_iter(cases.into_values()), &self.series, &Vec::from_iter(variants));
         let ranking = Ranking::new(record, &contests, (0..contests.len()).collect(), tiles)?;
         let choices: Vec<&Choice> = ranking.standings.iter().map(|standing| &standing.choice).collect();
         let names = leader_names(record, &ranking, &choices);
@@ -287,7 +288,7 @@ impl<'a> View<'_, 'a> {
             cells.panels.iter().flat_map(|(_, rows)| rows).flatten().flatten().any(|cell| cell.names.len() > 1);
         key.extend(has_tie.then(|| (Fill::Tie(Vec::new()), "a tie".into())));
         let grid = self.grid(cells, [&x, &y], key, tile);
-        (Body::Grid(grid), "the fastest choice, and how much faster it is than the next".into())
+        (Body::Grid(grid), "each cell has the winner's lead over the next choice".into())
     }
 }
 

@@ -291,8 +291,10 @@ impl<'d, 'a> View<'d, 'a> {
                 [] => {}
                 [_] => fixed.extend((is_stated || varies).then(|| self.data.phrase(name, &values[0]))),
                 _ if !plotted.iter().any(is_averaged) => {}
-                [first, _, _, _, _, .., last] => averaged.push(format!("{} {first} to {last}", self.data.label(name))),
-                all => averaged.push(format!("{} {}", self.data.label(name), all.join(", "))),
+                [first, _, _, _, _, .., last] => {
+                    averaged.push(format!("{} = {first} to {last}", self.data.label(name)))
+                }
+                all => averaged.push(format!("{} = {}", self.data.label(name), all.join(", "))),
             }
         }
         let mut parts = vec![lead.into(), fixed.join(", ")];

@@ -1,10 +1,12 @@
 //! The candidates that a table of row numbers found for a batch.
 
 /// Keys per batch: Impala's prefetch group.
-pub const BATCH: usize = 1024;
+/// Tuned by `experiments/tuning/join.toml`.
+pub const BATCH: usize = crate::tunable(option_env!("TUNE_JOIN_BATCH"), 1024);
 
 /// How many steps ahead a pass prefetches.
-pub const AHEAD: usize = 64;
+/// Tuned by `experiments/tuning/join.toml`.
+pub const AHEAD: usize = crate::tunable(option_env!("TUNE_JOIN_AHEAD"), 64);
 
 /// Probes, by their place in the batch, each with an entry as [`Duplicates`](super::Duplicates) defines it.
 #[repr(C, align(64))]

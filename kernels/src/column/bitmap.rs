@@ -6,11 +6,17 @@ use std::ops::Range;
 const WORDS: usize = WINDOW / 64;
 
 /// One bit per row of a window, set where the row is present. Bits past the end are clear.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Bitmap {
     /// Two spare words let a decoder store whole words at any bit.
     words: [u64; WORDS + 2],
     len: usize,
+}
+
+impl Default for Bitmap {
+    fn default() -> Self {
+        Self { words: [0; WORDS + 2], len: 0 }
+    }
 }
 
 impl Bitmap {

@@ -27,7 +27,7 @@ pub(crate) fn variants() -> Vec<Variant> {
             reader::TUPLE_VARIANTS.iter().find(|whole| whole.name() == variant.name).and_then(|whole| whole.kernel());
         Variant { code: variant.code_as().map(|open| Rc::new(BuiltIn(open, whole)) as _), ..variant }
     });
-    let summary = "only the stores to slots and null bits, with nothing decoded";
+    let summary = "only stores to the slots and the null bits, with nothing decoded";
     readers.chain([Variant::floor("store-floor", summary, StoreFloor)]).collect()
 }
 

@@ -36,6 +36,11 @@ pub(super) fn compile(
         crate-type = ["staticlib"]
         path = path
     };
+    let mut dependencies = dependencies.clone();
+    // The manifest lies in the cache, from where a relative path leads nowhere.
+    for folder in dependencies.iter_mut().filter_map(|(_, dependency)| dependency.get_mut("path")) {
+        *folder = std::path::absolute(folder.as_str().unwrap_or_default())?.display().to_string().into();
+    }
     manifest.insert("dependencies".into(), dependencies.clone().into());
     // Its lock file then stays, and the same versions are taken again.
     let package = home.join(digest(dependencies.to_string().as_bytes()));

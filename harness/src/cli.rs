@@ -133,7 +133,7 @@ impl Command {
             Self::Explain(arguments) => return explain::execute(&arguments),
             Self::New(arguments) => new::execute(&arguments)?,
             Self::Worker { job } => crate::measure::worker::serve(&job)?,
-            Self::Keep => crate::measure::process::keeper::serve()?,
+            Self::Keep => crate::process::keeper::serve()?,
             Self::Inspect(arguments) => inspect::execute(&arguments)?,
             Self::Decode(arguments) => decode::execute(&arguments)?,
             Self::Doctor(arguments) => doctor::execute(&arguments)?,

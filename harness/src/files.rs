@@ -1,11 +1,12 @@
 //! Paths, and what can be told of a file without running it.
 
+use fs_err::{self as fs, File};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::ffi::OsString;
-use std::fs::{self, File, Metadata};
-use std::io::{self, Read};
-use std::os::unix::fs::MetadataExt;
+use std::fs::{Metadata, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
 /// A path that can be stored and sent, whatever its bytes.
@@ -78,24 +79,16 @@ pub(crate) fn digest(bytes: &[u8]) -> String {
     hex(&Sha256::digest(bytes))
 }
 
-/// Of all that is left to read, with its length.
-pub(crate) fn digest_stream(mut stream: impl Read) -> io::Result<(String, usize)> {
-    let mut hasher = Sha256::new();
-    let mut block = vec![0; 1 << 16];
-    let mut total = 0;
-    while let len @ 1.. = stream.read(&mut block)? {
-        hasher.update(&block[..len]);
-        total += len;
-    }
-    Ok((hex(&hasher.finalize()), total))
-}
-
 /// Of a file's bytes, or of where a link points.
 pub(crate) fn digest_file(path: &Path) -> io::Result<String> {
-    match fs::read_link(path) {
-        Ok(target) => Ok(digest(target.as_os_str().as_encoded_bytes())),
-        Err(_) => digest_stream(File::open(path)?).map(|(digest, _)| digest),
+    if let Ok(target) = fs::read_link(path) {
+        return Ok(digest(target.as_os_str().as_encoded_bytes()));
     }
+    let (mut file, mut hasher, mut block) = (File::open(path)?, Sha256::new(), vec![0; 1 << 16]);
+    while let len @ 1.. = file.read(&mut block)? {
+        hasher.update(&block[..len]);
+    }
+    Ok(hex(&hasher.finalize()))
 }
 
 /// Whether it is a program, an object file, an archive of them or LLVM's bitcode.
@@ -103,7 +96,7 @@ pub(crate) fn is_machine_code(path: &Path) -> bool {
     let mut start = [0; 4];
     path.is_file()
         && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-        && [b"\x7fELF", b"!<ar", b"!<th", b"BC\xc0\xde", b"\xcf\xfa\xed\xfe"].contains(&&start)
+        && [b"\x7fELF", b"!<ar", b"!<th", b"BC\xc0\xde"].contains(&&start)
 }
 
 pub(crate) fn is_executable(path: &Path) -> bool {
@@ -112,21 +105,39 @@ pub(crate) fn is_executable(path: &Path) -> bool {
 
 /// Copies a file with its mode and its time, or a link as it is, and makes the folders on the way.
 pub(crate) fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    if let Ok(target) = fs::read_link(from) {
+        return link(&target, to);
+    }
     to.parent().map_or(Ok(()), fs::create_dir_all)?;
     remove(to)?;
-    match fs::read_link(from) {
-        Ok(target) => std::os::unix::fs::symlink(target, to),
-        Err(_) => fs::copy(from, to).and_then(|_| File::open(to)?.set_modified(from.metadata()?.modified()?)),
-    }
+    fs::copy(from, to).and_then(|_| File::open(to)?.set_modified(fs::metadata(from)?.modified()?))
+}
+
+/// Makes `to` a link to `from`, with the folders on the way.
+pub(crate) fn link(from: &Path, to: &Path) -> io::Result<()> {
+    to.parent().map_or(Ok(()), fs::create_dir_all)?;
+    remove(to).and_then(|()| fs::os::unix::fs::symlink(from, to))
 }
 
 /// Removes a file or a whole folder, if it is there.
 pub(crate) fn remove(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
-        Ok(file) if file.is_dir() => fs::remove_dir_all(path),
+        Ok(file) if file.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            // Nothing can be removed from a read-only folder, such as those of Go's modules.
+            let folders = walkdir::WalkDir::new(path).into_iter().flatten().filter(|entry| entry.file_type().is_dir());
+            folders.for_each(|folder| _ = fs::set_permissions(folder.path(), Permissions::from_mode(0o700)));
+            fs::remove_dir_all(path)
+        }),
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
     }
+}
+
+/// Fails if nothing more can be written in the folder. A program that has run out of room there may well have
+/// succeeded, with its output cut short.
+pub(crate) fn require_room(folder: &Path) -> io::Result<()> {
+    let written = tempfile::tempfile_in(folder).and_then(|mut file| file.write_all(&[1; 1 << 14]));
+    written.map_err(|error| io::Error::new(error.kind(), format!("cannot write in {}: {error}", folder.display())))
 }
 
 /// Everything under `root`, each folder before what it holds, by its path from there. Links are not followed.

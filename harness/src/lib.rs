@@ -12,6 +12,8 @@ mod measure;
 mod note;
 mod plan;
 mod privacy;
+mod process;
+mod project;
 mod record;
 mod report;
 mod text;

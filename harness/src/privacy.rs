@@ -1,46 +1,16 @@
-//! What a user's commands and flags look like once they are stored, and so may be posted: without their secrets, and
-//! without the paths of the machine.
+//! What a user's text looks like once it is stored, and so may be posted: without the paths of the machine, and without
+//! the values of its variables.
 
 use regex_lite::{Captures, Regex};
 use std::path::Path;
 use std::sync::LazyLock;
 
-pub(crate) const MASK: &str = "<masked>";
+/// Stands for what a command or a variable held.
+pub(crate) const WITHHELD: &str = "<withheld>";
 /// Stands for the folders of a path that lies outside the project.
 pub(crate) const OUTSIDE: &str = "<outside>";
-/// A shorter value of a secret variable would also match ordinary words.
-const SHORTEST_SECRET: usize = 6;
-
-/// A name whose value is a secret.
-const SECRET_NAME: &str = r"[\w.-]*(?:(?:passw|passphrase|secret|credential|cookie|authorization)[\w.-]*|(?:token|key|pass|pwd|pw|auth|sig|signature|dsn)(?:_[\w.-]*)?)";
-/// One word of the shell.
-const WORD: &str = r#"(?:"[^"]*"|'[^']*'|[^\s"';&|])+"#;
-
-/// Each matches a secret, after a first group that stays.
-static SECRETS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    let patterns = [
-        r#"(?i)(\b(?:bearer|basic|authorization: *token) +)[^\s"']+"#.to_string(),
-        r#"(://)[^\s/"']*@"#.to_string(),
-        format!(r#"(?i)({SECRET_NAME}=){WORD}"#),
-        format!(r#"(?i)({SECRET_NAME}"?: *"?)[^\s"',:][^\s"',]*"#),
-        format!(r#"(?i)((?:^|\s)-{SECRET_NAME}\s+)(?:"[^"]*"|'[^']*'|[^\s-]\S*)"#),
-        r#"((?:^|\s)(?:-u|--user)[ =]?["']?[^\s:]+:)[^\s"']+"#.to_string(),
-        format!(r"(\b(?:mysql|mariadb|sshpass|login|sqlcmd|mongosh|redis-cli)[^;&|]*?\s-[pPa] ?){WORD}"),
-        r"()\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|sk-|hf_|npm_|AKIA|ASIA|AIza|eyJ)[\w.-]{12,}".to_string(),
-    ];
-    patterns.iter().map(|pattern| Regex::new(pattern).expect("a test compiles it")).collect()
-});
-
-/// The values of this process's own secret variables, which a shell may have put anywhere.
-static SECRET_VALUES: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let name = Regex::new(&format!("(?i)^{SECRET_NAME}$")).expect("a test compiles it");
-    let variables =
-        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    let is_secret = |(own, value): &(String, String)| {
-        name.is_match(own) && value.len() >= SHORTEST_SECRET && !Path::new(value).exists()
-    };
-    variables.filter(is_secret).map(|(_, value)| value).collect()
-});
+/// A shorter value of a variable would also match ordinary words.
+const SHORTEST_VALUE: usize = 8;
 
 /// What comes before an absolute path, and the path.
 static PATH: LazyLock<Regex> = LazyLock::new(|| {
@@ -49,13 +19,29 @@ static PATH: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r#"(["'])(/[^"']*)["']|({before})({path})"#)).expect("a test compiles it")
 });
 
-pub(crate) fn without_secrets(text: &str) -> String {
-    let text = SECRET_VALUES.iter().fold(text.to_string(), |text, value| text.replace(value, MASK));
-    SECRETS.iter().fold(text, |text, pattern| {
-        let masked =
-            |found: &Captures<'_>| format!("{}{MASK}{}", &found[1], if found[0].ends_with('@') { "@" } else { "" });
-        pattern.replace_all(&text, masked).into()
-    })
+/// Puts `$NAME` for each value of this process's variables, which a shell or a program may have copied anywhere. Those
+/// that are flags, paths or plain words stay.
+pub(crate) fn without_variables(text: &str) -> String {
+    let variables =
+        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    let is_plain = |value: &str| value.starts_with(['-', '/']) || value.bytes().all(|byte| byte.is_ascii_lowercase());
+    let opaque = variables.filter(|(_, value)| value.len() >= SHORTEST_VALUE && !is_plain(value));
+    opaque.fold(text.into(), |text, (name, value)| text.replace(&value, &format!("${name}")))
+}
+
+/// The program that a line for the shell starts, which is all of the line that is published by default.
+pub(crate) fn program_of(line: &str) -> String {
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        let assignment = r#"\w+=(?:'[^']*'|"[^"$`\\]*"|[\w./:,+=@%-]|\$\w)*\s+"#;
+        let change_of_folder = r"cd\s+[\w./+-]+\s*(?:&&|;)\s*";
+        let pattern = format!(r"^\s*(?:{assignment}|{change_of_folder})*([\w./+-]+)(?:$|[\s;&|<>])");
+        Regex::new(&pattern).expect("a test compiles it")
+    });
+    match START.captures(line) {
+        Some(found) if found[1].starts_with('/') => crate::text::file_name(found[1].as_ref()),
+        Some(found) => found[1].into(),
+        None => "command".into(),
+    }
 }
 
 /// A path from `root` if it lies there, and otherwise its last part behind a placeholder.
@@ -69,7 +55,7 @@ pub(crate) fn portable_path(path: &Path, root: &Path) -> String {
     }
 }
 
-fn without_paths(text: &str, root: &Path) -> String {
+pub(crate) fn without_paths(text: &str, root: &Path) -> String {
     let replace = |found: &Captures<'_>| match found.get(2).map(|quoted| quoted.as_str()) {
         // Quotes may hold one path with spaces in it, or several words.
         Some(quoted) if Path::new(quoted).exists() => {
@@ -85,14 +71,9 @@ fn without_paths(text: &str, root: &Path) -> String {
     PATH.replace_all(text, replace).into()
 }
 
-/// Text of the user's as a record may hold it. Paths are told from `root`.
-pub(crate) fn public_from(root: &Path, text: &str) -> String {
-    without_paths(&without_secrets(text), root)
-}
-
-/// The same, from the current folder.
+/// A kernel's flag or command as a record may hold it.
 pub(crate) fn public(text: &str) -> String {
-    public_from(&std::env::current_dir().unwrap_or("/".into()), text)
+    without_paths(&without_variables(text), &std::env::current_dir().unwrap_or("/".into()))
 }
 
 /// One whole path, from the current folder.
@@ -105,31 +86,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn secrets_are_masked_however_they_are_passed() {
-        for text in [
-            "API_TOKEN=hunter2 make",
-            "PGPASSWORD='hunter2 x' psql",
-            "AWS_SECRET_ACCESS_KEY=hunter2 ./tool",
-            "cc -DKEY=hunter2 a.c",
-            "./tool --password=hunter2",
-            "./tool --api-key hunter2 data",
-            "./tool -token \"hunter2\"",
-            "psql postgres://me:hunter2@db/x",
-            "git clone https://hunter2@example.org/x",
-            "curl -H 'Authorization: Bearer hunter2' x",
-            "curl -H \"X-Api-Key: hunter2\" x",
-            "curl -u me:hunter2 x",
-            "curl 'https://x/?a=1&access_token=hunter2&b=2'",
-            "./tool '{\"password\": \"hunter2\"}'",
-            "mysql -u me -phunter2 db",
-            "./tool ghp_hunter2hunter2hunter2",
+    fn only_a_commands_program_is_published() {
+        for (line, program) in [
+            ("TOKEN=hunter2 PW='hunter2 x' make -j2", "make"),
+            ("cd sub && ./tool --password hunter2 | wc", "./tool"),
+            ("/opt/bin/psql postgres://me:hunter2@db/x", "psql"),
+            ("X=$(echo hunter2 hunter2 x) ./tool", "command"),
+            ("X=\"a\\\" hunter2 \" ./tool", "command"),
+            ("'root:hunter2@db' x", "command"),
         ] {
-            let masked = without_secrets(text);
-            assert!(!masked.contains("hunter2") && masked.contains(MASK), "{masked}");
-        }
-        for text in ["mkdir -p b && make -j2 CFLAGS=-O2", "./tool --keys=1000 --passes 3 --tokenizer bpe", "Key::find"]
-        {
-            assert_eq!(without_secrets(text), text);
+            assert_eq!(program_of(line), program, "{line}");
         }
     }
 
@@ -147,7 +113,7 @@ mod tests {
                 "sed s/a/b/ ../a/b.c | awk '/word/' https://example.org/a/b",
             ),
         ] {
-            assert_eq!(public_from("/src/app".as_ref(), text), stored);
+            assert_eq!(without_paths(text, "/src/app".as_ref()), stored);
         }
     }
 }

@@ -1,8 +1,8 @@
 //! `lanebench check`
 
 use super::{Exit, print_result, run};
-use crate::measure::scratch::Scratch;
 use crate::plan::Sweep;
+use crate::process::scratch::Scratch;
 use crate::record::store::write_file;
 use crate::record::{CONTROL, DOES_NOT_COMPILE};
 use crate::report::terminal::wrap;

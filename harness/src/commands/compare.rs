@@ -214,9 +214,8 @@ impl<'a> Runs<'a> {
             let Some(before) = found[0] else { continue };
             for &then in self.competitors[0].iter().filter(|&&variant| before.is_timed(variant)) {
                 let name = &first.variants[then].name;
-                let is_judged = |(after, now): (&CaseRecord, usize)| {
-                    after.has_a_say(now) && after.gaps.is_empty() && before.has_a_say(then)
-                };
+                let is_judged =
+                    |(after, now): (&CaseRecord, usize)| later.covers(after, now) && first.has_a_say(before, then);
                 if !found[run].zip(later.variant(name)).is_some_and(is_judged) {
                     brief.add_missing(format!("{place}: {name} was not judged at {}", self.label(case)));
                 }
@@ -234,8 +233,9 @@ impl<'a> Runs<'a> {
                 TIME => first.machine.has_cpu_of(&later.machine),
                 _ => *then != BASELINE && first.variants[BASELINE].name == later.variants[BASELINE].name,
             };
-            let have_a_say =
-                |(before, after): &(&CaseRecord, &CaseRecord)| before.has_a_say(*then) && after.has_a_say(*now);
+            let have_a_say = |(before, after): &(&CaseRecord, &CaseRecord)| {
+                first.has_a_say(before, *then) && later.has_a_say(after, *now)
+            };
             let pairs: Vec<_> = before.iter().copied().zip(after.iter().copied()).filter(have_a_say).collect();
             for measure in [SPEEDUP, TIME].into_iter().filter(is_judged) {
                 let mut add = |pairs: &[(&CaseRecord, &CaseRecord)], place: &dyn Fn() -> String, is_mean: bool| {

@@ -3,31 +3,33 @@
 use super::judging::Judging;
 use super::selection::parse_seconds;
 use super::{Exit, print_result};
-use crate::files::digest;
 use crate::judge::decision::decide;
-use crate::measure::Source;
-use crate::measure::benchmarks::Diff;
-use crate::measure::scratch::Scratch;
-use crate::measure::site::Site;
-use crate::plan::project::{Flags, Project};
-use crate::plan::tools::cache;
-use crate::plan::workshop::Workshop;
+use crate::plan::builds::BuildCache;
 use crate::plan::{Repository, Settings};
-use crate::record::Record;
+use crate::privacy::WITHHELD;
+use crate::process::OutOfTime;
+use crate::process::scratch::Scratch;
+use crate::project::benchmarks::Diff;
+use crate::project::working_copy::WorkingCopy;
+use crate::project::{Flags, Project};
 use crate::text::command_line;
 use anyhow::{Context as _, Result, ensure};
 use lanebench_experiments::{Context, Isa};
-use serde::{Deserialize, Serialize};
-use std::fs::File;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+/// What `--quick` has after the builds, unless `--time-limit` says otherwise.
+const QUICK_LIMIT: Duration = Duration::from_secs(180);
+
+const TOO_LATE_TO_LIST: &str = "Cannot tell: the first run of a program, which lists its benchmarks, did not end within \
+                                the time limit. It may hang; if it is only slow, give a larger --time-limit";
 
 /// What `diff` and `bisect` take besides their revisions.
 #[derive(clap::Args)]
 pub(crate) struct Common {
     #[command(flatten)]
     pub(super) flags: Flags,
-    /// Fewer processes
+    /// Fewer processes, and at most three minutes after the builds unless --time-limit says otherwise
     #[arg(long)]
     quick: bool,
     /// Call a benchmark hung if one run takes longer [default: 300 s]
@@ -48,46 +50,17 @@ pub(crate) struct Arguments {
     common: Common,
 }
 
-/// Where a diff was run, and with which words. A record holds neither paths nor secrets, so `explain` finds these in
-/// the cache, where only their owner can read them.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Origin {
-    pub(super) here: PathBuf,
-    pub(super) words: Vec<String>,
-}
-
-impl Origin {
-    fn file(record: &Record) -> Result<PathBuf> {
-        let sides = record.project.iter().flat_map(|project| &project.sides).map(|side| &side.sources[..]);
-        Ok(cache("runs")?.join(digest(sides.chain([&record.command[..]]).collect::<String>().as_bytes())))
-    }
-
-    pub(super) fn keep(&self, record: &Record) -> Result<()> {
-        let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(Self::file(record)?)?;
-        Ok(serde_json::to_writer(file, self)?)
-    }
-
-    /// Where the cache has none, it is the record's own command, in the repository that holds the results or else in
-    /// the current one.
-    pub(super) fn of(record: &Record, out: &Path) -> Result<Self> {
-        let kept =
-            std::fs::read(Self::file(record)?).ok().and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
-        if let Some(kept) = kept.filter(|kept| kept.here.is_dir()) {
-            return Ok(kept);
-        }
-        let root = Repository::holding(out).or_else(|_| here().map(|(repository, _)| repository))?.root;
-        let mut words = shlex::split(&record.command).context("the record's command cannot be read")?;
-        let folder = if words.len() > 3 && words[0] == "cd" { words.drain(..3).nth(1) } else { None };
-        Ok(Self { here: root.join(folder.unwrap_or_default()), words })
-    }
-}
-
 impl Common {
     /// From the words of a `lanebench diff`.
     pub(super) fn parse(words: &[String]) -> Result<Self> {
         let command = <Arguments as clap::Args>::augment_args(clap::Command::new("diff"));
         let matches = command.try_get_matches_from(words.iter().skip(1))?;
         Ok(<Arguments as clap::FromArgMatches>::from_arg_matches(&matches)?.common)
+    }
+
+    /// For one comparison.
+    pub(super) fn time_limit(&self) -> Option<Duration> {
+        self.judging.time_limit().or(self.quick.then_some(QUICK_LIMIT))
     }
 
     pub(super) fn settings(&self) -> Settings {
@@ -125,16 +98,25 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
     };
     let settings = arguments.common.settings();
     let scratch = Scratch::new()?;
-    let workshop = Workshop::open(&repository, "", scratch.path())?;
-    let project = Project::new(&workshop, flags, &here)?;
+    let cache = BuildCache::open(&repository, "", scratch.path())?;
+    let project = Project::new(&cache, flags, &here)?;
     let sides = project.sides(old, new)?;
-    let sites = [Site::new(&sides[0], &workshop, &settings)?, Site::new(&sides[1], &workshop, &settings)?];
-    let diff = Diff::new(&project, sites.each_ref(), None, &settings)?;
-    let origin = Origin { words: project.words(sides.each_ref(), &settings, &str::to_string), here };
-    origin.keep(diff.header())?;
-    let (exit, records) = judging.run(&[(&diff, None)])?;
-    let folder = command_line(&[origin.here.display().to_string()]);
-    print_result(format!("To repeat it: cd {folder} && {}", command_line(&origin.words)))?;
+    let copies = [WorkingCopy::new(&sides[0], &cache, &settings)?, WorkingCopy::new(&sides[1], &cache, &settings)?];
+    let deadline = arguments.common.time_limit().map(|limit| Instant::now() + limit);
+    copies.iter().for_each(|copy| copy.set_deadline(deadline));
+    let mut diff = match Diff::new(&project, copies.each_ref(), None, &settings) {
+        Err(error) if error.is::<OutOfTime>() => {
+            crate::tell(TOO_LATE_TO_LIST);
+            return if judging.gate { Ok(Exit::Undecided) } else { Err(error) };
+        }
+        listed => listed?,
+    };
+    diff.keep_origin(&judging.out, judging.resume)?;
+    let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+    let (exit, records) = judging.run(&[(&diff, None)], left)?;
+    if !records[0].command.contains(WITHHELD) {
+        print_result(format!("To repeat it, from the repository's root: {}", records[0].command))?;
+    }
     if decide(&[&records[0]]).iter().flat_map(|own| own.cases()).any(|effect| effect.verdict().is_slower()) {
         let out = command_line(&[judging.out.display().to_string()]);
         print_result(format!("To see which functions and instructions changed: lanebench explain {out}"))?;

@@ -53,12 +53,16 @@ impl Judging {
     }
 
     /// Measures, decides and tells. Each source may come with the command that repeats it.
-    pub(super) fn run(&self, sources: &[(&dyn Source, Option<&str>)]) -> Result<(Exit, Vec<Record>)> {
+    pub(super) fn run(
+        &self,
+        sources: &[(&dyn Source, Option<&str>)],
+        time_limit: Option<Duration>,
+    ) -> Result<(Exit, Vec<Record>)> {
         let measured = session::run_into(
             &self.out,
             &sources.iter().map(|(source, _)| *source).collect::<Vec<_>>(),
             self.resume,
-            self.time_limit(),
+            time_limit,
             &crate::judge::sampling::next,
         )?;
         let records: Vec<&Record> = measured.iter().collect();

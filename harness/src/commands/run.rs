@@ -4,8 +4,8 @@ use super::Exit;
 use super::judging::Judging;
 use super::selection::{Selected, Selection};
 use crate::measure::Source;
-use crate::measure::scratch::Scratch;
 use crate::plan::Settings;
+use crate::process::scratch::Scratch;
 use anyhow::{Context as _, Result};
 
 #[derive(clap::Args)]
@@ -38,5 +38,5 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
         arguments.selection.propose_for_gate(&mut selected);
     }
     let sources: Vec<_> = selected.iter().map(|own| (&own.sweep as &dyn Source, Some(&own.command[..]))).collect();
-    Ok(arguments.judging.run(&sources)?.0)
+    Ok(arguments.judging.run(&sources, arguments.judging.time_limit())?.0)
 }

@@ -1,10 +1,10 @@
 //! The flags that say what to measure, which `run` and `explain` share.
 
 use super::{IsaLimit, PeerFlags};
-use crate::measure::scratch::Scratch;
 use crate::plan::kernel;
 use crate::plan::{Settings, Sweep};
 use crate::privacy::public_path;
+use crate::process::scratch::Scratch;
 use crate::text::{command_line, file_name};
 use anyhow::{Context as _, Result, bail, ensure};
 use lanebench_experiments::Role;

@@ -1,8 +1,8 @@
 //! The one loop: the judge says what is needed, a source measures it, and the journal keeps it.
 
 use crate::judge::sampling::{self, Order};
-use crate::measure::process::OutOfTime;
 use crate::measure::{Request, Source};
+use crate::process::OutOfTime;
 use crate::record::store::{Claimed, Journal};
 use crate::record::{CaseRecord, Record, WorkerRecord};
 use crate::report;

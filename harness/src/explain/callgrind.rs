@@ -1,9 +1,9 @@
 //! Events as callgrind simulates them, for machines without hardware counters.
 
 use crate::measure::launch::{Ending, launch};
-use crate::measure::scratch::Scratch;
 use crate::measure::worker::SIMULATED_FUNCTION;
 use crate::measure::worker::protocol::Job;
+use crate::process::scratch::Scratch;
 use anyhow::{Context, Result, bail};
 use lanebench_experiments::abi::process::Blame;
 use std::collections::HashMap;

@@ -2,7 +2,7 @@
 
 use super::code::{Code, Instruction, are_same, vector_bits};
 use super::profile::{Function, Kind, Profile};
-use super::{ABSENT, TimePerCall};
+use super::{ABSENT, Probe};
 use crate::record::explanation::{Cause, FunctionTime};
 use anyhow::Result;
 use std::collections::HashMap;
@@ -21,7 +21,7 @@ pub(super) struct Inquiry<'i> {
     pub(super) fast: usize,
     pub(super) slow: usize,
     pub(super) functions: &'i [FunctionTime],
-    pub(super) time_per_call: TimePerCall<'i>,
+    pub(super) probe: &'i dyn Probe,
 }
 
 /// How often each operation stands in the code.
@@ -52,10 +52,10 @@ fn is_inlined_in(callee: &Function, host: &Function) -> bool {
 
 /// Whether `host`, on the faster side, holds the body of `callee`, which `caller` calls on the slower side.
 fn holds_body(host: &Function, caller: &Function, callee: &Function) -> Option<bool> {
-    if is_inlined_in(callee, host) {
-        return Some(true);
+    if !host.frames().is_empty() {
+        return Some(is_inlined_in(callee, host));
     }
-    // Otherwise the work must have left the caller: the callee's operations, or any if it is too small to have its own.
+    // Without debug information, the work must have left the caller: the callee's operations, or any if it is too small to have its own.
     let [before, after] = [host.code()?, caller.code()?].map(|code| operations(&code.instructions));
     let has_left = |name: &&&str| before.get(**name) > after.get(**name);
     let code = callee.code()?;
@@ -65,6 +65,18 @@ fn holds_body(host: &Function, caller: &Function, callee: &Function) -> Option<b
     let has_left_the_loop = host_loop.iter().any(|(name, count)| Some(count) > caller_loop.get(name));
     let is_small = code.loops().next().is_none();
     Some(2 * body.keys().filter(has_left).count() > body.len() || is_small && has_left_the_loop)
+}
+
+/// Whether the faster side's hot loop lives on in `after`, as wide as it was, and is not the hot loop there. Loops are
+/// paired by their lines of source, or else by their operations.
+fn has_partner_besides(before: &Function, [fast, slow]: [&[Instruction]; 2], after: &Function) -> bool {
+    let lines = before.lines_of(fast);
+    let is_partner = |body: &[Instruction]| {
+        operations(body) == operations(fast) || !lines.is_empty() && lines.is_subset(&after.lines_of(body))
+    };
+    let has_run = |body: &&[Instruction]| body.iter().any(|instruction| after.hits.contains_key(&instruction.address));
+    let mut loops = after.code().into_iter().flat_map(Code::inner_loops).filter(has_run);
+    !is_partner(slow) && loops.any(|body| vector_bits(body) >= vector_bits(fast) && is_partner(body))
 }
 
 impl Inquiry<'_> {
@@ -82,15 +94,17 @@ impl Inquiry<'_> {
                     |caller| holds_body(host, &caller, callee) == Some(true),
                 )
         };
-        let is_new = self.profiles[self.fast].time_of(&callee.name) < ABSENT * callee.ns;
+        // A call that the source has gained was never inlined.
+        let [before, after] = [self.fast, self.slow].map(|side| self.probe.mentions(side, bare_name(&callee.name)));
+        let is_new = self.profiles[self.fast].time_of(&callee.name) < ABSENT * callee.ns && after <= before;
         let host = self.profiles[self.fast].functions.values().take(CALLERS).filter(|_| is_new).find(has_held_it)?;
         Some(Cause::NotInlined { function: callee.name.clone(), caller: host.name.clone() })
     }
 
     /// How many times as often the slower side calls it.
     fn call_factor(&self, before: &Function, after: &Function) -> Result<Option<f64>> {
-        let Some(fast_ns) = (self.time_per_call)(self.fast, before)? else { return Ok(None) };
-        Ok((self.time_per_call)(self.slow, after)?.map(|slow_ns| (after.ns / slow_ns) / (before.ns / fast_ns)))
+        let Some(fast_ns) = self.probe.time_per_call(self.fast, before)? else { return Ok(None) };
+        Ok(self.probe.time_per_call(self.slow, after)?.map(|slow_ns| (after.ns / slow_ns) / (before.ns / fast_ns)))
     }
 
     fn of_function(&self, before: &Function, after: &Function) -> Result<Cause> {
@@ -99,7 +113,11 @@ impl Inquiry<'_> {
         let loops = [old_code.hot_loop(&before.hits), new_code.hot_loop(&after.hits)];
         let is_whole = before.has_code_of(after);
         let [fast_bits, slow_bits] = loops.map(vector_bits);
-        if slow_bits < fast_bits && !is_whole {
+        if !is_whole && has_partner_besides(before, loops, after) {
+            return Ok(Cause::OtherLoop { function });
+        }
+        let wide_loops = |code: &Code| code.inner_loops().filter(|body| vector_bits(body) >= fast_bits).count();
+        if slow_bits < fast_bits && wide_loops(new_code) < wide_loops(old_code) {
             return Ok(Cause::NarrowerVectors { function, fast_bits, slow_bits });
         }
         let factor = if before.name == after.name { self.call_factor(before, after)? } else { None };

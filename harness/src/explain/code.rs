@@ -90,6 +90,14 @@ impl Code {
         })
     }
 
+    /// The loops that hold no other.
+    pub(super) fn inner_loops(&self) -> impl Iterator<Item = &[Instruction]> {
+        let jumps_back = |start: u64, inner: &Instruction| {
+            inner.jump.is_some_and(|target| (start + 1..=inner.address).contains(&target))
+        };
+        self.loops().filter(move |body| !body[..body.len() - 1].iter().any(|inner| jumps_back(body[0].address, inner)))
+    }
+
     /// The shortest loop that has most of the time that any loop has.
     pub(super) fn hot_loop(&self, hits: &Hits) -> &[Instruction] {
         let time = |code: &[Instruction]| -> f64 {

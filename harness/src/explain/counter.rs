@@ -7,7 +7,7 @@
 use super::code::Instruction;
 use super::image::PAGE;
 use super::profile::Function;
-use crate::measure::process::samples::Counter;
+use crate::process::samples::Counter;
 
 const JUMP: [u8; 1] = [0xe9];
 const JUMP_BYTES: u64 = 5;
@@ -49,7 +49,7 @@ impl Assembly {
 }
 
 /// `None` if there is no room, or the function's start cannot be moved.
-pub(super) fn for_calls_of(function: &Function) -> Option<Counter> {
+pub(crate) fn for_calls_of(function: &Function) -> Option<Counter> {
     let (home, code) = function.home.as_ref().zip(function.code()).filter(|_| cfg!(target_arch = "x86_64"))?;
     let entry = home.symbol.addresses.start;
     let segments = &home.image.segments;

@@ -1,10 +1,9 @@
 //! From two sides' samples to where the time went, what changed there, and what kind of change that is.
 
-pub(crate) mod benchmark;
 pub(crate) mod callgrind;
 mod cause;
 mod code;
-mod counter;
+pub(crate) mod counter;
 mod image;
 pub(crate) mod profile;
 
@@ -18,8 +17,20 @@ const MOST_FUNCTIONS: usize = 25;
 /// A function that has under this share of its time on the other side is taken not to run there.
 const ABSENT: f64 = 0.05;
 
-/// Gives the nanoseconds that one call of a function takes on a side, if its calls can be counted.
-type TimePerCall<'t> = &'t dyn Fn(usize, &Function) -> Result<Option<f64>>;
+/// What can be found out about the two sides besides their samples.
+pub(crate) trait Probe {
+    /// The nanoseconds that one call of a function takes on a side, if its calls can be counted.
+    fn time_per_call(&self, _side: usize, _function: &Function) -> Result<Option<f64>> {
+        Ok(None)
+    }
+    /// How often a name stands in those of a side's source files that the other side has otherwise.
+    fn mentions(&self, _side: usize, _name: &str) -> usize {
+        0
+    }
+}
+
+/// For two kernels, of which there is nothing more to ask.
+impl Probe for () {}
 
 /// Every function of either side, the one that moved most first. Their code is not compared yet.
 fn movers(profiles: &[Profile; 2]) -> Vec<FunctionTime> {
@@ -50,7 +61,7 @@ fn break_tie_by_code(times: &mut [FunctionTime], profiles: &[Profile; 2]) {
 }
 
 /// Whether more samples could put another function first.
-fn is_first_open(profiles: &[Profile; 2]) -> bool {
+pub(crate) fn is_first_open(profiles: &[Profile; 2]) -> bool {
     let times = movers(profiles);
     let lead = |other: &FunctionTime| times[0].change().abs() - other.change().abs();
     times.iter().skip(1).any(|other| lead(other) < times[0].error_ns.hypot(other.error_ns))
@@ -84,7 +95,7 @@ fn hot_loop(profiles: &[Profile; 2], functions: [&Function; 2]) -> Option<HotLoo
 }
 
 /// Explains the difference between old and new.
-pub(crate) fn explain(profiles: &[Profile; 2], time_per_call: TimePerCall<'_>) -> Result<Explanation> {
+pub(crate) fn explain(profiles: &[Profile; 2], probe: &dyn Probe) -> Result<Explanation> {
     let mut functions = movers(profiles);
     break_tie_by_code(&mut functions, profiles);
     let is_slower = profiles[1].total >= profiles[0].total;
@@ -96,7 +107,7 @@ pub(crate) fn explain(profiles: &[Profile; 2], time_per_call: TimePerCall<'_>) -
     let shrunk = functions.iter().find(|time| growth(time) < 0.0);
     let counterpart = grown.filter(|time| time.ns[fast] > ABSENT * time.ns[slow]).or(shrunk);
     let pair = counterpart.and_then(|time| find(fast, time)).zip(grown.and_then(|time| find(slow, time)));
-    let inquiry = cause::Inquiry { profiles, fast, slow, functions: &functions, time_per_call };
+    let inquiry = cause::Inquiry { profiles, fast, slow, functions: &functions, probe };
     let cause = inquiry.cause(pair.map(|(before, _)| before))?;
     let hot_loop =
         pair.and_then(|(fast, slow)| hot_loop(profiles, if is_slower { [fast, slow] } else { [slow, fast] }));

@@ -3,12 +3,12 @@
 use super::code::{Code, Hits, Instruction, are_same};
 use super::image::{Frame, Image, Symbol};
 use crate::files::FilePath;
-use crate::measure::process::samples::{Place, Samples};
+use crate::process::samples::{Place, Samples};
 use crate::text::file_name;
 use anyhow::Result;
 use indexmap::IndexMap;
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -66,7 +66,7 @@ pub(super) struct Home {
 }
 
 pub(crate) struct Function {
-    pub(super) name: String,
+    pub(crate) name: String,
     pub(super) kind: Kind,
     pub(super) ns: f64,
     /// Of the copy that took the most time, where there are several of one name.
@@ -127,6 +127,13 @@ impl Function {
         let (addresses, times): (Vec<u64>, Vec<f64>) = hits.into_iter().take(LOOKED_UP).unzip();
         let stacks = self.home.iter().flat_map(|home| home.image.frames(&addresses));
         stacks.zip(times).filter(|(stack, _)| stack.iter().any(|frame| frame.line.is_some())).collect()
+    }
+
+    /// The lines of source that some of its instructions come from, if there is debug information.
+    pub(super) fn lines_of(&self, code: &[Instruction]) -> HashSet<String> {
+        let addresses: Vec<u64> = code.iter().map(|instruction| instruction.address).take(LOOKED_UP).collect();
+        let stacks = self.home.iter().flat_map(|home| home.image.frames(&addresses));
+        stacks.filter_map(|stack| stack.into_iter().next()?.line).collect()
     }
 
     /// Its hottest lines of source, with their shares of `total`.
@@ -198,7 +205,7 @@ impl Images {
 pub(crate) struct Profile {
     pub(super) functions: IndexMap<String, Function>,
     /// The nanoseconds of all its functions.
-    pub(super) total: f64,
+    pub(crate) total: f64,
     /// About how many samples it rests on.
     samples: f64,
     /// All the instructions that run for an item, where they were counted.
@@ -262,9 +269,14 @@ impl Profile {
     }
 
     /// Takes away what a process does however short its benchmark is, such as starting and making its input.
-    pub(super) fn without(mut self, overhead: &Self) -> Self {
-        // What is left of a function that is mostly overhead is noise.
-        self.functions.retain(|name, function| function.ns > 2.0 * overhead.time_of(name));
+    pub(crate) fn without(mut self, overhead: &Self) -> Self {
+        // An iteration's time grows in step with the turn. A set-up that is repeated for each sample grows too, but far
+        // less, and what is left of a function that is mostly overhead is noise.
+        let heavy = self.functions.values().filter(|function| function.ns > 0.1 * self.total);
+        let growth =
+            heavy.map(|function| function.ns / overhead.time_of(&function.name).max(SAMPLE_NS)).fold(0.0, f64::max);
+        let least_growth = growth.sqrt().clamp(2.0, 8.0);
+        self.functions.retain(|name, function| function.ns > least_growth * overhead.time_of(name));
         self.functions
             .iter_mut()
             .for_each(|(name, function)| function.scale(1.0 - overhead.time_of(name) / function.ns));
@@ -278,7 +290,7 @@ impl Profile {
         Self { total, ..self }
     }
 
-    pub(super) fn time_of(&self, name: &str) -> f64 {
+    pub(crate) fn time_of(&self, name: &str) -> f64 {
         self.functions.get(name).map_or(0.0, |function| function.ns)
     }
 

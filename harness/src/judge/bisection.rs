@@ -9,6 +9,8 @@ use anyhow::Result;
 
 /// A half is entered if it has this share of the whole loss, although that is within the tolerance.
 const LEAST_SHARE: f64 = 0.25;
+/// The most later commits that are timed to see whether they undo a culprit's loss.
+const MOST_UNDOERS: usize = 3;
 
 /// For each benchmark that is followed, new's time over old's.
 pub(crate) type Losses = Vec<Estimate>;
@@ -28,6 +30,8 @@ pub(crate) trait History {
     fn line(&self, good: &str, bad: &str) -> Result<Vec<String>>;
     /// If `commit` merges branches into `parent`: where each left it, and its tip.
     fn merged_branches(&self, parent: &str, commit: &str) -> Result<Vec<[String; 2]>>;
+    /// The places in `later` of the commits that change the culprit's files again, those that restore them first.
+    fn may_undo(&self, parent: &str, culprit: &str, later: &[String]) -> Result<Vec<usize>>;
     fn compare(&mut self, old: &str, new: &str) -> Result<Comparison>;
     /// The same on fresh processes, for a commit and its parent.
     fn confirm(&mut self, parent: &str, commit: &str) -> Result<Comparison>;
@@ -38,6 +42,8 @@ pub(crate) struct Search {
     /// For each benchmark, the least ratio of times that is followed.
     limits: Vec<f64>,
     pub(crate) culprits: Vec<String>,
+    /// The parent that each was confirmed against.
+    parents: Vec<String>,
     pub(crate) ranges: Vec<Range>,
 }
 
@@ -67,6 +73,9 @@ impl Search {
 
     /// A merge is the culprit only if no branch that it brings in has lost by itself.
     fn examine(&mut self, history: &mut dyn History, pair: &[String]) -> Result<()> {
+        if self.culprits.contains(&pair[1]) {
+            return Ok(());
+        }
         let found = self.culprits.len() + self.ranges.len();
         for [fork, tip] in history.merged_branches(&pair[0], &pair[1])? {
             match history.compare(&fork, &tip)? {
@@ -80,7 +89,10 @@ impl Search {
         }
         if self.culprits.len() + self.ranges.len() == found {
             match history.confirm(&pair[0], &pair[1])? {
-                Comparison::Timed(losses) if self.has_lost(&losses) => self.culprits.push(pair[1].clone()),
+                Comparison::Timed(losses) if self.has_lost(&losses) => {
+                    self.parents.push(pair[0].clone());
+                    self.culprits.push(pair[1].clone());
+                }
                 Comparison::Stopped => self.leave(pair, Reason::Stopped),
                 _ => self.leave(pair, Reason::Unclear),
             }
@@ -88,8 +100,44 @@ impl Search {
         Ok(())
     }
 
+    /// Finds the commits of a line whose loss lasts to its end. One that a later commit undoes is not to blame, and
+    /// hides another after it.
+    pub(crate) fn run(&mut self, history: &mut dyn History, line: &[String], whole: &Losses) -> Result<()> {
+        self.narrow(history, line, whole)?;
+        let mut checked = 0;
+        while let Some((parent, culprit)) = self.parents.get(checked).cloned().zip(self.culprits.get(checked).cloned())
+        {
+            let later = history.line(&culprit, &line[line.len() - 1])?;
+            let mut undone_at = None;
+            for place in history.may_undo(&parent, &culprit, &later)?.into_iter().take(MOST_UNDOERS) {
+                match history.compare(&parent, &later[place])? {
+                    Comparison::SameCode => undone_at = Some(place),
+                    Comparison::Timed(losses) if !self.may_have_lost(&losses) => undone_at = Some(place),
+                    _ => continue,
+                }
+                break;
+            }
+            let Some(place) = undone_at else {
+                checked += 1;
+                continue;
+            };
+            self.parents.remove(checked);
+            self.culprits.remove(checked);
+            if let [undoer, .., end] = &later[place..]
+                && let Comparison::Timed(losses) = history.compare(undoer, end)?
+                && self.has_lost(&losses)
+            {
+                self.narrow(history, &later[place..], &losses)?;
+            }
+        }
+        if self.culprits.is_empty() && self.ranges.is_empty() {
+            self.leave(line, Reason::Unclear);
+        }
+        Ok(())
+    }
+
     /// Searches a line of commits whose ends differ by `whole`.
-    pub(crate) fn narrow(&mut self, history: &mut dyn History, line: &[String], whole: &Losses) -> Result<()> {
+    fn narrow(&mut self, history: &mut dyn History, line: &[String], whole: &Losses) -> Result<()> {
         let last = line.len() - 1;
         if last == 1 {
             return self.examine(history, line);
@@ -150,6 +198,11 @@ mod tests {
             Ok(Vec::new())
         }
 
+        fn may_undo(&self, _: &str, _: &str, later: &[String]) -> Result<Vec<usize>> {
+            let time = |place: usize| (self.time)(later[place].parse().unwrap());
+            Ok((1..later.len()).filter(|&place| time(place) < time(place - 1)).collect())
+        }
+
         fn compare(&mut self, old: &str, new: &str) -> Result<Comparison> {
             let [old, new] = [old.parse()?, new.parse()?];
             self.built.extend([old, new]);
@@ -173,7 +226,7 @@ mod tests {
         let whole = vec![Estimate::exact(time(64) / time(0))];
         let mut search = Search::new(&whole, 0.02, 0.05);
         let line = history.line("0", "64").unwrap();
-        search.narrow(&mut history, &line, &whole).unwrap();
+        search.run(&mut history, &line, &whole).unwrap();
         (search, history.built.len())
     }
 
@@ -190,6 +243,12 @@ mod tests {
         let (found, _) =
             search(|commit| [9, 50].iter().filter(|&&step| commit >= step).fold(1.0, |time, _| time * 1.1), &[], 1);
         assert_eq!(found.culprits, ["9", "50"]);
+    }
+
+    #[test]
+    fn a_loss_that_was_reverted_is_not_blamed() {
+        let (found, _) = search(|commit| if (20..50).contains(&commit) || commit >= 52 { 1.2 } else { 1.0 }, &[], 1);
+        assert_eq!(found.culprits, ["52"]);
     }
 
     #[test]

@@ -7,7 +7,7 @@ use super::rule::{Grounds, Ruling};
 use super::stats::{Estimate, average};
 use super::verdict::{Scale, Verdict, Weighed};
 use crate::record::{BASELINE, CaseRecord, PEAK_MEMORY, Record};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use lanebench_experiments::{Claim, OUTPUT_BYTES, Proposal};
 
 /// A process's peak of memory moves by about this many bytes with its libraries and its stack alone.
@@ -39,7 +39,7 @@ impl<'a> Evidence<'a> {
         }
         let has_a_say = |case: &&CaseRecord| {
             let is_known = record.is_same_code(case, variant) && case.is_timed(variant) && case.is_timed(BASELINE);
-            variant != BASELINE && (is_known || case.has_a_say(variant))
+            variant != BASELINE && (is_known || record.has_a_say(case, variant))
         };
         let cases = asked.iter().copied().filter(has_a_say).collect();
         Self { record, variant, labels: Labels::new(record), proposal, asked, cases }
@@ -105,7 +105,7 @@ impl Effect<'_> {
     }
 }
 
-/// A case that supports no pass.
+/// One thing that a case lacks to support a pass.
 pub(crate) struct Unjudged<'a> {
     /// Its place in [`Decision::evidence`].
     pub(crate) evidence: usize,
@@ -212,17 +212,11 @@ fn claim_effects<'a>(place: usize, own: &Evidence<'a>) -> impl Iterator<Item = E
 
 fn unjudged<'a>(place: usize, own: &Evidence<'a>) -> Vec<Unjudged<'a>> {
     let record = own.record;
-    let lacking = own.asked.iter().filter_map(|case| {
-        let lack = record.lack(case, own.variant)?;
-        Some(Unjudged { evidence: place, index: case.index, lack, is_excused: record.excuses(case) })
-    });
-    let unmeasured = record.unmeasured().map(|index| Unjudged {
-        evidence: place,
-        index,
-        lack: Lack::NotMeasured,
-        is_excused: false,
-    });
-    lacking.chain(unmeasured).collect()
+    let lacking =
+        own.asked.iter().flat_map(|case| record.lacks(case, own.variant).into_iter().map(|lack| (case.index, lack)));
+    let unmeasured = record.unmeasured().map(|index| (index, Lack::NotMeasured));
+    let unjudged = |(index, lack)| Unjudged { evidence: place, index, lack, is_excused: record.excuses(lack) };
+    lacking.chain(unmeasured).map(unjudged).collect()
 }
 
 impl<'a> Decision<'a> {
@@ -255,6 +249,12 @@ impl<'a> Decision<'a> {
     /// How many cases it was to cover.
     pub(crate) fn asked(&self) -> usize {
         self.evidence.iter().map(|own| own.asked.len() + own.record.unmeasured().count()).sum()
+    }
+
+    /// How many cases support no pass, but for what the user has accepted.
+    pub(crate) fn cases_not_judged(&self) -> usize {
+        let open = self.unjudged.iter().filter(|case| !case.is_excused || !case.lack.has_times());
+        open.map(|case| (case.evidence, case.index)).collect::<IndexSet<_>>().len()
     }
 
     pub(crate) fn baseline_is_wrong(&self) -> bool {

@@ -3,7 +3,7 @@
 use super::decision::decide;
 use super::rule::Ruling::{self, CannotTell, DoNotMerge, Merge, NoChange, TradeOff};
 use super::{SPEEDUP, sampling};
-use crate::record::{CaseRecord, Gap, Measured, Record, VariantRecord, WorkerRecord};
+use crate::record::{Breach, CaseRecord, Fact, Measured, Record, VariantRecord, WorkerRecord};
 use lanebench_experiments::{Case, Claim, Role};
 use proptest::prelude::*;
 use rand::{RngExt, SeedableRng};
@@ -319,8 +319,9 @@ fn what_was_not_judged_holds_up_a_pass_and_no_loss() {
         record.project = Some(crate::record::ProjectRecord { allows_removed, ..Default::default() });
         for case in &mut record.cases[1..] {
             case.results.fill(Measured::Skipped { reason: String::new() });
-            case.gaps.push(Gap::Removed);
+            case.breaches.push(Breach::Removed);
         }
+        record.cases[0].observed.extend(Fact::EVERY);
         ruling(&record)
     };
     assert_eq!(
@@ -388,12 +389,40 @@ proptest! {
         match loss {
             4 => _ = record.cases.remove(chosen),
             5 => record.cases[chosen].results[2] = Measured::Skipped { reason: String::new() },
-            6 => record.cases[chosen].gaps.push(Gap::Unoptimised),
+            6 => record.cases[chosen].breaches.push(Breach::Rounded),
             _ => {}
         }
         // A loss that is no longer shown leaves a doubt, which is as far as a ruling may rise.
         let [before, after] = [ruling(&plant(&cases)), ruling(&record)];
         prop_assert!(after >= before.min(CannotTell), "{before:?} became {after:?}");
+    }
+
+    #[test]
+    fn a_project_passes_only_if_each_fact_is_seen_or_accepted(
+        cases in prop::collection::vec(any_case(), 1..4),
+        observed in prop::sample::subsequence(&Fact::EVERY, 0..=6),
+        accepted in prop::sample::subsequence(&Fact::EVERY, 0..=6),
+        breaches in prop::sample::subsequence(vec![Breach::SameSides, Breach::NoWork, Breach::Rounded], 0..=1),
+        is_same_code: bool,
+    ) {
+        let with = |observed: &[Fact], breaches: &[Breach], accepted: &[Fact]| {
+            let mut record = plant(&cases);
+            record.project = Some(crate::record::ProjectRecord { accepted: accepted.iter().copied().collect(), ..Default::default() });
+            for case in &mut record.cases {
+                (case.observed, case.breaches) = (observed.iter().copied().collect(), breaches.into());
+                case.is_same_code = is_same_code;
+            }
+            ruling(&record)
+        };
+        let is_open = |fact: &Fact| {
+            !accepted.contains(fact) && (!observed.contains(fact) || breaches.iter().any(|breach| breach.fact() == *fact))
+        };
+        let [found, in_full] = [with(&observed, &breaches, &accepted), with(&Fact::EVERY, &[], &[])];
+        prop_assert!(with(&[], &[], &[]) >= CannotTell);
+        match Fact::EVERY.iter().any(is_open) {
+            true => prop_assert!(found >= CannotTell),
+            false => prop_assert_eq!(found, in_full),
+        }
     }
 
     #[test]

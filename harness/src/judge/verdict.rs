@@ -143,7 +143,7 @@ impl Record {
         Some(match cases {
             _ if variant == BASELINE => weighed.overruled(Verdict::Same),
             _ if cases.iter().all(|case| self.is_same_code(case, variant)) => weighed.overruled(Verdict::Same),
-            [case] if !case.has_a_say(variant) => weighed.overruled(Verdict::MayLose),
+            [case] if !self.has_a_say(case, variant) => weighed.overruled(Verdict::MayLose),
             _ => weighed,
         })
     }

@@ -1,8 +1,8 @@
 //! Starts one worker, and learns its answer or how it died.
 
-use super::process::{Heard, Launch, Patience, executable};
-use super::scratch::Scratch;
 use super::worker::protocol::{Answer, Job, Message, Task};
+use crate::process::scratch::Scratch;
+use crate::process::{Heard, Launch, Patience, executable};
 use anyhow::{Context, Result, ensure};
 use lanebench_experiments::abi::process::{Blame, Death, last_words};
 use std::io::{BufRead, BufReader};

@@ -1,12 +1,7 @@
 //! Gives raw samples, and nothing else. What it starts may die; this process runs no kernel.
 
-pub(crate) mod benchmarks;
-pub(crate) mod drivers;
 pub(crate) mod launch;
-pub(crate) mod process;
 pub(crate) mod rounds;
-pub(crate) mod scratch;
-pub(crate) mod site;
 pub(crate) mod supervisor;
 pub(crate) mod worker;
 
@@ -51,7 +46,7 @@ pub(crate) trait Source {
     /// Its record, with no case yet.
     fn header(&self) -> &Record;
     /// Hands `keep` what each request's worker measured, as soon as it has. Once `deadline` has passed, it ends with
-    /// the error [`process::OutOfTime`].
+    /// the error [`crate::process::OutOfTime`].
     fn measure(&self, requests: &[Request], deadline: Option<Instant>, keep: Keep<'_>) -> Result<()>;
 }
 

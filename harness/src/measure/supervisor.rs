@@ -1,13 +1,13 @@
 //! Gives each case of a sweep a fresh worker when it is asked to.
 
 use super::launch::{Ending, launch};
-use super::process::OutOfTime;
 use super::rounds::Rounds;
 use super::worker::protocol::{Answer, Job, Task};
 use super::{Keep, Request, Source};
 use crate::judge::sampling::is_hard_to_settle;
 use crate::plan::Sweep;
-use crate::privacy::without_secrets;
+use crate::privacy::without_variables;
+use crate::process::OutOfTime;
 use crate::record::{CaseRecord, Measured, Record, WorkerRecord};
 use anyhow::{Result, bail};
 use indexmap::IndexMap;
@@ -110,7 +110,7 @@ impl Sweep<'_> {
             for result in &mut case.results {
                 // It may hold a kernel's last words.
                 if let Measured::Wrong { reason } = result {
-                    *reason = without_secrets(reason);
+                    *reason = without_variables(reason);
                 }
             }
         }

@@ -2,9 +2,9 @@
 
 use super::tools::{bytes_of, output_of};
 use anyhow::{Context, Result, anyhow, ensure};
+use fs_err as fs;
 use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,8 +12,11 @@ use std::process::Command;
 #[derive(Clone)]
 pub(crate) struct Repository {
     pub(crate) root: PathBuf,
-    git_folder: PathBuf,
+    pub(crate) git_folder: PathBuf,
 }
+
+/// The last commits that tell which of a revision's files are newer than others.
+const RECENT_COMMITS: &str = "200";
 
 fn git() -> Command {
     let mut command = Command::new("git");
@@ -118,6 +121,57 @@ impl Repository {
             exported.with_context(|| format!("the submodule {path} lacks its commit {own:.12}; fetch it there"))?;
         }
         Ok(())
+    }
+
+    /// Gives `tree` a repository of its own at `commit`, with this one's objects and names, as `git describe` needs.
+    pub(crate) fn share_history(&self, commit: &str, tree: &Path) -> Result<()> {
+        let private = tree.join(".git");
+        let common = self.root.join(self.ask(&["rev-parse", "--git-common-dir"])?);
+        let format = format!("--object-format={}", self.ask(&["rev-parse", "--show-object-format"])?);
+        crate::files::remove(&private)?;
+        output_of(
+            git().args(["init", "--quiet", "--template=", &format]).env("GIT_DEFAULT_REF_FORMAT", "files").arg(tree),
+        )?;
+        fs::write(private.join("objects/info/alternates"), common.join("objects").as_os_str().as_bytes())?;
+        let names = self.ask(&[
+            "for-each-ref",
+            "--format=%(objectname) %(refname)",
+            "refs/heads",
+            "refs/tags",
+            "refs/remotes",
+        ])?;
+        fs::write(private.join("packed-refs"), names.lines().map(|name| format!("{name}\n")).collect::<String>())?;
+        fs::write(private.join("HEAD"), format!("{commit}\n"))?;
+        if common.join("shallow").exists() {
+            fs::copy(common.join("shallow"), private.join("shallow"))?;
+        }
+        output_of(git().current_dir(tree).args(["read-tree", "HEAD"])).map(drop)
+    }
+
+    /// The files that the last commits up to `commit` have changed, those of the newest first.
+    pub(crate) fn recent_changes(&self, commit: &str) -> Result<Vec<Vec<PathBuf>>> {
+        let flags = "log -z -m --first-parent --no-renames --no-show-signature --name-only --format=%x01 -n";
+        let listed = bytes_of(self.command(&self.root).args(flags.split(' ')).args([RECENT_COMMITS, commit, "--"]))?;
+        let names = |commit: &[u8]| {
+            commit.split(|&byte| byte == 0).map(|name| OsStr::from_bytes(name.trim_ascii_start()).into()).collect()
+        };
+        Ok(listed.split(|&byte| byte == 1).map(names).collect())
+    }
+
+    /// The submodules that `new`, or else the index, has at another commit than `old` has. Each comes with whether the
+    /// work tree, if that is new, has yet to follow.
+    pub(crate) fn moved_submodules(&self, old: &str, new: Option<&str>) -> Result<Vec<(PathBuf, bool)>> {
+        let listed = match new {
+            Some(new) => self.ask(&["diff-tree", "-r", "-z", "--ignore-submodules=none", old, new])?,
+            None => self.ask(&["diff-index", "--cached", "-z", "--ignore-submodules=none", old])?,
+        };
+        let fields: Vec<&str> = listed.split('\0').collect();
+        let moved = fields.chunks_exact(2).filter_map(|entry| {
+            let commit = entry[0].strip_prefix(":160000 160000 ")?.split(' ').nth(1)?;
+            let follows = |submodule: Self| submodule.ask(&["merge-base", "--is-ancestor", commit, "HEAD"]).is_ok();
+            Some((entry[1].into(), new.is_none() && !Self::holding(&self.root.join(entry[1])).is_ok_and(follows)))
+        });
+        Ok(moved.collect())
     }
 
     /// A line of descent from `good` to `bad`, both included, by first parents wherever those lead to `good`.

@@ -1,12 +1,11 @@
 //! From flags and definitions to cases, with all the code that they need built.
 
+pub(crate) mod builds;
 mod git;
 pub(crate) mod kernel;
 pub(crate) mod linking;
-pub(crate) mod project;
 mod sweep;
 pub(crate) mod tools;
-pub(crate) mod workshop;
 
 pub(crate) use git::Repository;
 pub(crate) use sweep::Sweep;
@@ -69,7 +68,7 @@ impl Settings {
     }
 
     /// A record that says only how it is run, and where.
-    fn header(&self, command: String) -> anyhow::Result<Record> {
+    pub(crate) fn header(&self, command: String) -> anyhow::Result<Record> {
         Ok(Record {
             format_version: FORMAT_VERSION,
             command,

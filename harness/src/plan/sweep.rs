@@ -4,9 +4,9 @@ use super::Settings;
 use super::kernel::{self, Built};
 use crate::machine::memory;
 use crate::measure::Request;
-use crate::measure::scratch::Scratch;
 use crate::measure::worker::protocol::{Entrant, Job, Task};
-use crate::privacy::without_secrets;
+use crate::privacy::without_variables;
+use crate::process::scratch::Scratch;
 use crate::record::{self, ContractRecord, DOES_NOT_COMPILE, Record, VariantRecord};
 use crate::text::label;
 use anyhow::{Context as _, Result, ensure};
@@ -214,7 +214,7 @@ impl<'a> Sweep<'a> {
             let member = &mut self.members[member_of(exam.variant)];
             let loaded = member.built.as_mut().map_or(Ok(()), |built| built.add_loaded(&exam.loaded));
             loaded.with_context(|| format!("cannot use the kernel {}", member.variant.name))?;
-            exam.contract.failure = exam.contract.failure.as_deref().map(without_secrets);
+            exam.contract.failure = exam.contract.failure.as_deref().map(without_variables);
             member.refused = exam.contract.failure.clone().map(Refusal::Wrong);
             member.contract = Some(exam.contract);
         }

@@ -34,13 +34,22 @@ pub(crate) fn output_of(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&bytes_of(command)?).into())
 }
 
+fn users_folder(variable: &str, usual: &str, name: &str) -> Result<PathBuf> {
+    let chosen = std::env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute());
+    let folder =
+        chosen.or_else(|| Some(std::env::home_dir()?.join(usual))).unwrap_or_default().join("lanebench").join(name);
+    let made = fs::create_dir_all(&folder).and_then(|()| folder.canonicalize());
+    made.with_context(|| format!("cannot make {}; {variable} chooses where it is", folder.display()))
+}
+
+/// A folder for what is private to the user. Unlike the cache, no CI job saves it.
+pub(crate) fn state(name: &str) -> Result<PathBuf> {
+    users_folder("XDG_STATE_HOME", ".local/state", name)
+}
+
 /// A folder of lanebench's cache, all of which may be deleted between runs.
 pub(crate) fn cache(name: &str) -> Result<PathBuf> {
-    let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-    let folder =
-        chosen.or_else(|| Some(std::env::home_dir()?.join(".cache"))).unwrap_or_default().join("lanebench").join(name);
-    let made = fs::create_dir_all(&folder).and_then(|()| folder.canonicalize());
-    made.with_context(|| format!("cannot make {}; XDG_CACHE_HOME chooses where builds are kept", folder.display()))
+    users_folder("XDG_CACHE_HOME", ".cache", name)
 }
 
 /// Waits until no other command uses `folder`, which is then this one's while the file is open. `work` is what such

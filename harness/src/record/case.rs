@@ -1,9 +1,10 @@
 //! What the workers measured in one case.
 
-use super::Gap;
 use super::explanation::Explanation;
+use super::{Breach, Fact};
 use lanebench_experiments::{Case, Metrics, Refusal};
 use serde::{Deserialize, Serialize, Serializer};
+use std::collections::BTreeSet;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct CaseRecord {
@@ -22,8 +23,11 @@ pub(crate) struct CaseRecord {
     /// Whether both sides were seen to run the same bytes on the same files.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_same_code: bool,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) gaps: Vec<Gap>,
+    /// The facts that were looked at. Each is seen, unless a breach breaks it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) observed: BTreeSet<Fact>,
+    #[serde(default, alias = "gaps", skip_serializing_if = "Vec::is_empty")]
+    pub(crate) breaches: Vec<Breach>,
     /// A benchmark's time in one long, ordinary run of old and of new.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) ordinary_ns: Option<[f64; 2]>,
@@ -221,7 +225,8 @@ impl CaseRecord {
         }
         let is_idle = part.workers[0].rounds == 0;
         let has_wrong = part.results.iter().any(Measured::is_wrong);
-        let mut gaps = part.gaps;
+        let mut breaches = part.breaches;
+        self.observed.retain(|fact| is_idle || part.observed.contains(fact));
         for (variant, results) in self.results.iter_mut().zip(part.results).enumerate() {
             match results {
                 _ if !part.workers[0].ran(variant) => {}
@@ -244,13 +249,13 @@ impl CaseRecord {
                     clock_ghz.extend(more_rates);
                 }
                 (Measured::Ok { .. }, Measured::Skipped { reason }) if is_idle => {
-                    gaps.extend((!has_wrong).then_some(Gap::Stopped { reason }));
+                    breaches.extend((!has_wrong).then_some(Breach::Stopped { reason }));
                 }
                 (known @ Measured::Ok { .. }, refused) => *known = refused,
                 _ => {}
             }
         }
-        add_new(&mut self.gaps, gaps);
+        add_new(&mut self.breaches, breaches);
         add_new(&mut self.notes, part.notes);
         self.workers.extend(part.workers);
     }

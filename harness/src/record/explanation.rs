@@ -64,6 +64,10 @@ pub(crate) enum Cause {
     NewWork {
         function: String,
     },
+    /// The faster side's hot loop is still there, and the time goes to another.
+    OtherLoop {
+        function: String,
+    },
     /// Its hot loop differs, in no way that has a name.
     OtherCode {
         function: String,

@@ -1,6 +1,6 @@
 //! Brings a record of an earlier format up to this one. Its samples are kept as they are.
 
-use super::{BASELINE, BENCHMARK, DIFF, Gap, Measured, ProjectRecord, Record, WorkerRecord};
+use super::{BASELINE, BENCHMARK, Breach, DIFF, Measured, ProjectRecord, Record, WorkerRecord};
 use crate::judge::TIME;
 use crate::judge::stats::{median, median_ratio};
 use lanebench_experiments::{ChartKind, Definition, Role, SETUP_TIME, workload_of};
@@ -34,7 +34,7 @@ pub(super) fn add_evidence(record: &mut Record) {
             value(variant, SETUP_TIME) - value(BASELINE, SETUP_TIME) > record.threshold * value(variant, TIME)
         };
         if record.proposed.iter().any(hides_work) {
-            case.gaps.push(Gap::UntimedSetup);
+            case.breaches.push(Breach::UntimedSetup);
         }
     }
 }
@@ -63,8 +63,8 @@ fn add_project(record: &mut Record) {
     record.variants.iter_mut().flat_map(|variant| &mut variant.kernel).for_each(|kernel| kernel.code.clear());
     for case in &mut record.cases {
         match case.results[BASELINE].reason() {
-            Some("it was added") => case.gaps.push(Gap::Added),
-            Some("it was removed") => case.gaps.push(Gap::Removed),
+            Some("it was added") => case.breaches.push(Breach::Added),
+            Some("it was removed") => case.breaches.push(Breach::Removed),
             _ => {}
         }
     }

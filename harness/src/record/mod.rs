@@ -3,13 +3,13 @@
 pub(crate) mod bisection;
 mod case;
 pub(crate) mod explanation;
-mod gap;
+mod facts;
 mod migrate;
 mod project;
 pub(crate) mod store;
 
 pub(crate) use case::{CaseRecord, Measured, WorkerRecord};
-pub(crate) use gap::Gap;
+pub(crate) use facts::{Breach, Fact};
 pub(crate) use project::{BENCHMARK, ProjectRecord, SideRecord};
 
 use crate::machine::{Build, Machine};
@@ -357,6 +357,11 @@ impl Record {
         };
         let names =
             |record: &Self| -> Vec<String> { record.variants.iter().map(|variant| variant.name.clone()).collect() };
+        // A side whose output is wrong is not timed.
+        let accepts_answer = |record: &Self| {
+            record.project.iter().any(|project| project.accepted.contains(&Fact::Answer))
+                && self.cases.iter().any(|case| case.results.iter().any(Measured::is_wrong))
+        };
         let settings = |record: &Self| {
             (record.quick, record.max_isa.clone(), record.threshold, record.tolerance, record.total_cases)
         };
@@ -376,6 +381,7 @@ impl Record {
                 "definition",
             ),
             (self.seed == other.seed, "seed"),
+            (accepts_answer(self) == accepts_answer(other), "choice of --accept answer, so run it without --resume"),
             (self.input == other.input, "input file"),
             (settings(self) == settings(other), "choice of --quick, --max-isa, --threshold or --tolerance"),
         ]

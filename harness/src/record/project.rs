@@ -1,6 +1,8 @@
 //! What a record says of a project whose own benchmarks it holds.
 
+use super::Fact;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// The one axis of such a record.
 pub(crate) const BENCHMARK: &str = "benchmark";
@@ -14,6 +16,10 @@ pub(crate) struct ProjectRecord {
     pub(crate) sides: [SideRecord; 2],
     /// Whether a pass may do without the benchmarks that new lacks.
     pub(crate) allows_removed: bool,
+    /// The facts that the user vouches for.
+    pub(crate) accepted: BTreeSet<Fact>,
+    /// A random name, under which the user's state folder holds the commands that were timed.
+    pub(crate) run: String,
     /// What was and was not observed, a sentence each.
     pub(crate) remarks: Vec<String>,
 }
@@ -27,8 +33,8 @@ pub(crate) struct SideRecord {
     pub(crate) sources: String,
     /// Each compiler that was seen to make its programs, with the flags that bear on speed.
     pub(crate) compilers: Vec<String>,
-    /// Its build command, if the other side has another.
+    /// Its build command, or the name of that command's program, if the other side has another.
     pub(crate) build: String,
-    /// The variables that were set for it alone.
+    /// The variables that were set for it alone, with their values if those are published.
     pub(crate) environment: Vec<String>,
 }

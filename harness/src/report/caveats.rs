@@ -2,18 +2,17 @@
 
 use super::change::range;
 use super::places::phrase;
-use crate::judge::coverage::{FEWEST_WORKERS, Lack};
-use crate::judge::decision::{Decision, Evidence, Scope, Unjudged};
+use crate::judge::decision::{Decision, Evidence, Scope};
 use crate::judge::rule::Ruling;
 use crate::judge::stats::median;
 use crate::judge::verdict::Verdict;
 use crate::judge::{SPEEDUP, mean};
-use crate::record::{BASELINE, CaseRecord, ContractRecord, Gap, Measured};
-use crate::text::{capitalised, count, listed, show_percent, show_ratio, some_of};
-use indexmap::{IndexMap, IndexSet};
+use crate::record::{BASELINE, Breach, CaseRecord, ContractRecord, Measured};
+use crate::text::{capitalised, count, listed, show_percent, show_ratio};
+use indexmap::IndexSet;
 use lanebench_experiments::SETUP_TIME;
 
-/// The most cases that a sentence names, and the most reasons for which cases were not judged.
+/// The most notes on cases that a decision repeats.
 const NAMED: usize = 4;
 /// A variant is said to wait, or to use several cores, once its CPU time differs from its time by this share.
 const NOTABLE_CPU_SHARE: f64 = 0.1;
@@ -56,92 +55,6 @@ pub(super) fn faults(decision: &Decision<'_>) -> Vec<String> {
     lines
 }
 
-fn explain_gap(gap: &Gap, is_excused: bool) -> String {
-    match gap {
-        Gap::Added => "only new has such a benchmark".into(),
-        Gap::Removed if is_excused => "new has removed or renamed it, which --allow-removed allows".into(),
-        Gap::Removed => "new has removed or renamed it. If that is meant, add --allow-removed".into(),
-        Gap::Stopped { reason } => format!("it could not be timed to the end: {reason}"),
-        Gap::NoWork => {
-            "one side does no work in its time, so the work was probably optimised away. Pass the result to \
-                        black_box or DoNotOptimize"
-                .into()
-        }
-        Gap::OtherWork { old, new } => format!(
-            "an iteration handles {old} in old and {new} in new, so the times are not of the same work. With --overlay, \
-             both sides get the same benchmark"
-        ),
-        Gap::Rounded => "its time is printed with so few digits that rounding could hide a slowdown. Print it with \
-                         three digits or more"
-            .into(),
-        Gap::OtherProgram { file } => format!(
-            "both sides run {file}, and none of the project's own code. Name the program by its path in the repository"
-        ),
-        Gap::OtherInput { file } => {
-            format!("it reads {file}, which differs between the sides. With --overlay {file}, both get the same")
-        }
-        Gap::OutsideState { file } => format!(
-            "it uses {file}, in which one run may leave its work to the next. Keep that file in the repository's \
-             folder or in TMPDIR, which are reset for each run"
-        ),
-        Gap::HiddenFailure { program } => {
-            format!(
-                "{program} fails, and the rest of the command hides that. Run it by itself to see why, and add || true if its status is expected"
-            )
-        }
-        Gap::LeavesWork => "new leaves child processes running, whose time the benchmark does not count".into(),
-        Gap::Unoptimised => "new was compiled without optimisation, and its times say nothing of a release build. Add \
-                             -O2, or choose an optimised profile"
-            .into(),
-        Gap::UntimedSetup => "its set-up reads the input, and this record did not time that. Run it again".into(),
-    }
-}
-
-fn explain(case: &Unjudged<'_>) -> Option<String> {
-    Some(match case.lack {
-        Lack::NotMeasured => "the run ended early. Finish it with --resume".into(),
-        Lack::FewWorkers => {
-            format!("fewer than {FEWEST_WORKERS} processes have timed it. Finish the run with --resume")
-        }
-        Lack::Learnable => "the input is so short that the branch predictor learns it. Use a longer one".into(),
-        Lack::Skipped(reason) => reason.into(),
-        Lack::Observed(gap) => explain_gap(gap, case.is_excused),
-        Lack::BaselineWrong => return None,
-    })
-}
-
-/// Which cases support no pass, by cause.
-fn unjudged(decision: &Decision<'_>) -> Vec<String> {
-    let mut by_cause: IndexMap<Lack<'_>, Vec<&Unjudged<'_>>> = IndexMap::new();
-    decision.unjudged.iter().for_each(|case| by_cause.entry(case.lack).or_default().push(case));
-    by_cause.sort_by_key(|_, cases| cases[0].is_excused);
-    let tell = |cases: &Vec<&Unjudged<'_>>| {
-        let name = |case: &&Unjudged<'_>| {
-            let own = &decision.evidence[case.evidence];
-            Some(decision.name_of(own, own.record.case(case.index)?))
-        };
-        let mut names: Vec<String> = cases.iter().take(NAMED).filter_map(name).collect();
-        names.extend((cases.len() > NAMED && !names.is_empty()).then(|| format!("{} more", cases.len() - NAMED)));
-        let names = if names.is_empty() { String::new() } else { format!(" ({})", listed(&names)) };
-        let which = some_of(cases.len(), decision.asked(), decision.noun(), ["was", "were"]);
-        Some(match cases[0].lack {
-            Lack::Observed(gap) if !gap.voids_times() && !matches!(gap, Gap::Added | Gap::Removed) => {
-                let place = if decision.asked() > cases.len() {
-                    format!(" for {}{names}", count(cases.len(), decision.noun()))
-                } else {
-                    String::new()
-                };
-                format!("There can be no pass{place}: {}.", explain(cases[0])?)
-            }
-            _ if decision.asked() == 1 => format!("It was not judged: {}.", explain(cases[0])?),
-            _ => format!("{which} not judged{names}: {}.", explain(cases[0])?),
-        })
-    };
-    let rest: usize = by_cause.values().skip(NAMED).map(Vec::len).sum();
-    let rest = (rest > 0).then(|| format!("For other reasons, which summary.csv gives, {rest} more got no verdict."));
-    by_cause.values().take(NAMED).filter_map(tell).chain(rest).collect()
-}
-
 fn cpu_cost(own: &Evidence<'_>) -> Option<String> {
     let speedup = mean(&own.cases, own.variant, SPEEDUP)?.value;
     let share = |variant| median(own.cases.iter().filter_map(|case| case.cpu_share(variant)).collect());
@@ -160,7 +73,7 @@ fn setup_cost(own: &Evidence<'_>) -> Option<String> {
     let is_charged = |variant: &usize| {
         own.cases
             .iter()
-            .any(|case| case.estimate(*variant, SETUP_TIME).is_some() && !case.gaps.contains(&Gap::UntimedSetup))
+            .any(|case| case.estimate(*variant, SETUP_TIME).is_some() && !case.breaches.contains(&Breach::UntimedSetup))
     };
     let names: Vec<String> = [BASELINE, own.variant]
         .iter()
@@ -246,10 +159,10 @@ pub(super) fn limits(decision: &Decision<'_>) -> Vec<String> {
     let cases = own.asked.iter().filter(|_| own.record.project.is_some());
     let notes: IndexSet<&String> = cases.flat_map(|case| &case.notes).collect();
     let notes = notes.into_iter().take(NAMED).map(|note| capitalised(note) + ".");
-    unjudged(decision).into_iter().chain(lines.into_iter().flatten()).chain(notes).chain(remarks).collect()
-}
-
-/// For a row of `summary.csv`.
-pub(super) fn gap_notes(case: &CaseRecord) -> impl Iterator<Item = String> {
-    case.gaps.iter().filter(|gap| !matches!(gap, Gap::Added | Gap::Removed)).map(|gap| explain_gap(gap, false))
+    super::lacks::sentences(decision)
+        .into_iter()
+        .chain(lines.into_iter().flatten())
+        .chain(notes)
+        .chain(remarks)
+        .collect()
 }

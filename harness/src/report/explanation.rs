@@ -96,11 +96,22 @@ impl Explanation {
                 format!("{} is called {more} often: {factor:.1} times as many calls.", short(function))
             }
             Cause::SameCode { function, is_whole, calls_were_counted } => {
-                let subject = if *is_whole { "" } else { "the hot loop of " };
-                let calls =
-                    if *calls_were_counted { "" } else { ", or the number of calls, which could not be counted" };
+                let function = short(function);
+                let calls = if *calls_were_counted { "" } else { "is called more often, " };
+                let open = format!(
+                    "lanebench cannot tell whether the slower side {calls}loops more often, waits longer for memory or branches, or lies badly in memory."
+                );
+                match is_whole {
+                    true => format!("The instructions of {function} are the same. {open}"),
+                    false => format!(
+                        "The hot loop of {function} has the same instructions, and the code around it differs. {open}"
+                    ),
+                }
+            }
+            Cause::OtherLoop { function } => {
+                let (side, other) = (pick("The new side", "The old side"), pick("old", "new"));
                 format!(
-                    "The instructions of {subject}{} are the same, so the cause is its data or layout{calls}.",
+                    "{side} spends its time in another loop of {}. The hot loop of {other} is there too.",
                     short(function)
                 )
             }

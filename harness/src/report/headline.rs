@@ -6,8 +6,9 @@ use crate::judge::coverage::Lack;
 use crate::judge::decision::{Decision, Effect, Evidence, Scope};
 use crate::judge::rule::Ruling;
 use crate::judge::verdict::Verdict;
-use crate::record::{BASELINE, Gap, PEAK_MEMORY};
+use crate::record::{BASELINE, Fact, PEAK_MEMORY};
 use crate::text::{count, show_percent, some_of};
+use indexmap::IndexSet;
 use lanebench_experiments::{Case, OUTPUT_BYTES, Setting};
 
 /// What a metric is to a reader.
@@ -26,25 +27,6 @@ impl Evidence<'_> {
             _ if is_table || metric == PEAK_MEMORY => Quantity::Memory,
             _ => Quantity::Other,
         }
-    }
-}
-
-/// Why the only case supports no pass.
-fn cause(lack: Lack<'_>) -> &'static str {
-    match lack {
-        Lack::NotMeasured | Lack::FewWorkers => "the run ended too early",
-        Lack::Learnable => "the input is too short",
-        Lack::BaselineWrong => "the baseline gives wrong results",
-        Lack::Skipped(_) | Lack::Observed(Gap::Stopped { .. }) => "it could not be timed",
-        Lack::Observed(Gap::Added | Gap::Removed) => "only one side has the benchmark",
-        Lack::Observed(Gap::NoWork) => "the work seems to be optimised away",
-        Lack::Observed(Gap::Rounded) => "the timings have too few digits",
-        Lack::Observed(Gap::OtherWork { .. } | Gap::OtherInput { .. }) => "the two sides do different work",
-        Lack::Observed(Gap::OtherProgram { .. }) => "the project's own code does not run",
-        Lack::Observed(Gap::OutsideState { .. }) => "one run can leave its work to the next",
-        Lack::Observed(Gap::HiddenFailure { .. }) => "part of the command fails",
-        Lack::Observed(Gap::LeavesWork | Gap::UntimedSetup) => "part of the work was not timed",
-        Lack::Observed(Gap::Unoptimised) => "the build is not optimised",
     }
 }
 
@@ -155,18 +137,18 @@ impl Decision<'_> {
     }
 
     fn doubt(&self) -> String {
-        let missing: Vec<Lack<'_>> =
-            self.unjudged.iter().filter(|case| !case.is_excused).map(|case| case.lack).collect();
+        let missing = || self.unjudged.iter().filter(|case| !case.is_excused);
+        let cases = missing().map(|case| (case.evidence, case.index)).collect::<IndexSet<_>>().len();
+        let is_of_all = |lack: &Lack<'_>| missing().filter(|case| case.lack == *lack).count() == self.asked();
+        let causes: IndexSet<Lack<'_>> = missing().map(|case| case.lack).take(Fact::EVERY.len()).collect();
+        let general = causes.into_iter().filter(|lack| lack.has_times() || self.asked() == 1).find(is_of_all);
         let open = self.effects.iter().find(|effect| effect.verdict() == Verdict::MayLose);
         match open.map(|effect| &effect.scope) {
             _ if self.baseline_is_wrong() => "the baseline gives wrong results".into(),
-            _ if missing.contains(&Lack::Observed(&Gap::Unoptimised)) => {
-                cause(Lack::Observed(&Gap::Unoptimised)).into()
-            }
-            _ if self.asked() == 1 && !missing.is_empty() => cause(missing[0]).into(),
-            _ if !missing.is_empty() => {
-                format!("{} not judged", some_of(missing.len(), self.asked(), self.noun(), ["was", "were"]))
-            }
+            _ if cases > 0 => general.map_or_else(
+                || format!("{} not judged", some_of(cases, self.asked(), self.noun(), ["was", "were"])),
+                super::lacks::gist,
+            ),
             None => "nothing was timed on both sides".into(),
             Some(Scope::Claim(_)) => "a claim is neither held nor missed".into(),
             Some(Scope::Metric(_)) => "a rise in memory is not ruled out".into(),

@@ -11,6 +11,7 @@ mod csv;
 mod evidence;
 pub(crate) mod explanation;
 mod headline;
+pub(crate) mod lacks;
 pub(crate) mod opening;
 pub(crate) mod page;
 mod places;
@@ -67,8 +68,8 @@ fn decisions_json(records: &[&Record]) -> Result<String> {
             "variant": first.record.variants[first.variant].name,
             "baseline": first.record.variants[BASELINE].name,
             "experiments": decision.evidence.iter().map(|own| own.record.name()).collect::<Vec<_>>(),
-            "cases_judged": decision.asked() - decision.unjudged.len(),
-            "cases_not_judged": decision.unjudged.len(),
+            "cases_judged": decision.asked() - decision.cases_not_judged(),
+            "cases_not_judged": decision.cases_not_judged(),
             "close_call": decision.close_call().is_some(),
             "headline": decision.headline(),
             "reasons": decision.reasons(),

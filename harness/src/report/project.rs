@@ -49,8 +49,8 @@ pub(super) fn opening(record: &Record) -> Vec<String> {
         let side = sides[number].1;
         let differences = [
             ("was compiled by", if compilers[0] == compilers[1] { "" } else { &compilers[number] }),
-            ("was built with the command", &side.build),
-            ("had the environment", &side.environment.join(" ")),
+            ("was built with", &side.build),
+            ("had its own", &side.environment.join(" ")),
         ];
         let told: Vec<String> = differences
             .iter()

@@ -166,7 +166,8 @@ impl Decision<'_> {
     /// The facts behind the ruling, a sentence each.
     pub(crate) fn reasons(&self) -> Vec<String> {
         let stated = Stated::all(self);
-        let mut lines = caveats::faults(self);
+        let mut lines = Vec::from_iter(super::lacks::accepted(self));
+        lines.extend(caveats::faults(self));
         lines.extend(self.times(&stated));
         lines.extend(self.against_limits());
         lines.extend(self.other_effects());

@@ -64,8 +64,9 @@ fn extras(records: &[&Record]) -> Vec<Vec<String>> {
 /// As much of a table as a terminal can show.
 fn clipped(table: &Table) -> Vec<String> {
     let clip = |text: &String| match text.char_indices().nth(LONGEST_CELL) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.clone(),
+        // A choice is told from the others by its last parameter.
+        Some((end, _)) if text.matches('(').count() != 1 || text.contains(" or ") => format!("{}…", &text[..end]),
+        _ => text.clone(),
     };
     let rows = table.rows.iter().take(MOST_ROWS).map(|row| row.iter().map(clip).collect());
     let mut lines: Vec<String> =

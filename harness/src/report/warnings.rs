@@ -12,7 +12,7 @@ pub(super) fn notes_of(record: &Record, case: &CaseRecord) -> impl Iterator<Item
     let strays = control.is_some_and(|control| control.is_slower() || control.is_faster());
     let stray =
         strays.then(|| "the baseline differed from a second copy of itself, so the intervals here are wider".into());
-    stray.into_iter().chain(super::caveats::gap_notes(case)).chain(case.notes.clone())
+    stray.into_iter().chain(super::lacks::notes(case)).chain(case.notes.clone())
 }
 
 /// What the machine did to the runs.

@@ -46,7 +46,8 @@ impl Folder {
         let mut command = Command::new(program);
         command.current_dir(self.0.path());
         command.envs(["CFLAGS", "CXXFLAGS"].map(|flags| (flags, "-Wall -Wextra -Werror")));
-        command.env("XDG_CACHE_HOME", self.1.path()).env("LANEBENCH", env!("CARGO_BIN_EXE_lanebench"));
+        command.env("XDG_STATE_HOME", self.1.path().join("state"));
+        command.env("XDG_CACHE_HOME", self.1.path().join("cache")).env("LANEBENCH", env!("CARGO_BIN_EXE_lanebench"));
         for role in ["AUTHOR", "COMMITTER"] {
             command.env(format!("GIT_{role}_NAME"), "test").env(format!("GIT_{role}_EMAIL"), "test@example.com");
         }

@@ -7,12 +7,12 @@ use super::{Exit, print_result};
 use crate::judge::bisection::{History, Search};
 use crate::judge::decision::decide;
 use crate::judge::rule::Ruling;
-use crate::measure::scratch::Scratch;
-use crate::plan::project::Project;
-use crate::plan::workshop::Workshop;
+use crate::plan::builds::BuildCache;
+use crate::process::scratch::Scratch;
+use crate::project::Project;
 use crate::record::bisection::{BISECTION, Bisection, Reason};
 use crate::record::store::{Claimed, write_file};
-use crate::record::{DIFF, Record};
+use crate::record::{DIFF, Fact, Record};
 use crate::report::{self, terminal};
 use anyhow::{Result, ensure};
 use steps::Steps;
@@ -56,16 +56,19 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
     report::claim_index(out)?;
     let claimed = Claimed::new(out, DIFF)?;
     let scratch = Scratch::new()?;
-    let workshop = Workshop::open(&repository, "", scratch.path())?;
-    let project = Project::new(&workshop, flags, &here)?;
-    let mut steps = Steps::new(&project, &arguments.common, &here, &bad)?;
+    let cache = BuildCache::open(&repository, "", scratch.path())?;
+    // Releases differ in their banners. The search is for time, and tells of any such difference.
+    let mut flags = flags.clone();
+    flags.accept.push(Fact::Answer);
+    let project = Project::new(&cache, &flags, &here)?;
+    let mut steps = Steps::new(&project, &arguments.common, &bad)?;
 
     let ends = steps.time_ends(&good, &bad)?;
     let whole = steps.follow(&ends, slower_benchmarks(&ends));
     let mut search = Search::new(&whole, ends.threshold, ends.tolerance);
     let has_passed = decide(&[&ends]).iter().all(|own| matches!(own.ruling, Ruling::Merge | Ruling::NoChange));
     if !whole.is_empty() {
-        search.narrow(&mut steps, &line, &whole)?;
+        search.run(&mut steps, &line, &whole)?;
     } else if !has_passed {
         print_result(terminal::answers(&[&ends]).join("\n") + "\n")?;
         search.leave(&steps.line(&good, &bad)?, if ends.is_cut_short { Reason::Stopped } else { Reason::Unclear });

@@ -1,22 +1,22 @@
 //! Builds and times the commits that a bisection asks for. Each step is a `diff`, with a folder of its own.
 
-use crate::commands::diff::{Common, Origin};
+use crate::commands::diff::Common;
 use crate::commands::explain::project::{chosen, explain};
 use crate::commands::session::run_into;
 use crate::judge::bisection::{Comparison, History, Losses};
 use crate::judge::stats::Estimate;
-use crate::measure::Source;
-use crate::measure::benchmarks::Diff;
-use crate::measure::site::Site;
-use crate::plan::project::{NEW, Project, Side};
-use crate::plan::workshop::Sources;
+use crate::plan::builds::Sources;
+use crate::process::OutOfTime;
+use crate::project::benchmarks::Diff;
+use crate::project::working_copy::WorkingCopy;
+use crate::project::{NEW, Project, Side};
 use crate::record::bisection::Commit;
 use crate::record::{CONTROL, Record};
 use crate::report::project::show_commit;
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -26,7 +26,6 @@ const MOST_BUILDS: usize = 60;
 pub(super) struct Steps<'s> {
     project: &'s Project<'s>,
     common: &'s Common,
-    here: &'s Path,
     /// The files of the bad commit, which `--overlay` lays over every other.
     newest: Sources,
     deadline: Option<Instant>,
@@ -41,11 +40,11 @@ pub(super) struct Steps<'s> {
 }
 
 impl<'s> Steps<'s> {
-    pub(super) fn new(project: &'s Project<'s>, common: &'s Common, here: &'s Path, bad: &str) -> Result<Self> {
+    pub(super) fn new(project: &'s Project<'s>, common: &'s Common, bad: &str) -> Result<Self> {
         let (followed, built, passed_over, times, confirmed) = Default::default();
         let deadline = common.judging.time_limit().map(|limit| Instant::now() + limit);
         let newest = project.sources(Some(bad.into()))?;
-        Ok(Self { project, common, here, newest, deadline, followed, built, passed_over, times, confirmed })
+        Ok(Self { project, common, newest, deadline, followed, built, passed_over, times, confirmed })
     }
 
     pub(super) fn builds(&self) -> usize {
@@ -58,8 +57,7 @@ impl<'s> Steps<'s> {
         }
         let started = Instant::now();
         let mut sources = self.project.sources(Some(commit.into()))?;
-        self.project.lay_over(&mut sources, &self.newest)?;
-        let side = self.project.side(&sources, NEW).map(Rc::new);
+        let side = self.project.side(&mut sources, NEW, Some(&self.newest)).map(Rc::new);
         self.built.insert(commit.into(), side.as_ref().ok().cloned());
         // The time limit does not count builds.
         self.deadline = self.deadline.map(|deadline| deadline + started.elapsed());
@@ -67,30 +65,26 @@ impl<'s> Steps<'s> {
     }
 
     /// Gives `work` the two commits, ready to be timed on the benchmarks that are followed.
-    fn with_diff<T>(&mut self, commits: [&str; 2], work: impl FnOnce(&Self, &Diff<'_>) -> Result<T>) -> Result<T> {
+    fn with_diff<T>(&mut self, commits: [&str; 2], work: impl FnOnce(&Self, &mut Diff<'_>) -> Result<T>) -> Result<T> {
         let [old, new] = [self.side(commits[0])?, self.side(commits[1])?];
         self.project.check([&old, &new])?;
         let settings = self.common.settings();
-        let sites =
-            [Site::new(&old, self.project.workshop, &settings)?, Site::new(&new, self.project.workshop, &settings)?];
+        let copies = [
+            WorkingCopy::new(&old, self.project.cache, &settings)?,
+            WorkingCopy::new(&new, self.project.cache, &settings)?,
+        ];
         let only = Some(&self.followed[..]).filter(|followed| !followed.is_empty());
-        let diff = Diff::new(self.project, sites.each_ref(), only, &settings)?;
-        let words = self.project.words([&old, &new], &settings, &str::to_string);
-        Origin { here: self.here.into(), words }.keep(diff.header())?;
-        work(self, &diff)
+        copies.iter().for_each(|copy| copy.set_deadline(self.deadline));
+        work(self, &mut Diff::new(self.project, copies.each_ref(), only, &settings)?)
     }
 
-    fn time(&self, diff: &Diff<'_>, name: &str) -> Result<Record> {
+    fn time(&self, diff: &mut Diff<'_>, name: &str) -> Result<Record> {
         let judging = &self.common.judging;
+        let out: PathBuf = judging.out.join("bisect").join(name);
         let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        Ok(run_into(
-            &judging.out.join("bisect").join(name),
-            &[diff],
-            judging.resume,
-            left,
-            &crate::judge::sampling::next,
-        )?
-        .remove(0))
+        diff.keep_origin(&out, judging.resume)?;
+        let limit = left.or(self.common.time_limit());
+        Ok(run_into(&out, &[diff], judging.resume, limit, &crate::judge::sampling::next)?.remove(0))
     }
 
     pub(super) fn time_ends(&mut self, good: &str, bad: &str) -> Result<Record> {
@@ -110,13 +104,13 @@ impl<'s> Steps<'s> {
     fn losses(&self, record: &Record) -> Option<Losses> {
         let loss = |name: &String| {
             let case = record.cases.iter().find(|case| case.benchmark() == *name)?;
-            Some(record.weigh(&[case], CONTROL + 1).filter(|_| case.has_a_say(CONTROL + 1))?.speedup.inverse())
+            Some(record.weigh(&[case], CONTROL + 1).filter(|_| record.has_a_say(case, CONTROL + 1))?.speedup.inverse())
         };
         self.followed.iter().map(loss).collect()
     }
 
     fn tell(&self, old: &str, new: &str, result: &str) {
-        let commit = show_commit(new, &self.project.workshop.repository.subject(new));
+        let commit = show_commit(new, &self.project.cache.repository.subject(new));
         crate::tell(&format!("{commit} against {old:.7}: {result}"));
     }
 
@@ -127,7 +121,6 @@ impl<'s> Steps<'s> {
         } else if self.builds() >= MOST_BUILDS || self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
             return Ok((Comparison::Stopped, None));
         }
-        // An error in the timing, such as a full disk, is no fault of the commit's.
         let tried = self.with_diff([old, new], |steps, diff| {
             let name = format!("{kind}-{old:.12}-{new:.12}");
             Ok(if diff.runs_same_code()? { None } else { Some(steps.time(diff, &name)) })
@@ -138,8 +131,12 @@ impl<'s> Steps<'s> {
                 self.place(old, new, Estimate::exact(1.0));
                 return Ok((Comparison::SameCode, None));
             }
-            Ok(Some(record)) => ("a benchmark fails there, or is missing".into(), Some(record?)),
+            Ok(Some(record)) => ("a benchmark fails there, is missing or does other work".into(), Some(record?)),
+            Err(error) if error.is::<OutOfTime>() => return Ok((Comparison::Stopped, None)),
+            // A full disk or the like is no fault of the commit's.
+            Err(error) if error.chain().any(|cause| cause.is::<std::io::Error>()) => return Err(error),
             Err(error) => {
+                crate::files::require_room(&self.project.cache.passing())?;
                 (format!("{error:#}").lines().next().unwrap_or_default().trim_end_matches(':').to_string(), None)
             }
         };
@@ -189,7 +186,7 @@ impl<'s> Steps<'s> {
 
     /// Those that were looked at, the oldest first.
     pub(super) fn commits(&self, culprits: &[String]) -> Result<Vec<Commit>> {
-        let repository = &self.project.workshop.repository;
+        let repository = &self.project.cache.repository;
         let span = |own: Estimate| [own.low, own.value, own.high];
         let commit = |hash: &String| {
             let record = self.confirmed.get(hash).filter(|_| culprits.contains(hash));
@@ -213,14 +210,30 @@ impl<'s> Steps<'s> {
 
 impl History for Steps<'_> {
     fn line(&self, good: &str, bad: &str) -> Result<Vec<String>> {
-        self.project.workshop.repository.line_of_descent(good, bad)
+        self.project.cache.repository.line_of_descent(good, bad)
     }
 
     fn merged_branches(&self, parent: &str, commit: &str) -> Result<Vec<[String; 2]>> {
-        let repository = &self.project.workshop.repository;
+        let repository = &self.project.cache.repository;
         let parents = repository.ask(&["rev-parse", &format!("{commit}^@")])?;
         let branch = |tip: &str| Some([repository.ask(&["merge-base", parent, tip]).ok()?, tip.to_string()]);
         Ok(parents.lines().filter_map(branch).filter(|[fork, tip]| fork != tip).collect())
+    }
+
+    fn may_undo(&self, parent: &str, culprit: &str, later: &[String]) -> Result<Vec<usize>> {
+        let repository = &self.project.cache.repository;
+        let changed = |old: &str, new: &str| -> Result<HashSet<String>> {
+            Ok(repository.ask(&["diff-tree", "-r", "--name-only", old, new])?.lines().map(String::from).collect())
+        };
+        let files = changed(parent, culprit)?;
+        let mut found = Vec::new();
+        for place in 1..later.len() {
+            if !changed(&later[place - 1], &later[place])?.is_disjoint(&files) {
+                found.push((!changed(parent, &later[place])?.is_disjoint(&files), place));
+            }
+        }
+        found.sort_unstable();
+        Ok(found.into_iter().map(|(_, place)| place).collect())
     }
 
     fn compare(&mut self, old: &str, new: &str) -> Result<Comparison> {

@@ -7,10 +7,10 @@ use crate::commands::{Exit, print};
 use crate::explain::profile::{Images, Profile, SAMPLE_NS};
 use crate::explain::{callgrind, explain};
 use crate::judge::{CYCLES, SPEEDUP, TIME};
-use crate::measure::process::samples::{Place, Samples};
-use crate::measure::scratch::Scratch;
 use crate::measure::worker::protocol::{self, Job, Task};
 use crate::plan::Sweep;
+use crate::process::samples::{Place, Samples};
+use crate::process::scratch::Scratch;
 use crate::record::store::Claimed;
 use crate::record::{CONTROL, CaseRecord, FRACTIONS, Measured, Record};
 use crate::report::table::Table;
@@ -145,7 +145,7 @@ fn investigate(sweep: &Sweep<'_>, record: &mut Record, variants: &[usize]) -> Re
     let Some((_, mut baseline)) = profiles.next() else { return Ok(remarks) };
     for (&variant, profile) in profiles {
         let pair = [baseline, profile];
-        let mut explanation = explain(&pair, &|_, _| Ok(None))?;
+        let mut explanation = explain(&pair, &())?;
         explanation.item = Some(record.item.clone());
         record.cases[0].kernel_explanations.push((record.variants[variant].name.clone(), explanation));
         [baseline, _] = pair;

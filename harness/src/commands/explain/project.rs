@@ -1,16 +1,18 @@
 //! `lanebench explain` of a diff's results.
 
-use crate::commands::diff::{Common, Origin};
+use crate::commands::diff::{Common, here};
 use crate::commands::print_result;
-use crate::explain::benchmark::explain_benchmark;
 use crate::explain::profile::Images;
 use crate::judge::decision::decide;
-use crate::measure::benchmarks::Diff;
-use crate::measure::scratch::Scratch;
-use crate::measure::site::Site;
 use crate::plan::Repository;
-use crate::plan::project::Project;
-use crate::plan::workshop::Workshop;
+use crate::plan::builds::BuildCache;
+use crate::privacy::WITHHELD;
+use crate::process::scratch::Scratch;
+use crate::project::Project;
+use crate::project::benchmarks::Diff;
+use crate::project::explain::explain_benchmark;
+use crate::project::origin::Origin;
+use crate::project::working_copy::WorkingCopy;
 use crate::record::store::{self, Claimed};
 use crate::record::{BASELINE, CONTROL, CaseRecord, DIFF, Record};
 use crate::report::{self, terminal::wrap};
@@ -49,6 +51,22 @@ pub(in crate::commands) fn explain(diff: &Diff<'_>, record: &mut Record, names: 
     Ok(())
 }
 
+/// Where this user has not made the record, it is the record's own command, in the repository that holds the results or
+/// else in the current one.
+fn origin_of(record: &Record, out: &Path) -> Result<Origin> {
+    if let Some(kept) = Origin::of(record).filter(|kept| kept.here.is_dir()) {
+        return Ok(kept);
+    }
+    ensure!(
+        !record.command.contains(WITHHELD),
+        "the record does not hold its commands, and this user's state folder does not either; run lanebench diff here first"
+    );
+    let root = Repository::holding(out).or_else(|_| here().map(|(repository, _)| repository))?.root;
+    let mut words = shlex::split(&record.command).context("the record's command cannot be read")?;
+    let folder = if words.len() > 3 && words[0] == "cd" { words.drain(..3).nth(1) } else { None };
+    Ok(Origin { here: root.join(folder.unwrap_or_default()), words, commands: String::new() })
+}
+
 pub(super) fn execute(path: &Path, filter: Option<&Regex>) -> Result<()> {
     let found = store::load_all(path)?.into_iter().find(|(_, record)| record.name() == DIFF);
     let (folder, mut record) = found.with_context(|| {
@@ -72,7 +90,7 @@ pub(super) fn execute(path: &Path, filter: Option<&Regex>) -> Result<()> {
     let claimed = Claimed::new(out, &crate::text::file_name(&folder))?;
     store::amend(&claimed, &record)?;
 
-    let origin = Origin::of(&record, out)?;
+    let origin = origin_of(&record, out)?;
     let common = Common::parse(&origin.words)?;
     let repository = Repository::holding(&origin.here)?;
     let commit = |variant: usize| {
@@ -80,8 +98,8 @@ pub(super) fn execute(path: &Path, filter: Option<&Regex>) -> Result<()> {
         revision.filter(|revision| !revision.is_empty()).map(|revision| repository.commit(revision)).transpose()
     };
     let scratch = Scratch::new()?;
-    let workshop = Workshop::open(&repository, "", scratch.path())?;
-    let project = Project::new(&workshop, &common.flags, &origin.here)?;
+    let cache = BuildCache::open(&repository, "", scratch.path())?;
+    let project = Project::new(&cache, &common.flags, &origin.here)?;
     let sides = project.sides(commit(BASELINE)?.context("the record names no old commit")?, commit(CONTROL + 1)?)?;
     let mut timed = record.project.iter().flat_map(|project| &project.sides).zip(&sides);
     ensure!(
@@ -89,8 +107,8 @@ pub(super) fn execute(path: &Path, filter: Option<&Regex>) -> Result<()> {
         "the work tree has changed since it was timed; run lanebench diff again"
     );
     let settings = common.settings();
-    let sites = [Site::new(&sides[0], &workshop, &settings)?, Site::new(&sides[1], &workshop, &settings)?];
-    let diff = Diff::new(&project, sites.each_ref(), None, &settings)?;
+    let copies = [WorkingCopy::new(&sides[0], &cache, &settings)?, WorkingCopy::new(&sides[1], &cache, &settings)?];
+    let diff = Diff::new(&project, copies.each_ref(), None, &settings)?;
     diff.lend_data(&names)?;
     let explained = explain(&diff, &mut record, &names);
     store::amend(&claimed, &record)?;

@@ -11,7 +11,7 @@ pub(crate) use toolchain::Language;
 use super::Repository;
 use super::linking::{PADDINGS, code_digest};
 use crate::files::digest;
-use crate::privacy::{OUTSIDE, public};
+use crate::privacy::{OUTSIDE, WITHHELD, public, without_paths};
 use crate::record::KernelRecord;
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexSet;
@@ -52,10 +52,11 @@ fn paths_of(recipe: &mut Recipe) -> impl Iterator<Item = &mut String> {
     recipe.sources.iter_mut().chain(&mut recipe.includes).chain(libraries).chain(crates).chain(repository)
 }
 
-/// Takes the absolute paths and the secrets out, for a record.
+/// Takes the absolute paths and the values of variables out, for a record.
 pub(crate) fn make_portable(recipe: &mut Recipe) {
     paths_of(recipe).for_each(|path| *path = crate::privacy::public_path(path));
-    recipe.flags.iter_mut().chain([&mut recipe.compiler, &mut recipe.build]).for_each(|text| *text = public(text));
+    recipe.flags.iter_mut().chain([&mut recipe.build]).for_each(|text| *text = public(text));
+    recipe.compiler = without_paths(&recipe.compiler, &std::env::current_dir().unwrap_or_default());
 }
 
 /// Makes its paths, which start from `folder`, start from the current folder. A file that a record knows only by its
@@ -98,9 +99,15 @@ fn compile_and_link(
 ) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     fs::write(folder.join("lanebench.h"), HEADER)?;
     let mut toolchain = Toolchain::new(recipe, folder)?;
-    record.flags = toolchain.flags.iter().map(|flag| public(flag)).collect();
+    // A macro that the environment defines may hold anything.
+    let is_written = |flag: &str| recipe.flags.iter().any(|written| written.contains(flag));
+    let shown = |flag: &String| match flag.split_once('=').filter(|_| flag.starts_with("-D") && !is_written(flag)) {
+        Some((name, _)) if !recipe.params.0.contains_key(&name[2..]) => format!("{name}={WITHHELD}"),
+        _ => public(flag),
+    };
+    record.flags = toolchain.flags.iter().map(shown).collect();
     record.version = toolchain.version()?;
-    record.compiler = toolchain.compiler.iter().map(|word| public(word)).collect::<Vec<_>>().join(" ");
+    record.compiler = without_paths(&toolchain.compiler.join(" "), &std::env::current_dir()?);
     tree.inspect(|tree| toolchain.redirect(tree));
     let (objects, compiled) = toolchain.compile().map_err(|error| toolchain::with_isa_hint(error, recipe))?;
     // A peer is large, and no ruling hangs on where its loops lie.

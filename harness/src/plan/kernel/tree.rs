@@ -2,7 +2,7 @@
 
 use crate::files::digest;
 use crate::plan::Repository;
-use crate::plan::workshop::{Sources, TREE, Workshop};
+use crate::plan::builds::{BuildCache, Sources};
 use crate::text::file_name;
 use anyhow::{Context, Result, bail, ensure};
 use lanebench_experiments::Recipe;
@@ -25,7 +25,7 @@ pub(super) struct Tree {
     work_tree: PathBuf,
     copy: PathBuf,
     /// Where `build` ran, and where its files stay while this lives.
-    _workshop: Option<Workshop>,
+    _cache: Option<BuildCache>,
 }
 
 /// The absolute path without links, although its end may exist only in the revision.
@@ -45,15 +45,15 @@ fn repository(recipe: &Recipe) -> Result<Repository> {
     knowing.or(found.first()).cloned().with_context(|| format!("{} is in no git repository", paths[0]))
 }
 
-/// A workshop with the recipe's build on its stage. Kernels are loaded side by side, so each has one of its own.
-fn build(recipe: &Recipe, repository: &Repository, commit: Option<String>, scratch: &Path) -> Result<Workshop> {
+/// A cache with the recipe's build on its stage. Kernels are loaded side by side, so each has one of its own.
+fn build(recipe: &Recipe, repository: &Repository, commit: Option<String>, scratch: &Path) -> Result<BuildCache> {
     static OPENED: AtomicUsize = AtomicUsize::new(0);
-    let workshop = Workshop::open(repository, &format!("kernel {}", OPENED.fetch_add(1, Relaxed)), scratch)?;
-    let sources = Sources::gather(repository, commit, &workshop.passing())?;
-    let line = workshop.redirection.apply(recipe.build.as_ref()).to_string_lossy().into_owned();
-    let build = workshop.build(&sources, &line, &workshop.redirection.environment(&[]))?;
-    workshop.put_on_stage(Some(&workshop.working_copy(&build)?))?;
-    Ok(workshop)
+    let cache = BuildCache::open(repository, &format!("kernel {}", OPENED.fetch_add(1, Relaxed)), scratch)?;
+    let mut sources = Sources::gather(repository, commit, &cache.passing())?;
+    let line = cache.redirection.apply(recipe.build.as_ref()).to_string_lossy().into_owned();
+    let build = cache.build(&mut sources, &line, &cache.redirection.environment(&[]))?;
+    cache.working_copy(&build, sources.commit.as_deref())?;
+    Ok(cache)
 }
 
 impl Tree {
@@ -66,7 +66,7 @@ impl Tree {
         let commit = (!recipe.revision.is_empty()).then(|| repository.commit(&recipe.revision)).transpose()?;
         let built =
             (!recipe.build.is_empty()).then(|| build(recipe, repository, commit.clone(), scratch)).transpose()?;
-        let copy = built.as_ref().map_or(folder.join(TREE), Workshop::tree);
+        let copy = built.as_ref().map_or(folder.join("tree"), BuildCache::tree);
         let commit = commit.unwrap_or_default();
         if built.is_none() {
             repository.export(&commit, &copy)?;
@@ -76,7 +76,7 @@ impl Tree {
             name: recipe.revision.clone(),
             work_tree: repository.root.clone(),
             copy,
-            _workshop: built,
+            _cache: built,
         }))
     }
 

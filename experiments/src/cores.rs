@@ -3,69 +3,39 @@
 //! A worker first confines itself to the fast cores and makes its input, during which the scheduler
 //! moves it to an idle one. Then it stays where it is. So two runs at once take different cores.
 
-#[cfg(target_os = "linux")]
-pub use linux::*;
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
-#[cfg(target_os = "linux")]
-mod linux {
-    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
-
-    /// The cores that this thread may use.
-    pub fn allowed() -> Vec<usize> {
-        let Ok(set) = sched_getaffinity(None) else { return Vec::new() };
-        (0..CpuSet::MAX_CPU).filter(|&core| set.is_set(core)).collect()
-    }
-
-    /// Keeps this thread on `cores`, and returns whether that worked.
-    pub fn confine(cores: &[usize]) -> bool {
-        let mut set = CpuSet::new();
-        cores.iter().for_each(|&core| set.set(core));
-        sched_setaffinity(None, &set).is_ok()
-    }
-
-    /// Those of `cores` within a tenth of the fastest, by each measure that the system gives.
-    pub fn fast(mut cores: Vec<usize>) -> Vec<usize> {
-        for measure in ["cpu_capacity", "cpufreq/cpuinfo_max_freq"] {
-            let speed = |core: usize| {
-                std::fs::read_to_string(format!("/sys/devices/system/cpu/cpu{core}/{measure}"))
-                    .ok()?
-                    .trim()
-                    .parse::<u64>()
-                    .ok()
-            };
-            let best = cores.iter().filter_map(|&core| speed(core)).max().unwrap_or(0);
-            cores.retain(|&core| speed(core).is_none_or(|speed| speed * 10 >= best * 9));
-        }
-        cores
-    }
-
-    /// Keeps this thread on the core that it is on, and returns that.
-    pub fn stay() -> Option<usize> {
-        // SAFETY: it takes no argument. (That of rustix reads the vDSO, which valgrind hides.)
-        usize::try_from(unsafe { libc::sched_getcpu() }).ok().filter(|&core| confine(&[core]))
-    }
+/// The cores that this thread may use.
+pub fn allowed() -> Vec<usize> {
+    let Ok(set) = sched_getaffinity(None) else { return Vec::new() };
+    (0..CpuSet::MAX_CPU).filter(|&core| set.is_set(core)).collect()
 }
 
-/// Other systems offer no pinning, and the report says that there was none.
-#[cfg(not(target_os = "linux"))]
-pub use other::*;
+/// Keeps this thread on `cores`, and returns whether that worked.
+pub fn confine(cores: &[usize]) -> bool {
+    let mut set = CpuSet::new();
+    cores.iter().for_each(|&core| set.set(core));
+    sched_setaffinity(None, &set).is_ok()
+}
 
-#[cfg(not(target_os = "linux"))]
-#[allow(missing_docs, reason = "as on Linux")]
-mod other {
-    pub fn allowed() -> Vec<usize> {
-        (0..std::thread::available_parallelism().map_or(1, usize::from)).collect()
+/// Those of `cores` within a tenth of the fastest, by each measure that the system gives.
+pub fn fast(mut cores: Vec<usize>) -> Vec<usize> {
+    for measure in ["cpu_capacity", "cpufreq/cpuinfo_max_freq"] {
+        let speed = |core: usize| {
+            std::fs::read_to_string(format!("/sys/devices/system/cpu/cpu{core}/{measure}"))
+                .ok()?
+                .trim()
+                .parse::<u64>()
+                .ok()
+        };
+        let best = cores.iter().filter_map(|&core| speed(core)).max().unwrap_or(0);
+        cores.retain(|&core| speed(core).is_none_or(|speed| speed * 10 >= best * 9));
     }
+    cores
+}
 
-    pub fn confine(_cores: &[usize]) -> bool {
-        false
-    }
-
-    pub fn fast(cores: Vec<usize>) -> Vec<usize> {
-        cores
-    }
-
-    pub fn stay() -> Option<usize> {
-        None
-    }
+/// Keeps this thread on the core that it is on, and returns that.
+pub fn stay() -> Option<usize> {
+    // SAFETY: it takes no argument. (That of rustix reads the vDSO, which valgrind hides.)
+    usize::try_from(unsafe { libc::sched_getcpu() }).ok().filter(|&core| confine(&[core]))
 }

@@ -1,5 +1,4 @@
 //! `lanebench explain` of a diff, and `lanebench bisect`.
-#![cfg(target_os = "linux")]
 
 mod common;
 

@@ -57,6 +57,9 @@ fn each_side_has_its_own_submodule() {
     assert_eq!(folder.outcome(COMMAND).0, 0);
     folder.write("sub/answer.h", "#define ANSWER \"43\"\n");
     assert_eq!(folder.outcome(COMMAND).0, 1);
+    folder.shell("git -C sub commit -qam second && git commit -qam second && git -C sub checkout -q HEAD~1");
+    let (code, output) = folder.outcome(&format!("{COMMAND} --gate HEAD~1"));
+    assert!(code == 3 && output.contains("submodule sub"), "{output}");
 }
 
 #[test]
@@ -103,14 +106,14 @@ fn timings_of_one_digit_rule_out_no_loss_but_can_show_a_large_change() {
 }
 
 #[test]
-fn a_command_that_removes_a_file_which_old_keeps_is_wrong() {
+fn a_command_that_removes_a_file_which_old_keeps_gets_no_pass() {
     let folder = project();
     folder.write("tool.c", tool("puts(\"42\");"));
     folder.write("data", "1");
     folder.commit();
     folder.write("tool.c", tool("puts(\"42\"); remove(\"data\");"));
     let (code, output) = folder.outcome("diff HEAD --quick --build make --command ./tool");
-    assert!(code == 1 && output.contains("removes data"), "{output}");
+    assert!(folder.ruling("results") == "cannot-tell" && code == 0 && output.contains("removes data"), "{output}");
 }
 
 #[test]
@@ -122,7 +125,9 @@ fn two_builds_of_one_revision_are_compared_and_named() {
     folder.shell("git commit -qam second");
     let (code, output) =
         folder.outcome("diff --quick --build make --old-env TIME=200 --new-env TIME=100 --command ./tool --times go");
-    assert!(code == 0 && folder.ruling("results") == "merge" && output.contains("TIME=200"), "{output}");
+    assert!(code == 0 && folder.ruling("results") == "merge" && output.contains("its own TIME."), "{output}");
+    let (_, output) = folder.outcome("diff --quick --build make --old-env TIME=200 --new-env TIME=100 --command ./tool --times go --publish-commands");
+    assert!(output.contains("TIME=200"), "{output}");
 }
 
 #[test]
@@ -132,7 +137,7 @@ fn a_build_without_optimisation_gets_no_pass_and_a_token_reaches_no_file() {
     let build = "API_TOKEN=hunter2hunter2 cc -o tool tool.c";
     folder.shell(&format!("\"$LANEBENCH\" diff --quick --threshold 50% --build '{build}' --command ./tool"));
     assert_eq!(folder.ruling("results"), "cannot-tell");
-    assert_eq!(folder.shell("grep -rl hunter2 results; true"), "");
+    assert_eq!(folder.shell("grep -rl hunter2 results $XDG_CACHE_HOME; true"), "");
 }
 
 #[test]
@@ -142,7 +147,10 @@ fn an_overlay_gives_old_the_new_benchmark() {
     folder.shell("git add . && git commit -qm second");
     folder.write("time.h", "#define TIME 100\n");
     folder.write("tool.c", format!("#include \"time.h\"\n{}", tool("printf(\"BenchmarkNew 1 %d ns/op\\n\", TIME);")));
-    let (_, output) = folder.outcome("diff HEAD --quick --build make --command ./tool --times go --overlay tool.c");
+    let line = "diff HEAD --quick --build make --command ./tool --times go --overlay tool.c";
+    let (_, output) = folder.outcome(line);
+    assert!(folder.ruling("results") == "cannot-tell" && output.contains("change."), "{output}");
+    let (_, output) = folder.outcome(&format!("{line} --accept change --resume"));
     assert!(folder.ruling("results") == "merge" && output.contains("50% less time"), "{output}");
 }
 
@@ -181,5 +189,5 @@ fn a_status_of_the_projects_own_program_must_be_declared_to_be_expected() {
         folder.outcome(&format!("diff --quick --gate --threshold 50% --build make --command {command}")).0
     };
     folder.write("tool.c", tool("puts(\"42\"); return 1;") + "// Only a comment.\n");
-    assert_eq!(["./tool|cat", "./tool||true"].map(code), [3, 0]);
+    assert_eq!(["./tool|cat", "./tool||true", "./tool|cat;false||true"].map(code), [3, 0, 3]);
 }

@@ -117,6 +117,33 @@ fn each_cpp_framework_is_recognised_and_driven() {
 }
 
 #[test]
+#[ignore = "needs Go; .ci/run runs it"]
+fn go_is_read_although_a_benchmark_prints() {
+    let prefix = std::env::var("LANEBENCH_FRAMEWORKS").expect("set it to what scripts/frameworks prints");
+    let folder = Folder::new();
+    let source = |milliseconds: u32| {
+        format!(
+            "package p\nimport (\"fmt\"; \"testing\"; \"time\")
+            func BenchmarkGet(b *testing.B) {{
+                b.Run(\"loud\", func(b *testing.B) {{
+                    fmt.Println(\"loading\")
+                    for i := 0; i < b.N; i++ {{ time.Sleep({milliseconds} * time.Millisecond) }}
+                }})
+            }}\n"
+        )
+    };
+    folder.write("go.mod", "module p\ngo 1.20\n");
+    folder.write("p_test.go", source(2));
+    folder.commit();
+    folder.write("p_test.go", source(6));
+    let output = folder.shell(&format!(
+        "PATH=$PATH:{prefix}/bin CGO_ENABLED=0 \"$LANEBENCH\" diff --quick --threshold 50% --build 'go test -c -o t' \
+         --command './t -test.run=^$ -test.v -test.bench=. -test.benchtime=20ms' --times go 2>&1"
+    ));
+    assert!(folder.ruling("results") == "do-not-merge" && !output.contains("not judged"), "{output}");
+}
+
+#[test]
 #[ignore = "builds criterion and divan; .ci/run runs it"]
 fn each_rust_framework_is_recognised_and_driven() {
     let folder = slowed("cargo", "src/lib.rs");

@@ -100,7 +100,6 @@ fn a_name_in_any_alphabet_gives_a_record_that_opens() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn a_limit_on_address_space_is_respected() {
     for case in ["nullable-decode --set rows=200M", "join-probe --set build_rows=30M"] {
         let line = format!("ulimit -v 1048576; exec \"$0\" run {case}");

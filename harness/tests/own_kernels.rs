@@ -179,7 +179,6 @@ fn a_finding_repeats_without_the_code_of_its_peers() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn no_worker_outlives_its_supervisor() {
     let folder = Folder::new();
     folder.write(
@@ -200,7 +199,6 @@ fn no_worker_outlives_its_supervisor() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn explain_shows_the_hottest_loop_of_a_kernel() {
     let folder = Folder::new();
     folder.write("mine.c", unpacker(""));

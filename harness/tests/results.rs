@@ -71,7 +71,8 @@ fn a_version_3_record_of_a_project_opens_with_the_same_times() {
     let folder = Folder::new();
     folder.write("old/diff/record.json", include_str!("fixtures/record-v3.json"));
     assert!(folder.run("report old").contains("66% less time"));
-    assert_eq!(folder.ruling("old"), "merge");
+    // It holds none of the facts that a pass rests on.
+    assert_eq!(folder.ruling("old"), "cannot-tell");
 }
 
 #[test]

@@ -13,10 +13,7 @@ pub(crate) struct SharedBytes {
 
 impl SharedBytes {
     pub(crate) fn new() -> io::Result<Self> {
-        #[cfg(target_os = "linux")]
         let file = rustix::fs::memfd_create("lanebench", rustix::fs::MemfdFlags::CLOEXEC)?.into();
-        #[cfg(not(target_os = "linux"))]
-        let file = tempfile::tempfile()?;
         Ok(Self { file, map: MmapMut::map_anon(0)? })
     }
 

@@ -148,7 +148,6 @@ impl Watched {
 }
 
 /// Does `work`, and says whether one of `files` was opened or read meanwhile.
-#[cfg(target_os = "linux")]
 pub(crate) fn uses_files<T>(files: &[std::path::PathBuf], work: impl FnOnce() -> T) -> (T, bool) {
     use rustix::fs::inotify::{CreateFlags, WatchFlags, add_watch, init};
     let watcher = (!files.is_empty()).then(|| init(CreateFlags::NONBLOCK).ok()).flatten();
@@ -158,10 +157,4 @@ pub(crate) fn uses_files<T>(files: &[std::path::PathBuf], work: impl FnOnce() ->
     let is_blind = !files.iter().all(is_watched);
     let result = work();
     (result, is_blind || watcher.is_some_and(|watcher| rustix::io::read(watcher, &mut [0; 4096]).is_ok()))
-}
-
-/// Other systems cannot tell, so it is taken to have.
-#[cfg(not(target_os = "linux"))]
-pub(crate) fn uses_files<T>(files: &[std::path::PathBuf], work: impl FnOnce() -> T) -> (T, bool) {
-    (work(), !files.is_empty())
 }

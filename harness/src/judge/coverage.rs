@@ -46,10 +46,15 @@ impl Record {
 
     /// Whether the variant's speedup here can show a gain or a loss.
     pub(crate) fn has_a_say(&self, case: &CaseRecord, variant: usize) -> bool {
-        let voids_times = |fact: Fact| matches!(fact, Fact::Code | Fact::Work) && !self.accepts(fact);
+        // A build without optimisation is still the side's own, and a loss in it is a loss.
+        let voids_times = |breach: &Breach| {
+            matches!(breach.fact(), Fact::Code | Fact::Work)
+                && !matches!(breach, Breach::Unoptimised { .. })
+                && !self.accepts(breach.fact())
+        };
         case.workers_of(variant).min(case.workers_of(BASELINE)) >= FEWEST_WORKERS
             && !case.is_learnable
-            && !case.breaches.iter().map(Breach::fact).any(voids_times)
+            && !case.breaches.iter().any(voids_times)
     }
 
     /// Whether a pass may do without what is lacking: nothing was there to get slower, or the user has let it go.

@@ -7,15 +7,12 @@ use std::path::Path;
 /// Where a loop lies against cache lines and the decoder's windows can move its time by a tenth. So code is linked
 /// behind each of these paddings, in bytes: every 16-byte place in a 64-byte line twice.
 pub(crate) const PADDINGS: [usize; 8] = [0, 528, 1056, 1584, 2112, 2640, 3168, 3696];
-pub(crate) const PADDING_SYMBOL: &str =
-    if cfg!(target_os = "macos") { "_lanebench_padding" } else { "lanebench_padding" };
+pub(crate) const PADDING_SYMBOL: &str = "lanebench_padding";
 
 /// Assembly for so many bytes of code that is never run. Linkers put unlikely code before all other, hot code too.
 pub(crate) fn padding(bytes: usize) -> String {
-    let [section, stack_note] = match cfg!(target_os = "macos") {
-        true => [".text", ""],
-        false => [".section .text.unlikely,\"ax\",%progbits", ".section .note.GNU-stack,\"\",%progbits"],
-    };
+    let section = ".section .text.unlikely,\"ax\",%progbits";
+    let stack_note = ".section .note.GNU-stack,\"\",%progbits";
     format!("{section}\n.p2align 6\n.globl {PADDING_SYMBOL}\n{PADDING_SYMBOL}:\n.skip {}\n{stack_note}\n", 64 + bytes)
 }
 

@@ -30,12 +30,15 @@ impl Origin {
     /// Keeps it, and returns its name. It fails if `resumed` is a folder with a run of other commands.
     pub(crate) fn keep(&self, resumed: Option<&Path>) -> Result<String> {
         let earlier = resumed.map(store::load).transpose()?.flatten();
-        if let Some((folder, earlier)) = resumed.zip(earlier.as_ref().and_then(Self::of)) {
+        if let Some((folder, record)) = resumed.zip(earlier)
+            && let Some((earlier, project)) = Self::of(&record).zip(record.project)
+        {
             ensure!(
                 earlier.commands == self.commands,
                 "cannot resume {}: it was run with other commands, variables or compiler flags",
                 folder.display()
             );
+            return Ok(project.run);
         }
         let folder = state(FOLDER)?;
         crate::plan::builds::by_last_use(&folder).iter().skip(KEPT).for_each(|file| _ = std::fs::remove_file(file));

@@ -17,7 +17,7 @@ fn statement(fact: Fact) -> &'static str {
         Fact::Code => "each side runs its own optimised build",
         Fact::Answer => "both sides give the same answer",
         Fact::Work => "both sides do the same work",
-        Fact::Fresh => "no run uses what an earlier one left",
+        Fact::Fresh => "each run starts afresh",
         Fact::All => "every benchmark was timed",
     }
 }
@@ -136,8 +136,13 @@ fn way_out(decision: &Decision<'_>, case: &Unjudged<'_>) -> String {
 /// A sentence for each cause, those that hold up a pass first.
 pub(super) fn sentences(decision: &Decision<'_>) -> Vec<String> {
     let mut by_cause: IndexMap<Lack<'_>, Vec<&Unjudged<'_>>> = IndexMap::new();
-    let is_news = |case: &&Unjudged<'_>| !(case.is_excused && matches!(case.lack, Lack::Unobserved(_)));
-    decision.unjudged.iter().filter(is_news).for_each(|case| by_cause.entry(case.lack).or_default().push(case));
+    let mut unobserved: IndexSet<Fact> = IndexSet::new();
+    for case in &decision.unjudged {
+        match case.lack {
+            Lack::Unobserved(fact) => unobserved.extend((!case.is_excused).then_some(fact)),
+            lack => by_cause.entry(lack).or_default().push(case),
+        }
+    }
     by_cause.sort_by_key(|_, cases| cases[0].is_excused);
     let tell = |cases: &Vec<&Unjudged<'_>>| {
         let name = |case: &&Unjudged<'_>| {
@@ -160,11 +165,28 @@ pub(super) fn sentences(decision: &Decision<'_>) -> Vec<String> {
             _ if cases[0].is_excused => format!("This was accepted{place}"),
             _ => format!("There can be no pass{place}"),
         };
-        Some(format!("{opening}: {}.{}", explain(cases[0].lack)?, way_out(decision, cases[0])))
+        let reason = explain(cases[0].lack)?;
+        // What was accepted needs no advice.
+        let reason = reason.split(". ").next().filter(|_| cases[0].is_excused).unwrap_or(&reason);
+        Some(format!("{opening}: {reason}.{}", way_out(decision, cases[0])))
     };
     let rest = by_cause.len().saturating_sub(MOST_CAUSES);
     let rest = (rest > 0).then(|| format!("summary.csv gives {} of this kind.", count(rest, "more reason")));
-    by_cause.values().take(MOST_CAUSES).filter_map(tell).chain(rest).collect()
+    let names: Vec<String> = unobserved.iter().map(|fact| fact.name()).collect();
+    let statements: Vec<String> = unobserved.iter().map(|&fact| format!("that {}", statement(fact))).collect();
+    let unobserved = match unobserved.len() {
+        0 => None,
+        6 => Some(
+            "There can be no pass: this record holds none of the facts that one rests on. Run lanebench diff again."
+                .into(),
+        ),
+        _ => Some(format!(
+            "There can be no pass: it was not observed {}. If you know it, add --accept {}.",
+            listed(&statements),
+            names.join(",")
+        )),
+    };
+    unobserved.into_iter().chain(by_cause.values().take(MOST_CAUSES).filter_map(tell)).chain(rest).collect()
 }
 
 /// What the user has vouched for.

@@ -57,7 +57,6 @@ impl Drop for LastFrame {
 pub(super) fn live(socket: UnixStream, printer: PipeWriter, body: impl FnOnce(Line)) -> ! {
     let _last = LastFrame;
     let _ = rustix::process::setpgid(None, None);
-    #[cfg(target_os = "linux")]
     {
         let _ = rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL));
         // Whatever the library starts stays this process's child, and so stays on its bill.

@@ -34,7 +34,6 @@ fn allocate<const HUGE: bool>(bytes: usize) -> Block {
         MmapMut::map_anon(paged.max(bytes) + HUGE_PAGE).unwrap_or_else(|_| lanebench_oracle::out_of_memory(bytes));
     let start = map.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
     // A refusal is no error: `huge_page_share` records what was granted.
-    #[cfg(target_os = "linux")]
     {
         let _ = map.advise(memmap2::Advice::NoHugePage);
         let _ = HUGE.then(|| map.advise_range(memmap2::Advice::HugePage, start, paged));

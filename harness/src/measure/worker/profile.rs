@@ -18,7 +18,6 @@ static TAKEN: AtomicUsize = AtomicUsize::new(0);
 /// Whether the code that runs now is the variant's.
 static IS_TIMED: AtomicBool = AtomicBool::new(true);
 
-#[cfg(target_os = "linux")]
 fn count_events(sampler: &mut Sampler<'_>) -> Option<[f64; 4]> {
     use perf_event::events::Hardware::{BRANCH_INSTRUCTIONS, BRANCH_MISSES, CACHE_MISSES, INSTRUCTIONS};
     struct Counting(perf_event::Counter);
@@ -44,11 +43,6 @@ fn count_events(sampler: &mut Sampler<'_>) -> Option<[f64; 4]> {
     counts.filter(|counts| counts[0] > 0.0)?.try_into().ok()
 }
 
-#[cfg(not(target_os = "linux"))]
-fn count_events(_player: &mut Sampler<'_>) -> Option<[f64; 4]> {
-    None
-}
-
 struct Sampling;
 
 impl Stopwatch for Sampling {
@@ -62,7 +56,6 @@ impl Stopwatch for Sampling {
 }
 
 extern "C" fn note_address(_: c_int, _: *mut libc::siginfo_t, context: *mut c_void) {
-    #[cfg(target_os = "linux")]
     if IS_TIMED.load(Relaxed)
         && let Some(place) = ADDRESSES.get(TAKEN.fetch_add(1, Relaxed))
     {

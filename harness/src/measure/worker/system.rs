@@ -52,7 +52,7 @@ pub(super) fn run_bare(body: Body) -> Result<()> {
 /// From now on, memory from `malloc` holds no zeros, so that code which counts on them shows it.
 pub(super) fn poison_malloc() {
     // SAFETY: it takes no pointer.
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[cfg(target_env = "gnu")]
     unsafe {
         libc::mallopt(libc::M_PERTURB, 0x5a)
     };

@@ -14,7 +14,7 @@ pub(crate) use compilers::Unit;
 pub(crate) use environment::{Redirection, Variables};
 pub(crate) use job::{Job, refuse_checkout};
 pub(crate) use log::{Link, Log, Task};
-pub(crate) use sources::{Listing, Sources, is_environment, untracked_at};
+pub(crate) use sources::{Listing, Sources, environments, is_environment, untracked_at};
 
 use super::Repository;
 use super::tools::{cache, lock};
@@ -307,7 +307,9 @@ impl BuildCache {
         sources.give(&self.repository.root, ignored(earlier.collect())?)?;
         for _ in 1..MOST_GIFTS {
             let built = self.build_as_given(sources, procedure, environment, &setting);
-            if !sources.give(&self.repository.root, ignored(self.missed.take())?)? {
+            let mut missed = self.missed.take();
+            missed.extend(environments(&self.repository.root).filter(|_| built.is_err()));
+            if !sources.give(&self.repository.root, ignored(missed)?)? {
                 return built;
             }
             built.iter().for_each(|build| build.discard());

@@ -43,6 +43,12 @@ pub(crate) fn is_environment(folder: &Path) -> bool {
     folder.join("pyvenv.cfg").is_file() || folder.ends_with("node_modules") && folder.is_dir()
 }
 
+/// Those at the checkout's root. A trace does not show that a program in one was missing, so they are given unasked.
+pub(crate) fn environments(root: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = std::fs::read_dir(root).into_iter().flatten().flatten();
+    entries.filter(|entry| is_environment(&entry.path())).map(|entry| entry.file_name().into())
+}
+
 /// The checkout's files that git does not track, at these paths or under them. A program must come from its own
 /// revision, so none is among them, and neither is what a build has made.
 pub(crate) fn untracked_at(repository: &Repository, mut paths: Vec<PathBuf>) -> Result<BTreeSet<PathBuf>> {

@@ -257,25 +257,16 @@ impl<'a> Toolchain<'a> {
     /// the linker read.
     pub(super) fn link(&self, objects: &[String], bytes: usize) -> Result<(PathBuf, Vec<PathBuf>)> {
         let [library, pad, exports] = ["so", "s", "exports"].map(|ending| self.path(&format!("at-{bytes}.{ending}")));
-        let is_mac = cfg!(target_os = "macos");
         fs::write(&pad, padding(bytes))?;
         fs::write(&exports, "{ global: lanebench_*; local: *; };\n")?;
         let mut arguments = strings(["-shared", "-fPIC", "-Wl,-t", "-o", &library, &pad]);
         arguments.extend(objects.iter().cloned());
-        arguments.extend(match is_mac {
-            true => strings(["-Wl,-exported_symbol,_lanebench_*"]),
-            // With the newer tags, LD_LIBRARY_PATH would win over the folder that a library was linked from.
-            false => strings(["-Wl,--disable-new-dtags", "-Xlinker", &format!("--version-script={exports}")]),
-        });
+        // With the newer tags, LD_LIBRARY_PATH would win over the folder that a library was linked from.
+        arguments.extend(strings(["-Wl,--disable-new-dtags", "-Xlinker", &format!("--version-script={exports}")]));
         let linker = if self.language == Language::Rust {
             // An archive gives up only what is asked for by name.
-            let wanted = |name| if is_mac { format!("-Wl,-u,_{name},-U,_{name}") } else { format!("-Wl,-u,{name}") };
-            arguments.extend(abi::symbol_names().map(wanted));
-            arguments.extend(if is_mac {
-                strings(["-Wl,-dead_strip"])
-            } else {
-                strings(["-Wl,--gc-sections", "-Wl,-S", "-lpthread", "-ldl"])
-            });
+            arguments.extend(abi::symbol_names().map(|name| format!("-Wl,-u,{name}")));
+            arguments.extend(strings(["-Wl,--gc-sections", "-Wl,-S", "-lpthread", "-ldl"]));
             compiler(Language::C, "")?
         } else {
             // Flags such as -flto and -fopenmp matter here too. Those that only a compiler takes are no error.

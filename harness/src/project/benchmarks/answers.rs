@@ -183,7 +183,7 @@ impl Expected {
             (false, 0) => "the command gives no output to compare, so its results were not checked".into(),
             (true, 0) => "its output and exit status were compared in every run".into(),
             (_, files) => format!(
-                "its output, its exit status and the {} that it writes were compared in every run",
+                "its output, its exit status and {} that it writes were compared in every run",
                 count(files, "file")
             ),
         };

@@ -1,7 +1,7 @@
 //! Watches an untimed run of each side: what it executes, loads, reads and writes.
 
 use crate::files::{Stamp, digest_file, is_executable, is_machine_code};
-use crate::plan::builds::{Task, refuse_checkout, untracked_at};
+use crate::plan::builds::{Task, environments, refuse_checkout, untracked_at};
 use crate::plan::linking::code_digest;
 use crate::process::OutOfTime;
 use crate::process::trace::{Step, Trace};
@@ -94,6 +94,16 @@ fn hidden_failures(trace: &Trace, tree: &Path) -> Vec<(String, bool)> {
     let failed =
         trace.steps.iter().filter(|step| step.has_failed && (step.program.starts_with(tree) || lacks_data(step)));
     failed.map(|step| (step.name(), step.program.starts_with(tree) && is_expected(&step.name()))).collect()
+}
+
+/// `cargo run` locks and updates files of its own, which hold nothing of the program's work.
+fn forget_cargos_books(trace: &mut Trace) {
+    let (cargo, others): (Vec<&Step>, Vec<&Step>) = trace.steps.iter().partition(|step| step.name() == "cargo");
+    let is_its_own = |id: &usize| others.iter().all(|step| !step.reads.contains(id) && !step.writes.contains(id));
+    let books: BTreeSet<usize> = cargo.iter().flat_map(|step| &step.writes).copied().filter(is_its_own).collect();
+    [&mut trace.inputs, &mut trace.missing, &mut trace.replaced]
+        .into_iter()
+        .for_each(|ids| ids.retain(|id| !books.contains(id)));
 }
 
 fn is_script(path: &Path) -> bool {
@@ -223,11 +233,15 @@ pub(super) fn observe<T>(
         };
         let [(old, old_traces), (new, new_traces)] = [watch(OLD), watch(NEW)];
         let is_watched = old_traces.is_some() && new_traces.is_some();
-        let traces = [old_traces, new_traces].map(Option::unwrap_or_default);
+        let mut traces = [old_traces, new_traces].map(Option::unwrap_or_default);
+        traces.iter_mut().flatten().for_each(forget_cargos_books);
         let mut paths = traces.each_ref().map(|traces| Paths::new(traces));
         let has_failed = [&old, &new].iter().any(|result| !result.as_ref().is_ok_and(|(_, went_well)| *went_well));
         let tree = copies[OLD].cache.tree();
         paths[OLD].missing.extend(named.iter().filter(|_| !is_watched).map(|path| tree.join(path)));
+        paths[OLD].missing.extend(
+            environments(&copies[OLD].cache.repository.root).filter(|_| has_failed).map(|path| tree.join(path)),
+        );
         let mut wanted = BTreeSet::new();
         for (side, copy) in copies.iter().enumerate() {
             // A large file is lent as a link, until a run is stopped on its way to changing it.

@@ -1,4 +1,4 @@
-//! The part of lanebench.h for readers of whole files, as both peers use it.
+//! The part of lanebench.h for readers of whole files, as the adapter of arrow-rs uses it.
 
 use memchr::memmem::Finder;
 use std::error::Error;
@@ -80,13 +80,13 @@ impl Term {
         Some(own.text.get()).filter(|&own| least.text.get().is_empty() && next.text.get().strip_suffix(&[0]) == Some(own))
     }
 
-    /// Both engines leave any other pattern to a regular expression, which is not built in here.
+    /// arrow-rs leaves any other pattern to a regular expression, which is not built in here.
     fn is_known(&self) -> bool {
         let has_only_percent = || !self.constants.get()[0].text.get().iter().any(|byte| b"_\\".contains(byte));
         (!matches!(self.test, LIKE | NOT_LIKE) || has_only_percent()) && self.parts().iter().all(Term::is_known)
     }
 
-    /// The test of `LIKE` or `NOT_LIKE`, by the searcher that both engines use.
+    /// The test of `LIKE` or `NOT_LIKE`, by the searcher that arrow-rs uses.
     pub fn pattern(&self) -> impl Fn(&[u8]) -> bool + use<> {
         let parts: Vec<&[u8]> = self.constants.get()[0].text.get().split(|&byte| byte == b'%').collect();
         let (first, last, wanted) = (parts[0], parts[parts.len() - 1], self.test == LIKE);
@@ -112,11 +112,13 @@ pub struct Candidates {
 #[repr(C)]
 pub struct Query {
     pub file: Span<u8>,
-    path: *const c_char,
+    pub path: *const c_char,
     pub selected: usize,
     pub terms: Span<Term>,
     pub batch_rows: usize,
     candidates: Span<Candidates>,
+    /// Beyond the header: for a file on disk, the places in it of the columns that the query numbers.
+    pub columns: Span<usize>,
 }
 
 impl Query {

@@ -18,6 +18,18 @@ pub fn confine(cores: &[usize]) -> bool {
     sched_setaffinity(None, &set).is_ok()
 }
 
+/// Does `work` on as many of `cores` as it has threads, or where this thread is if it has one. What it starts stays there.
+pub fn for_threads<T>(threads: usize, cores: &[usize], work: impl FnOnce() -> T) -> T {
+    if threads == 1 {
+        return work();
+    }
+    let before = allowed();
+    confine(&cores[..threads.min(cores.len())]);
+    let result = work();
+    confine(&before);
+    result
+}
+
 /// Those of `cores` within a tenth of the fastest, by each measure that the system gives.
 pub fn fast(mut cores: Vec<usize>) -> Vec<usize> {
     for measure in ["cpu_capacity", "cpufreq/cpuinfo_max_freq"] {

@@ -7,7 +7,7 @@ pub mod abi;
 pub mod contract;
 pub mod cores;
 mod definition;
-mod filtering;
+pub mod engine;
 pub mod parquet_io;
 pub mod stopwatch;
 mod workloads;
@@ -22,11 +22,11 @@ pub use definition::words::Words;
 pub use definition::{Claim, Custom, Definition, Filter, Highlight, Proposal, Recipe, Summary};
 pub use lanebench_kernels::{Isa, WIDE_BACKEND};
 pub use lanebench_oracle::{Checked, Refusal};
+pub use parquet_io::print_where;
 pub use workloads::context::Context;
 pub use workloads::custom::{OUTPUT_BYTES, SETUP_TIME};
-pub use workloads::filters::print_where;
 pub use workloads::joins::PEERS as JOIN_PEERS;
-pub use workloads::peers::Peer;
+pub use workloads::peers::{Origin, Peer};
 pub use workloads::trial::{Audit, ENOUGH_ITEMS, Metrics, PriorWork, Runner, Stopwatch, Supply, Trial, Turn};
 pub use workloads::variant::{Code, Role, Variant};
 pub use workloads::workload::{Discovered, Reads, Workload};
@@ -39,6 +39,12 @@ pub const OPT_LEVEL: &str = env!("LANEBENCH_OPT_LEVEL");
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct InputError(pub String);
+
+impl From<lanebench_scan::Error> for InputError {
+    fn from(error: lanebench_scan::Error) -> Self {
+        Self(error.to_string())
+    }
+}
 
 /// The result of reading a user's input.
 pub type Result<T> = std::result::Result<T, InputError>;

@@ -1,7 +1,7 @@
 //! The commands and their help.
 
 use crate::commands::{
-    Exit, bisect, check, compare, decode, diff, doctor, explain, inspect, list, new, plot, report, reproduce, run,
+    Exit, bisect, check, compare, decode, diff, doctor, explain, inspect, list, new, plot, report, reproduce, run, scan,
 };
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::Write;
@@ -97,6 +97,11 @@ It exits 0 when it names a culprit or shows that BAD is not slower, and 3 when a
     /// Rerun a finding, and say for each figure whether it repeats here
     #[command(after_help = "Example:\n  lanebench reproduce notes/batch-decoding.md --quick")]
     Reproduce(reproduce::Arguments),
+    /// Read a Parquet table with the fastest kernels, as text or as an Arrow stream
+    #[command(after_help = "Examples:
+  lanebench scan sales/ --select id,price --where \"price > 10 and state in ('CA', 'NY')\"
+  lanebench scan sales/ --where @keys.sql --format arrow > rows.arrows")]
+    Scan(scan::Arguments),
     /// Describe a Parquet file's columns
     #[command(after_help = "Example:\n  lanebench inspect sales.parquet")]
     Inspect(inspect::Arguments),
@@ -134,6 +139,7 @@ impl Command {
             Self::New(arguments) => new::execute(&arguments)?,
             Self::Worker { job } => crate::measure::worker::serve(&job)?,
             Self::Keep => crate::process::keeper::serve()?,
+            Self::Scan(arguments) => scan::execute(&arguments)?,
             Self::Inspect(arguments) => inspect::execute(&arguments)?,
             Self::Decode(arguments) => decode::execute(&arguments)?,
             Self::Doctor(arguments) => doctor::execute(&arguments)?,

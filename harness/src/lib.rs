@@ -29,6 +29,13 @@ pub fn main() -> ExitCode {
     // A write past `ulimit -f` is then an error with a message, and no silent death. Children do not inherit a handler.
     // SAFETY: the handler does nothing.
     unsafe { libc::signal(libc::SIGXFSZ, ignore as *const () as libc::sighandler_t) };
+    // The reader turns a library's panic on a damaged file into an error, which is reported as any other.
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !lanebench_scan::is_guarded() {
+            report(panic);
+        }
+    }));
     match cli::Cli::parse().command.execute() {
         Ok(commands::Exit::Done) => ExitCode::SUCCESS,
         Ok(commands::Exit::Failed) => ExitCode::from(1),

@@ -58,7 +58,8 @@ fn test(dice: &mut Dice, chunk: &Chunk<'_>) -> Test {
     match kind {
         0 => Test::IsNull,
         1 => Test::IsNotNull,
-        2..=4 => Test::In((0..kind - 1).map(|_| any()).collect()),
+        4 => Test::InSet(filter::KeySet::new((0..5).map(|_| any()).collect()).into(), any() < any()),
+        2..=3 => Test::In((0..kind - 1).map(|_| any()).collect()),
         5..=7 => Test::Between(known[0].clone(), any()),
         8..=9 => Test::Between(any(), any()),
         _ => Test::Ranges(vec![(any(), Some(any())), (any(), (kind % 2 == 0).then(any))]),

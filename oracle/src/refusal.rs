@@ -16,6 +16,13 @@ impl Refusal {
     }
 }
 
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (Self::Skipped(reason) | Self::Wrong(reason)) = self;
+        reason.fmt(formatter)
+    }
+}
+
 impl From<lanebench_kernels::column::DecodeError> for Refusal {
     fn from(error: lanebench_kernels::column::DecodeError) -> Self {
         Self::Wrong(format!("it refused sound input: {error}"))

@@ -34,6 +34,18 @@ impl<'a> FileQuery<'a> {
     }
 }
 
+/// The same of a file on disk, with the types that its writer gave it. Only the adapter of arrow-rs takes one.
+pub(crate) struct RealQuery<'a> {
+    pub(crate) path: &'a std::path::Path,
+    /// The places in the file of the columns that the query numbers.
+    pub(crate) columns: Vec<usize>,
+    pub(crate) selected: usize,
+    pub(crate) terms: &'a [Term],
+    /// Each row group's number, with its rows that may pass.
+    pub(crate) candidates: Vec<(usize, Vec<Range<usize>>)>,
+    pub(crate) batch_rows: usize,
+}
+
 /// `lanebench_query`
 #[repr(C)]
 struct RawQuery {
@@ -47,6 +59,9 @@ struct RawQuery {
     /// Each is a `lanebench_range`.
     candidates: *const [usize; 3],
     candidate_count: usize,
+    /// Beyond what the header shows: the columns of a [`RealQuery`].
+    columns: *const usize,
+    column_count: usize,
 }
 
 /// `lanebench_batch`. Only a kernel makes one, so its pointers are as good as the kernel.
@@ -145,7 +160,7 @@ pub(crate) struct OpenScan {
     scanner: Scanner,
     state: NonNull<c_void>,
     _query: Box<RawQuery>,
-    _file: (SharedBytes, CString),
+    _file: (Option<SharedBytes>, CString),
     _held: Held,
 }
 
@@ -202,6 +217,8 @@ impl Scanner {
             batch_rows,
             candidates,
             candidate_count,
+            columns: std::ptr::null(),
+            column_count: 0,
         });
         // SAFETY: `OpenScan` keeps all that the query points to. The copy is as long as the file.
         let state = unsafe {
@@ -211,7 +228,37 @@ impl Scanner {
         };
         let state =
             NonNull::new(state).ok_or(Refusal::Skipped("its lanebench_scan_open declines this query".into()))?;
-        Ok(OpenScan { scanner: self, state, _query: query, _file: (copy, path), _held: held })
+        Ok(OpenScan { scanner: self, state, _query: query, _file: (Some(copy), path), _held: held })
+    }
+
+    pub(crate) fn open_real(self, query: RealQuery<'_>) -> Checked<OpenScan> {
+        let mut held = Held::default();
+        let terms = held.terms(query.terms)?;
+        let (terms, term_count) = held.keep(terms);
+        let ranges = query
+            .candidates
+            .iter()
+            .flat_map(|(group, ranges)| ranges.iter().map(|range| [*group, range.start, range.end]));
+        let ((candidates, candidate_count), (columns, column_count)) =
+            (held.keep(ranges.collect()), held.keep(query.columns));
+        let path = CString::new(query.path.as_os_str().as_encoded_bytes()).expect("a path holds no zero");
+        let query = Box::new(RawQuery {
+            file: std::ptr::null(),
+            file_len: 0,
+            path: path.as_ptr(),
+            selected: query.selected,
+            terms,
+            term_count,
+            batch_rows: query.batch_rows,
+            candidates,
+            candidate_count,
+            columns,
+            column_count,
+        });
+        // SAFETY: `OpenScan` keeps all that the query points to.
+        let state = NonNull::new(unsafe { (self.open)(&query) })
+            .ok_or(Refusal::Skipped("its adapter does not take this query".into()))?;
+        Ok(OpenScan { scanner: self, state, _query: query, _file: (None, path), _held: held })
     }
 }
 

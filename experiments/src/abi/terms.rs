@@ -67,6 +67,8 @@ impl Held {
         let (test, constants): (u32, Vec<Constant>) = match test.clone() {
             Test::Between(low, high) => (0, vec![low, high]),
             Test::In(constants) => (1, constants),
+            Test::InSet(set, true) => (1, set.constants().into()),
+            Test::InSet(_, false) => return Err(Refusal::Skipped("lanebench.h has no term for a long NOT IN".into())),
             Test::IsNull => (2, Vec::new()),
             Test::IsNotNull => (IS_NOT_NULL, Vec::new()),
             Test::Ranges(ranges) => (4, ranges.into_iter().flat_map(|(low, end)| [Some(low), end]).flatten().collect()),

@@ -135,6 +135,10 @@ impl Axis {
         matches!(self.kind, Kind::Count(..))
     }
 
+    pub(crate) fn offers(&self, choice: &str) -> bool {
+        matches!(self.kind, Kind::Choice(choices) if choices.contains(&choice))
+    }
+
     pub(crate) fn is_discovered(&self) -> bool {
         matches!(self.kind, Kind::Discovered | Kind::DiscoveredSet)
     }

@@ -1,29 +1,19 @@
 //! Pages as the table has a column, where a file has it narrower or not at all.
 
-use super::column::Column;
-use super::page_reader::Unreadable;
 use bytes::Bytes;
 use lanebench_kernels::column::{Chunk, Encoding, ValueType};
 use lanebench_oracle::columns::{self as oracle, OwnedChunk, OwnedPage, Piece};
+use lanebench_scan::Unreadable;
+use lanebench_scan::convert::{first_entries, repeated};
+use lanebench_scan::file::column::Column;
 use parquet::basic::Type;
-
-/// One run of `count` equal numbers, each of `bytes`.
-pub(crate) fn repeated(count: usize, bytes: &[u8]) -> Vec<u8> {
-    let header = 2 * count as u64;
-    // Seven bits to a byte, the lowest first, with the top bit set in all but the last.
-    let last = header.max(1).ilog2() / 7;
-    let mut run: Vec<u8> =
-        (0..=last).map(|step| (header >> (7 * step)) as u8 & 0x7f | u8::from(step < last) << 7).collect();
-    run.extend(bytes);
-    run
-}
 
 /// Rows that all have one PLAIN value, or are all NULL.
 pub(super) fn constant(column: &Column, value_type: ValueType, value: Option<Vec<u8>>, rows: usize) -> Piece {
     let page = OwnedPage {
         rows,
         levels: repeated(rows, &[value.is_some().into()]).into(),
-        values: value.as_ref().map_or(Vec::new(), |_| [vec![0], repeated(rows, &[])].concat()).into(),
+        values: value.as_ref().map_or(Bytes::new(), |_| first_entries(rows)),
         encoding: if value.is_some() { Encoding::Dictionary } else { Encoding::Plain },
     };
     let chunk = OwnedChunk {

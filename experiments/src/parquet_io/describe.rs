@@ -1,10 +1,10 @@
 //! What in a table's columns decides a reader's speed.
 
 use super::ParquetTable;
-use super::column::Column;
-use super::page_reader::encoding_name;
 use lanebench_kernels::column::Encoding;
 use lanebench_oracle::columns as oracle;
+use lanebench_scan::file::column::Column;
+use lanebench_scan::file::page::encoding_name;
 use std::collections::BTreeSet;
 
 const SAMPLE_ROWS: usize = 1 << 22;

@@ -1,17 +1,21 @@
 //! A column as text, from the tuples that a reader wrote.
 
-use super::column::Column;
 use super::{ParquetFile, ParquetTable};
 use crate::{InputError, Isa, find_named};
-use lanebench_kernels::column::{Chunk, Collection, DecodeError, Hybrid, Layout, Tuples, ValueType, WINDOW};
+use lanebench_kernels::column::{Chunk, Collection, DecodeError, Hybrid, Layout, Tuples, WINDOW};
 use lanebench_kernels::reader::{self, Open, Options, Reader};
-use lanebench_kernels::{Variant, level_decode};
+use lanebench_kernels::{Variant, filter, level_decode};
 use lanebench_oracle::columns::Piece;
+use lanebench_scan::convert::stored_bytes;
+use lanebench_scan::file::codec::Decompressor;
+use lanebench_scan::file::column::Column;
+use lanebench_scan::{MatchingRows, Scan};
 use parquet::basic::Type;
 use std::io::{self, Write};
+use std::ops::Range;
 
 /// The kernel of this name, or else the best that is allowed.
-pub(crate) fn choose<K: Copy>(family: &[Variant<K>], variant: Option<&str>, max_isa: Isa) -> Result<K, InputError> {
+fn choose<K: Copy>(family: &[Variant<K>], variant: Option<&str>, max_isa: Isa) -> Result<K, InputError> {
     let best = family.iter().rfind(|variant| variant.isa() <= max_isa && variant.kernel().is_some());
     let variant = match variant {
         Some(name) => find_named("variant", name, family, |variant| variant.name())?,
@@ -45,6 +49,37 @@ impl From<io::Error> for Stop {
     }
 }
 
+/// Passes on the lines of some rows, and drops the others.
+struct Lines<'a> {
+    out: &'a mut dyn Write,
+    /// Those that are still to come, in order.
+    runs: &'a [Range<usize>],
+    row: usize,
+}
+
+impl Lines<'_> {
+    fn is_wanted(&self) -> bool {
+        self.runs.first().is_some_and(|run| run.start <= self.row)
+    }
+
+    fn end_row(&mut self) -> io::Result<()> {
+        self.write_all(b"\n")?;
+        self.row += 1;
+        self.runs = &self.runs[usize::from(self.runs.first().is_some_and(|run| run.end <= self.row))..];
+        Ok(())
+    }
+}
+
+impl Write for Lines<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.is_wanted() { self.out.write(bytes) } else { Ok(bytes.len()) }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
 /// A reader's tuples, one at a time.
 struct Values<'a> {
     chunk: &'a Chunk<'a>,
@@ -57,29 +92,24 @@ struct Values<'a> {
 
 impl Values<'_> {
     /// `empty` is what stands for a string of no bytes.
-    fn print_next(&mut self, empty: &str, out: &mut impl Write) -> Result<(), Stop> {
+    fn print_next(&mut self, empty: &str, out: &mut Lines<'_>) -> Result<(), Stop> {
         if self.unprinted.is_empty() {
             self.batch.fill(0);
             self.unprinted = 0..self.reader.read(&mut Tuples::new(&mut self.batch, self.layout))?;
         }
         let row = self.unprinted.next().ok_or(DecodeError::Truncated)?;
+        if !out.is_wanted() {
+            return Ok(());
+        }
         let width = self.layout.width();
         let Some((0, slot)) = self.batch[row * width..][..width].split_last_mut() else {
             return Ok(write!(out, "NULL")?);
         };
-        let stored: &[u8] = match (self.physical, self.chunk.value_type) {
-            (Type::BOOLEAN, _) => return Ok(write!(out, "{}", slot[0])?),
-            (Type::INT32, _) => return Ok(write!(out, "{}", bytemuck::pod_read_unaligned::<i32>(slot))?),
-            (Type::INT64, _) => return Ok(write!(out, "{}", bytemuck::pod_read_unaligned::<i64>(slot))?),
-            (Type::INT96, _) => &slot[..12],
-            (_, ValueType::Fixed(len @ ..=16)) => {
-                slot[..len].reverse();
-                &slot[..len]
-            }
-            (_, ValueType::Fixed(_) | ValueType::String) => {
-                self.reader.string(slot).or_else(|| self.chunk.string(slot)).ok_or(DecodeError::BadRequest)?
-            }
-            _ => slot,
+        let stored = match self.physical {
+            Type::BOOLEAN => return Ok(write!(out, "{}", slot[0])?),
+            Type::INT32 => return Ok(write!(out, "{}", bytemuck::pod_read_unaligned::<i32>(slot))?),
+            Type::INT64 => return Ok(write!(out, "{}", bytemuck::pod_read_unaligned::<i64>(slot))?),
+            _ => stored_bytes(&*self.reader, self.chunk, slot)?,
         };
         out.write_all(if stored.is_empty() { empty.as_bytes() } else { &[] })?;
         Ok(stored.iter().try_for_each(|byte| write!(out, "{byte:02x}"))?)
@@ -108,7 +138,7 @@ fn for_entries(
 }
 
 /// A pair of brackets for each list. A list whose struct is NULL is NULL too.
-fn print_lists(values: &mut Values<'_>, collection: &Collection<'_>, out: &mut impl Write) -> Result<(), Stop> {
+fn print_lists(values: &mut Values<'_>, collection: &Collection<'_>, out: &mut Lines<'_>) -> Result<(), Stop> {
     // How many lists the last entry left open, once there has been one.
     let item_levels = collection.item_levels();
     let mut open = None;
@@ -118,13 +148,11 @@ fn print_lists(values: &mut Values<'_>, collection: &Collection<'_>, out: &mut i
             .checked_sub(continued)
             .filter(|_| continued == 0 || level >= item_levels[continued - 1]);
         write!(out, "{}", "]".repeat(closed.ok_or(DecodeError::BadNesting)?))?;
-        out.write_all(if continued > 0 {
-            b","
-        } else if open.is_some() {
-            b"\n"
-        } else {
-            b""
-        })?;
+        match (continued, open) {
+            (1.., _) => write!(out, ",")?,
+            (_, Some(_)) => out.end_row()?,
+            _ => {}
+        }
         let depth = item_levels.iter().take_while(|&&item_level| level >= item_level).count();
         write!(out, "{}", "[".repeat(depth - continued))?;
         open = Some(depth);
@@ -133,10 +161,10 @@ fn print_lists(values: &mut Values<'_>, collection: &Collection<'_>, out: &mut i
             Some(item_level) => Ok(write!(out, "{}", if level + 1 == *item_level { "[]" } else { "NULL" })?),
         }
     })?;
-    Ok(open.map_or(Ok(()), |open| writeln!(out, "{}", "]".repeat(open)))?)
+    Ok(open.map_or(Ok(()), |open| write!(out, "{}", "]".repeat(open)).and_then(|()| out.end_row()))?)
 }
 
-fn print_piece(piece: &Piece, physical: Type, open: Open, out: &mut impl Write) -> Result<(), Stop> {
+fn print_piece(piece: &Piece, physical: Type, open: Open, out: &mut Lines<'_>) -> Result<(), Stop> {
     let chunk = &piece.chunk.view();
     let collection = piece.collection();
     let mut options = Options::default();
@@ -153,7 +181,7 @@ fn print_piece(piece: &Piece, physical: Type, open: Open, out: &mut impl Write) 
     };
     match &collection {
         Some(collection) => print_lists(&mut values, collection, out),
-        None => (0..piece.chunk.rows()).try_for_each(|_| values.print_next("", out).and_then(|()| Ok(writeln!(out)?))),
+        None => (0..piece.chunk.rows()).try_for_each(|_| values.print_next("", out).and_then(|()| Ok(out.end_row()?))),
     }
 }
 
@@ -166,19 +194,44 @@ pub fn print_column(
     out: &mut impl Write,
 ) -> io::Result<()> {
     let open = choose(reader::VARIANTS, variant, max_isa).map_err(io::Error::other)?;
-    let column = table.find(column)?;
-    table.for_pieces(column, |file, piece| print_rows(&piece, (file, column), open, out))
+    let column = table.find(column).map_err(InputError::from)?;
+    let every_row = 0..usize::MAX;
+    let lines = &mut Lines { out, runs: std::slice::from_ref(&every_row), row: 0 };
+    table.for_pieces(column, |file, piece| print_rows(&piece, (file, column), open, lines))
+}
+
+/// The same for the rows that the reader finds to pass. `variant` names its kernels.
+pub fn print_where(
+    table: &ParquetTable,
+    (column, predicate): (&str, &str),
+    variant: Option<&str>,
+    max_isa: Isa,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let open = choose(reader::VARIANTS, None, max_isa)?;
+    let column = table.find(column).map_err(InputError::from)?;
+    let scan = Scan::new(&table.paths)
+        .filter(predicate)
+        .kernels(choose(filter::VARIANTS, variant, max_isa)?, Decompressor::new(max_isa));
+    for matching in scan.matching_rows(table.table.clone()).map_err(InputError::from)? {
+        let MatchingRows { file, group, runs } = matching.map_err(InputError::from)?;
+        let lines = &mut Lines { out, runs: &runs, row: 0 };
+        for piece in table.pieces(&file, group, column, None)? {
+            print_rows(&piece, (&file, column), open, lines)?;
+        }
+    }
+    Ok(())
 }
 
 /// Writes a line for each row of a piece of this file's column.
-pub(crate) fn print_rows(
+fn print_rows(
     piece: &Piece,
     (file, column): (&ParquetFile, &Column),
     open: Open,
-    out: &mut impl Write,
+    out: &mut Lines<'_>,
 ) -> io::Result<()> {
     print_piece(piece, column.descriptor.physical_type(), open, out).map_err(|stop| match stop {
-        Stop::Damaged(error) => file.explain(column, error).into(),
+        Stop::Damaged(error) => InputError::from(file.explain(&column.name, error)).into(),
         Stop::Output(error) => error,
     })
 }

@@ -1,9 +1,12 @@
 //! Pages as they lie in a file, with their headers read and nothing decompressed.
 
-use super::codec::Compressed;
 use bytes::Bytes;
 use lanebench_kernels::column::{Encoding, ValueType};
 use lanebench_oracle::columns::Piece;
+use lanebench_scan::Unreadable;
+use lanebench_scan::file::ParquetFile;
+use lanebench_scan::file::codec::Compressed;
+use lanebench_scan::file::page::{self, Headers, Kind};
 use parquet::basic::Compression;
 
 #[derive(Clone)]
@@ -13,22 +16,6 @@ pub(crate) struct StoredPage {
     /// Its repetition and definition levels, unless they start its body, as in a page of version 1.
     pub(crate) levels: Option<[Bytes; 2]>,
     pub(crate) body: Compressed,
-}
-
-impl StoredPage {
-    /// Its repetition levels, definition levels and values, given its decompressed body and which levels the column
-    /// has. `None` if it ends inside its levels.
-    pub(crate) fn split<'a>(&'a self, mut body: &'a [u8], has_levels: [bool; 2]) -> Option<[&'a [u8]; 3]> {
-        if let Some([repetition, definition]) = &self.levels {
-            return Some([repetition, definition, body]);
-        }
-        // What follows starts after their declared length, not after their last run.
-        let mut levels = |is_there: bool| {
-            let len: u32 = if is_there { bytemuck::pod_read_unaligned(body.split_off(..4)?) } else { 0 };
-            body.split_off(..len as usize)
-        };
-        Some([levels(has_levels[0])?, levels(has_levels[1])?, body])
-    }
 }
 
 /// One column of one row group.
@@ -44,6 +31,33 @@ pub(crate) struct StoredChunk {
 }
 
 impl StoredChunk {
+    /// One of a column that is not repeated.
+    pub(crate) fn read(file: &ParquetFile, group: usize, column: usize) -> Result<Self, Unreadable> {
+        let max_levels = file.columns[column].max_levels()?;
+        let mut chunk = Self {
+            value_type: file.columns[column].stored_type()?,
+            max_level: max_levels[1],
+            is_repeated: false,
+            dictionary: Compressed::without_codec(Bytes::new()),
+            dictionary_len: 0,
+            pages: Vec::new(),
+        };
+        for entry in Headers::new(file, group, column)? {
+            let entry = entry?;
+            let page::StoredPage { levels, body } = entry.stored(file)?;
+            match entry.kind {
+                Kind::Dictionary => (chunk.dictionary, chunk.dictionary_len) = (body, entry.entries),
+                _ => chunk.pages.push(StoredPage {
+                    rows: entry.entries,
+                    encoding: entry.kernel_encoding(max_levels)?,
+                    levels,
+                    body,
+                }),
+            }
+        }
+        Ok(chunk)
+    }
+
     /// That of its pages, of which some may be stored without it.
     pub(crate) fn codec(&self) -> Compression {
         let mut codecs = self.pages.iter().map(|page| page.body.codec).chain([self.dictionary.codec]);

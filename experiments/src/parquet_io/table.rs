@@ -1,20 +1,21 @@
-//! A table: the Parquet files under some paths, and a sample that is spread over them.
+//! A table, and a sample that is spread over its files.
 
-use super::codec::Compressed;
-use super::column::Column;
-use super::file::{ParquetFile, Request, Visit};
-use super::listing::{list_files, unreadable};
-use super::page_reader::Unreadable;
-use super::schema::Schema;
-use super::{conform, partition};
-use crate::{InputError, Result, find_named};
+use super::pieces::{self, Request, Visit};
+use super::{ParquetFile, conform};
+use crate::{InputError, Result};
 use bytes::Bytes;
 use indexmap::IndexSet;
 use lanebench_oracle::columns::Piece;
+use lanebench_scan::Unreadable;
+use lanebench_scan::file::codec::Compressed;
+use lanebench_scan::file::column::Column;
+use lanebench_scan::file::listing::{list_files, unreadable};
+use lanebench_scan::file::table::Table;
 use sha2::{Digest, Sha256};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 /// A sample comes from at most this many files, and row groups.
 const MOST_FILES: usize = 64;
@@ -42,20 +43,25 @@ pub(crate) fn stamp(paths: &[PathBuf]) -> Result<u64> {
     Ok(hasher.finish())
 }
 
-/// Parquet files whose columns are matched by name.
+/// A table with some of its files open.
 pub struct ParquetTable {
-    paths: Vec<PathBuf>,
+    pub(crate) table: Arc<Table>,
     /// Those that samples come from.
-    sampled: Vec<ParquetFile>,
-    columns: Vec<Column>,
-    /// Those that only the names of folders hold.
-    partitions: Vec<Column>,
+    sampled: Vec<Arc<ParquetFile>>,
+}
+
+impl std::ops::Deref for ParquetTable {
+    type Target = Table;
+
+    fn deref(&self) -> &Table {
+        &self.table
+    }
 }
 
 /// The first rows of a row group.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Part {
-    file: usize,
+    pub(super) file: usize,
     pub(crate) group: usize,
     pub(crate) rows: usize,
     group_rows: usize,
@@ -63,6 +69,11 @@ pub(crate) struct Part {
 }
 
 impl Part {
+    /// All the rows of its row group.
+    pub(crate) fn whole(self) -> Self {
+        Self { rows: self.group_rows, ..self }
+    }
+
     /// The same rows, and the rest of the page that holds the last.
     pub(crate) fn in_whole_pages(self) -> Self {
         Self { has_whole_pages: true, ..self }
@@ -78,64 +89,31 @@ pub(crate) struct Sample {
 
 impl From<ParquetFile> for ParquetTable {
     fn from(file: ParquetFile) -> Self {
-        Self { paths: Vec::new(), columns: file.columns.clone(), partitions: Vec::new(), sampled: vec![file] }
+        let file = Arc::new(file);
+        Self { table: Arc::new(file.clone().into()), sampled: vec![file] }
     }
 }
 
 impl ParquetTable {
     /// Reads only the footers that a sample needs, and knows only their columns.
-    pub(crate) fn open(paths: &[PathBuf]) -> Result<Self> {
-        let paths = list_files(paths)?;
-        let sampled =
-            spread(&paths, MOST_FILES).iter().map(|path| ParquetFile::open(path)).collect::<Result<Vec<_>>>()?;
-        let mut schema = Schema::default();
-        sampled.iter().for_each(|file| schema.add(file));
-        Ok(Self { partitions: partition::columns(&paths), columns: schema.into_columns(&paths), paths, sampled })
+    pub(crate) fn open(roots: &[PathBuf]) -> Result<Self> {
+        let paths = list_files(roots)?;
+        let open = |path: &PathBuf| ParquetFile::open(path).map(Arc::new);
+        let sampled: Vec<_> = spread(&paths, MOST_FILES).iter().map(open).collect::<lanebench_scan::Result<_>>()?;
+        Ok(Self { table: Table::of(paths, sampled.iter().cloned().map(Ok))?.into(), sampled })
     }
 
     /// Reads every footer.
-    pub fn open_whole(paths: &[PathBuf]) -> Result<Self> {
-        let table = Self::open(paths)?;
-        if table.paths.len() == table.sampled.len() {
-            return Ok(table);
-        }
-        let mut schema = Schema::default();
-        table.files().try_for_each(|file| file.map(|file| schema.add(&file)))?;
-        Ok(Self { columns: schema.into_columns(&table.paths), ..table })
-    }
-
-    /// Opens each file in turn.
-    pub(crate) fn files(&self) -> impl Iterator<Item = Result<ParquetFile>> {
-        self.paths.iter().map(|path| ParquetFile::open(path))
-    }
-
-    /// Those that files hold.
-    pub(crate) fn columns(&self) -> &[Column] {
-        &self.columns
+    pub fn open_whole(roots: &[PathBuf]) -> Result<Self> {
+        let table = Table::open(roots)?;
+        let numbers = spread(&Vec::from_iter(0..table.paths.len()), MOST_FILES);
+        let sampled = numbers.into_iter().map(|number| table.file(number)).collect::<lanebench_scan::Result<_>>()?;
+        Ok(Self { table: table.into(), sampled })
     }
 
     /// Their paths, with `.` between a struct and its child.
     pub fn column_names(&self) -> Vec<String> {
-        self.columns.iter().map(|column| column.name.clone()).collect()
-    }
-
-    /// Those, and the partitions' too.
-    pub(crate) fn all_columns(&self) -> impl Iterator<Item = &Column> + Clone {
-        let is_stored = |key: &Column| self.columns.iter().any(|column| column.key == key.key);
-        self.columns.iter().chain(self.partitions.iter().filter(move |key| !is_stored(key)))
-    }
-
-    pub(crate) fn find(&self, name: &str) -> Result<&Column> {
-        let exact = self.all_columns().find(|column| column.name == name);
-        exact.map_or_else(|| find_named("column", name, self.all_columns(), |column| &column.name), Ok)
-    }
-
-    /// Which of a file's columns is the table's `column`.
-    pub(crate) fn place_in(&self, file: &ParquetFile, column: &Column) -> Option<usize> {
-        let is_respelt =
-            |own: &Column| own.key == column.key && self.columns.iter().all(|other| other.name != own.name);
-        let place = file.places.get(&column.name).copied().or_else(|| file.columns.iter().position(is_respelt));
-        place.filter(|_| !column.is_partition)
+        self.columns().iter().map(|column| column.name.clone()).collect()
     }
 
     /// Reads one row group's share of a column, in the table's type. The request's own `column` is not used.
@@ -156,27 +134,21 @@ impl ParquetTable {
         };
         let own = &file.columns[place];
         if conform::is_stored_alike(own, column) {
-            return file.read(Request { column: place, ..request }, visit);
+            return pieces::read(file, Request { column: place, ..request }, visit);
         }
         let mut failure = Ok(());
-        let flow =
-            file.read(Request { column: place, value_type: own.stored_type()?, ..request }, &mut |piece, work| {
-                match conform::widen(piece, own, column, request.value_type) {
-                    Ok(piece) => visit(piece, work),
-                    Err(cause) => {
-                        failure = Err(cause);
-                        ControlFlow::Break(())
-                    }
+        let flow = pieces::read(
+            file,
+            Request { column: place, value_type: own.stored_type()?, ..request },
+            &mut |piece, work| match conform::widen(piece, own, column, request.value_type) {
+                Ok(piece) => visit(piece, work),
+                Err(cause) => {
+                    failure = Err(cause);
+                    ControlFlow::Break(())
                 }
-            })?;
+            },
+        )?;
         failure.map(|()| flow)
-    }
-
-    /// The PLAIN value that a file which lacks the column takes from its path.
-    pub(crate) fn value_in_path(&self, file: &ParquetFile, column: &Column) -> Option<Vec<u8>> {
-        let signature = column.signature();
-        let types = ["INT32", "INT32 INT_8", "INT32 INT_16", "INT64", "INT32 DATE", "BYTE_ARRAY STRING"];
-        partition::value(Path::new(&file.name), column).filter(|_| types.contains(&&signature[..]))
     }
 
     /// A row group's share of a column, with its values as they are stored. With a limit it is one piece.
@@ -199,7 +171,7 @@ impl ParquetTable {
                 },
             )
         });
-        read.map(|_| pieces).map_err(|cause| file.explain(column, cause))
+        read.map(|_| pieces).map_err(|cause| file.explain(&column.name, cause).into())
     }
 
     /// The whole column, with its values as they are stored.
@@ -211,7 +183,7 @@ impl ParquetTable {
         let value_type =
             column.stored_type().map_err(|cause| InputError(format!("column `{}`: {cause}", column.name)))?;
         for file in self.files() {
-            let file = &file?;
+            let file = &file.map_err(InputError::from)?;
             for (group, _) in file.groups() {
                 let mut outcome = Ok(());
                 let request = Request { group, column: 0, value_type, limit: None, cuts_page: false };
@@ -220,7 +192,7 @@ impl ParquetTable {
                     if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
                 });
                 outcome?;
-                let _ = read.map_err(|cause| file.explain(column, cause))?;
+                let _ = read.map_err(|cause| InputError::from(file.explain(&column.name, cause)))?;
             }
         }
         Ok(())
@@ -228,7 +200,10 @@ impl ParquetTable {
 
     /// A column, or several with `+` between.
     pub(crate) fn find_several(&self, names: &str) -> Result<Vec<&Column>> {
-        self.find(names).map(|column| vec![column]).or_else(|_| names.split('+').map(|name| self.find(name)).collect())
+        Ok(self
+            .find(names)
+            .map(|column| vec![column])
+            .or_else(|_| names.split('+').map(|name| self.find(name)).collect())?)
     }
 
     /// The name of the first of `roots`, the files' size, and a digest of their footers.
@@ -247,8 +222,8 @@ impl ParquetTable {
         ))
     }
 
-    fn whole_groups(&self) -> Vec<Part> {
-        let groups = |(file, own): (usize, &ParquetFile)| {
+    pub(crate) fn whole_groups(&self) -> Vec<Part> {
+        let groups = |(file, own): (usize, &Arc<ParquetFile>)| {
             own.groups()
                 .map(|(group, rows)| Part { file, group, rows, group_rows: rows, has_whole_pages: false })
                 .collect::<Vec<_>>()
@@ -302,6 +277,7 @@ impl ParquetTable {
             && let Some(&wanted) = groups.iter().find(|part| is_wanted(part))
         {
             parts[0] = wanted;
+            parts.sort_by_key(|part| (part.file, part.group));
         }
         let mut left = 2 * rows;
         parts.retain_mut(|part| {

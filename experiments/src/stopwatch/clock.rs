@@ -57,7 +57,9 @@ pub fn has_helpers() -> bool {
 /// The CPU time of its children, ended or not.
 fn children_time() -> f64 {
     let lists: String = threads().filter_map(|thread| std::fs::read_to_string(thread.join("children")).ok()).collect();
-    usage(libc::RUSAGE_CHILDREN).0 + lists.split_whitespace().map(|child| scheduled(child, 0)).sum::<f64>()
+    let tasks =
+        lists.split_whitespace().flat_map(|child| std::fs::read_dir(format!("/proc/{child}/task"))).flatten().flatten();
+    usage(libc::RUSAGE_CHILDREN).0 + tasks.map(|task| scheduled(&task.file_name().to_string_lossy(), 0)).sum::<f64>()
 }
 
 /// In nanoseconds.

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -30,6 +31,12 @@ pub struct Context {
     pub pass: usize,
     /// Whether a loaded kernel is among the variants.
     pub has_loaded: bool,
+    /// Whether one of those is the user's, and not a peer that comes with lanebench.
+    pub has_users_kernel: bool,
+    /// A Python that has the engines, if one of them is among the variants.
+    pub python: Option<PathBuf>,
+    /// One that has the writers of Parquet files.
+    pub writers_python: Option<PathBuf>,
     /// The generator and reference of a `custom` workload.
     pub custom: Option<Library>,
     /// The longest that they may take over one input.
@@ -43,6 +50,22 @@ impl Context {
 
     pub(crate) fn max_isa(&self) -> Isa {
         Isa::ALL.iter().copied().find(|isa| isa.name() == self.max_isa).unwrap_or(Isa::Avx512)
+    }
+
+    pub(crate) fn folder(&self) -> Result<&Path> {
+        self.cache.as_deref().ok_or_else(|| InputError("this workload needs a folder for its files".into()))
+    }
+
+    /// The file that `write` writes, once in a run. `name` must tell it from all others.
+    pub(crate) fn cached_file(&self, name: &str, write: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        let path = self.folder()?.join(name).with_added_extension("parquet");
+        if !path.exists() {
+            let partial = path.with_added_extension("partial");
+            write(&partial)?;
+            std::fs::rename(&partial, &path)
+                .map_err(|error| InputError(format!("cannot write {}: {error}", path.display())))?;
+        }
+        Ok(path)
     }
 
     /// The bytes that `make` gives, made once in a run. `name` must tell them from all others.
@@ -59,6 +82,11 @@ impl Context {
         }
         Ok(bytes.into())
     }
+}
+
+/// A name in the cache for whatever depends on just this.
+pub(crate) fn name_for(key: &(impl Hash + ?Sized)) -> String {
+    format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(key))
 }
 
 fn map(path: &Path) -> std::io::Result<Bytes> {

@@ -6,11 +6,11 @@ use super::floor;
 use super::tpch::{self, Table, WRITER};
 use crate::abi::{Interface, steps};
 use crate::parquet_io::ParquetTable;
-use crate::parquet_io::codec::Compressed;
 use crate::{Axis, Case, Context, InputError, Refusal, Result, Role, Runner, Trial, Variant, Workload};
 use lanebench_kernels::column::{DecodeError, Encoding, ValueType};
 use lanebench_kernels::decompress::{self, Decompress};
 use lanebench_oracle::{mismatch, snappy};
+use lanebench_scan::file::codec::Compressed;
 use parquet::basic::Compression;
 use std::cell::OnceCell;
 use std::hint::black_box;
@@ -35,8 +35,8 @@ fn blocks(table: &ParquetTable, kind: &str) -> Result<Vec<Compressed>> {
     let mut blocks = Vec::new();
     for part in table.choose_whole(&[], (usize::MAX / 4, usize::MAX), |_| true) {
         for place in 0..table.columns().len() {
-            let chunk =
-                table.file_of(&part).stored_chunk(part.group, place).map_err(|cause| InputError(cause.to_string()))?;
+            let chunk = crate::parquet_io::stored::StoredChunk::read(table.file_of(&part), part.group, place)
+                .map_err(|cause| InputError(cause.to_string()))?;
             let values = if chunk.value_type == ValueType::String { "text" } else { "numbers" };
             let pages = chunk
                 .pages
@@ -89,8 +89,9 @@ impl Workload for Decompression {
     fn prepare(&self, case: &Case, context: &Context, visit: &mut dyn FnMut(Trial<'_>)) -> Result<()> {
         let table = match case.pick(&TABLE, &[Some(Table::Lineitem), Some(Table::Orders), Some(Table::Part), None]) {
             Some(table) => tpch::parquet(table, "snappy", case, context)?,
-            None => store_sales::table(case, context)?,
+            None => store_sales::written("snappy", case, context)?,
         };
+        let Some(table) = table else { return Trial::skip(super::written::NO_WRITER, visit) };
         let blocks = blocks(&table, case.name(PAGES.name))?;
         let Some(longest) = blocks.iter().map(|block| block.full_len).max() else {
             return Trial::skip("the table has no such pages", visit);

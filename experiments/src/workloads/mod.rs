@@ -15,6 +15,7 @@ mod tpch;
 pub(crate) mod trial;
 pub(crate) mod variant;
 pub(crate) mod workload;
+mod written;
 
 use crate::{Definition, InputError, Result, Workload, find_named};
 

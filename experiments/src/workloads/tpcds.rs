@@ -97,9 +97,9 @@ pub(crate) fn table(name: &str, fields: &[usize], most_rows: usize) -> Vec<Vec<i
     }
 }
 
-/// The first `rows` of `store_sales`, as Impala writes them: Snappy, pages of 64 KiB,
+/// The first `rows` of `store_sales`, as Impala writes them: pages of 64 KiB,
 /// fixed-length decimals, and PLAIN pages once a dictionary is full.
-pub(crate) fn store_sales_file(rows: usize) -> parquet::errors::Result<Vec<u8>> {
+pub(crate) fn store_sales_file(rows: usize, codec: Compression) -> parquet::errors::Result<Vec<u8>> {
     let fields: String =
         STORE_SALES_COLUMNS.iter().map(|(name, declaration)| declaration.replace('@', name) + ";").collect();
     let schema = parquet::schema::parser::parse_message_type(&format!("message store_sales {{ {fields} }}"))?;
@@ -107,7 +107,7 @@ pub(crate) fn store_sales_file(rows: usize) -> parquet::errors::Result<Vec<u8>> 
     let entries = MOST_ENTRIES - WRITE_BATCH;
     let properties = WriterProperties::builder()
         .set_writer_version(WriterVersion::PARQUET_2_0)
-        .set_compression(Compression::SNAPPY)
+        .set_compression(codec)
         .set_encoding(Encoding::PLAIN)
         .set_statistics_enabled(EnabledStatistics::None)
         .set_write_batch_size(WRITE_BATCH)

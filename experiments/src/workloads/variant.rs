@@ -81,6 +81,11 @@ impl Variant {
         Self { code: Some(Rc::new(code)), ..Self::without_code(name, role, summary) }
     }
 
+    /// Whether it is a peer that runs in Python.
+    pub fn is_engine(&self) -> bool {
+        self.peer.is_some() && !self.is_loaded
+    }
+
     /// A family's floor.
     pub(crate) fn floor(name: &str, summary: &str, code: impl Any) -> Self {
         Self { is_floor: true, ..Self::portable(name, Role::Bound, summary, code) }

@@ -54,6 +54,11 @@ pub trait Workload {
         Vec::new()
     }
 
+    /// Whether some of its files are written by the engines.
+    fn has_writers(&self) -> bool {
+        self.axes().iter().any(|axis| axis.name == "writer" && axis.offers("pyarrow"))
+    }
+
     /// Which of the user's files it reads.
     fn reads(&self) -> Reads {
         Reads::Nothing

@@ -16,6 +16,7 @@ pub(crate) mod plot;
 pub(crate) mod report;
 pub(crate) mod reproduce;
 pub(crate) mod run;
+pub(crate) mod scan;
 mod selection;
 mod session;
 
@@ -36,15 +37,24 @@ pub(crate) struct IsaLimit {
 
 #[derive(clap::Args)]
 pub(crate) struct PeerFlags {
-    /// Build arrow-rs and Polars if they are not built yet, which takes several minutes once
+    /// Install Polars, DuckDB, DataFusion and ClickHouse, and build arrow-rs, if that is still to do. It takes a few minutes once
     #[arg(long)]
     build_peers: bool,
+    /// Take the engines from this Python, which also needs pyarrow, and install none
+    #[arg(long, value_name = "PATH", value_parser = python_at)]
+    python: Option<std::path::PathBuf>,
 }
 
 impl PeerFlags {
     fn apply(&self, settings: Settings) -> Settings {
-        Settings { builds_peers: self.build_peers, ..settings }
+        Settings { builds_peers: self.build_peers, python: self.python.clone(), ..settings }
     }
+}
+
+/// A bare name is looked for in PATH. A link is kept, since that is how Python finds its virtual environment.
+fn python_at(typed: &str) -> anyhow::Result<std::path::PathBuf> {
+    let path = if typed.contains('/') { std::path::absolute(typed)? } else { typed.into() };
+    crate::plan::tools::output_of(std::process::Command::new(&path).arg("--version")).map(|_| path)
 }
 
 fn isa_named(name: &str) -> lanebench_experiments::Result<Isa> {

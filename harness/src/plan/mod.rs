@@ -27,6 +27,8 @@ pub(crate) struct Settings {
     pub(crate) timeout: Option<f64>,
     /// Whether a peer that has not been built yet may be.
     pub(crate) builds_peers: bool,
+    /// The user's own Python with the engines.
+    pub(crate) python: Option<std::path::PathBuf>,
 }
 
 impl Settings {
@@ -40,6 +42,7 @@ impl Settings {
             shard: None,
             timeout: None,
             builds_peers: false,
+            python: None,
         }
     }
 
@@ -50,6 +53,12 @@ impl Settings {
             Isa::Avx512 if !Isa::Avx512.is_supported() => "this CPU lacks avx512 with VBMI2".into(),
             isa if !isa.is_supported() => format!("this CPU lacks {}", isa.name()),
             isa if isa > self.max_isa => format!("needs {}, above --max-isa", isa.name()),
+            _ if variant.is_engine() && self.python.is_some() => return None,
+            _ if variant.is_engine()
+                && variant.peer.is_some_and(|peer| !self.builds_peers && !kernel::is_peer_built(peer)) =>
+            {
+                "it is not installed yet; --build-peers installs it, or --python names a Python that has it".into()
+            }
             _ if variant.peer.is_some_and(|peer| !self.builds_peers && !kernel::is_peer_built(peer)) => {
                 "it is not built yet; --build-peers builds it, which takes several minutes once".into()
             }

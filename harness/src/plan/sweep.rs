@@ -90,6 +90,7 @@ impl<'a> Sweep<'a> {
         if let Some(custom) = &sweep.plan.definition.custom {
             sweep.custom = Some(kernel::build(&custom.code, scratch.path()).context("cannot use the custom workload")?);
         }
+        sweep.find_python();
         sweep.members = sweep.build_members()?;
         sweep.examine()?;
         sweep.choose_sound_baseline();
@@ -119,6 +120,18 @@ impl<'a> Sweep<'a> {
             );
         }
         Ok(self.plan.workload.check_input(&self.cases().collect::<Vec<_>>(), &self.settings.context)?)
+    }
+
+    /// Without one, the engines and their writers are left out.
+    fn find_python(&mut self) {
+        let has_writers = self.plan.workload.has_writers();
+        if self.settings.python.is_none() && (has_writers || self.plan.variants.iter().any(Variant::is_engine)) {
+            let found = kernel::engines_python(self.settings.builds_peers);
+            self.settings.python = found
+                .inspect_err(|error| crate::tell(&format!("cannot install the engines: {error:#}")))
+                .ok()
+                .flatten();
+        }
     }
 
     /// The recipe of a user's kernel, with this variant's values of its parameters.
@@ -186,16 +199,22 @@ impl<'a> Sweep<'a> {
         let mut member = Member { variant: variant.clone(), built: None, refused, contract: None, twin: None };
         let built = match (self.recipe(variant), variant.peer) {
             _ if member.refused.is_some() => return Ok(member),
-            (Some(recipe), _) => kernel::build(&recipe, self.scratch.path()),
+            (Some(recipe), _) => kernel::build(&recipe, self.scratch.path()).map(Some),
+            _ if variant.is_engine() => {
+                let python = self.settings.python.as_deref().context("it could not be installed");
+                let version = python.and_then(|python| kernel::engine_version(python, &variant.name));
+                version.map(|version| member.variant.summary += &format!(" {version}")).map(|()| None)
+            }
             (_, Some(peer)) => kernel::build_peer(&variant.name, peer, self.scratch.path()),
             _ => return Ok(member),
         };
         match built {
             Err(error) if variant.peer.is_some() && variant.role != Role::Baseline => {
-                crate::tell(&format!("cannot build the peer {}: {error:#}", variant.name));
-                member.refused = Some(Refusal::Skipped("Cargo could not build it".into()));
+                crate::tell(&format!("the peer {} is left out: {error:#}", variant.name));
+                let reason = if variant.is_engine() { "Python cannot import it" } else { "Cargo could not build it" };
+                member.refused = Some(Refusal::Skipped(reason.into()));
             }
-            built => member.built = Some(built.with_context(|| format!("cannot use the kernel {}", variant.name))?),
+            built => member.built = built.with_context(|| format!("cannot use the kernel {}", variant.name))?,
         }
         Ok(member)
     }
@@ -312,6 +331,14 @@ impl<'a> Sweep<'a> {
                 chosen: self.plan.chosen.clone(),
                 pass,
                 has_loaded: self.members.iter().any(|member| member.built.is_some()),
+                has_users_kernel: self
+                    .members
+                    .iter()
+                    .any(|member| member.built.is_some() && member.variant.peer.is_none()),
+                python: self.settings.python.clone().filter(|_| {
+                    self.members.iter().any(|member| member.variant.is_engine() && member.refused.is_none())
+                }),
+                writers_python: self.settings.python.clone(),
                 custom: self.custom.as_ref().map(library),
                 patience: Duration::from_secs_f64(timeout.max(BUILT_IN_PATIENCE * usual)),
                 ..self.settings.context.clone()

@@ -28,7 +28,7 @@ impl<T: Pod> BigEndian<T> {
     }
 }
 
-impl<T: Pod> Value for BigEndian<T> {
+impl<T: Pod + Send + Sync> Value for BigEndian<T> {
     type Stored = T;
     type Slot = T;
     const HAS_BULK: bool = true;
@@ -71,7 +71,7 @@ impl<T: Pod> Value for BigEndian<T> {
 #[derive(Clone, Copy)]
 pub(crate) struct Decimal128<T>(pub(crate) BigEndian<T>);
 
-impl<T: Pod + Into<i128>> Value for Decimal128<T> {
+impl<T: Pod + Send + Sync + Into<i128>> Value for Decimal128<T> {
     type Stored = T;
     type Slot = [u64; 2];
     const HAS_BULK: bool = true;

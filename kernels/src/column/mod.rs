@@ -107,11 +107,15 @@ pub struct Page<'a> {
 }
 
 /// Gives the pages of a row group when they are needed, so that one that is not need never be decompressed.
-pub trait Pages {
+pub trait Pages: Sync {
     /// A column's dictionary page.
     fn dictionary(&self, column: usize) -> Result<&[u8]>;
     /// One of a column's data pages. It may be asked for more than once.
     fn page(&self, column: usize, number: usize) -> Result<Page<'_>>;
+    /// The bytes that a column's pages take, besides those that its chunk shows. Cheap columns are tested first.
+    fn stored_bytes(&self, _column: usize) -> usize {
+        0
+    }
 }
 
 /// The pages of one column in one row group.

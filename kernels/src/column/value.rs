@@ -123,10 +123,10 @@ pub(crate) enum Source<'a> {
     Encoded,
 }
 
-pub(crate) trait Value: Copy + 'static {
+pub(crate) trait Value: Copy + Send + 'static {
     /// A decoded value, as a dictionary holds it.
-    type Stored: Pod;
-    type Slot: Pod;
+    type Stored: Pod + Send + Sync;
+    type Slot: Pod + Send;
     /// Whether values need validation or conversion.
     const CHECKED: bool = false;
     /// Whether PLAIN bytes are already an array of [`Self::Stored`].
@@ -259,7 +259,7 @@ impl<T> Native<T> {
     }
 }
 
-impl<T: Pod> Value for Native<T> {
+impl<T: Pod + Send + Sync> Value for Native<T> {
     type Stored = T;
     type Slot = T;
     stored_as_is!();
@@ -322,7 +322,7 @@ impl Value for Boolean {
 }
 
 #[inline(always)]
-pub(super) fn length_prefixed<'a>(bytes: &mut &'a [u8]) -> Result<&'a [u8]> {
+pub(crate) fn length_prefixed<'a>(bytes: &mut &'a [u8]) -> Result<&'a [u8]> {
     let len: i32 = bytemuck::pod_read_unaligned(split(bytes, 4)?);
     split(bytes, usize::try_from(len).map_err(|_| DecodeError::Truncated)?)
 }

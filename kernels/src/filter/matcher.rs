@@ -1,16 +1,24 @@
 //! A term's test, made ready for one type of value.
 
+use super::key_set::KeySet;
 use super::like::Like;
 use super::query::{Constant, Test};
 use super::text::{self, TextRange};
+use crate::column::value::length_prefixed;
 use crate::column::{DecodeError, Result, resolve_view};
 use bytemuck::Pod;
 use std::ops::Bound;
+use std::sync::Arc;
 
 /// A decoded value that a term can be on.
-pub(super) trait Comparable: Pod {
+pub(super) trait Comparable: Pod + Send + Sync {
     /// One way to pass.
-    type Range;
+    type Range: Send;
+
+    /// Its value, if it is a number.
+    fn number(&self) -> i128 {
+        0
+    }
 
     /// `None` if no value of the type lies between the two.
     fn range(low: &Constant, high: Bound<&Constant>) -> Result<Option<Self::Range>>;
@@ -34,6 +42,11 @@ macro_rules! comparable_as_signed {
         impl Comparable for $stored {
             /// The lowest value, and how far the highest is above it.
             type Range = ($stored, $stored);
+
+            #[inline(always)]
+            fn number(&self) -> i128 {
+                (*self as $signed).into()
+            }
 
             fn range(low: &Constant, high: Bound<&Constant>) -> Result<Option<($stored, $stored)>> {
                 let (low, high) = match (low, high) {
@@ -98,6 +111,8 @@ pub(super) enum Matcher<C: Comparable> {
     Ranges(Vec<C::Range>),
     /// It holds whether the strings that match are those that pass.
     Like(Like, bool),
+    /// Likewise for the values that are in the set.
+    Set(Arc<KeySet>, bool),
     /// Only the levels matter. It holds whether the present rows are those that pass.
     Presence(bool),
 }
@@ -113,6 +128,11 @@ impl<C: Comparable> Matcher<C> {
                 .collect(),
             Test::Like(pattern) | Test::NotLike(pattern) if C::text_ranges(&[]).is_some() => {
                 return Ok(Self::Like(Like::new(pattern), matches!(test, Test::Like(_))));
+            }
+            Test::InSet(set, wanted) => {
+                let ends = set.constants().first().into_iter().chain(set.constants().last());
+                ends.into_iter().try_for_each(|key| C::range(key, Bound::Unbounded).map(drop))?;
+                return Ok(Self::Set(set.clone(), *wanted));
             }
             Test::IsNull | Test::IsNotNull => return Ok(Self::Presence(*test == Test::IsNotNull)),
             _ => Err(DecodeError::BadRequest),
@@ -137,6 +157,15 @@ impl<C: Comparable> Matcher<C> {
                     *verdict = value.text(buffers).is_some_and(|text| like.matches(text) == *wanted).into();
                 }
             }
+            Self::Set(set, wanted) if self.is_on_text() => {
+                for (verdict, value) in verdicts.iter_mut().zip(values) {
+                    *verdict = value.text(buffers).is_some_and(|text| set.has_text(text) == *wanted).into();
+                }
+            }
+            Self::Set(set, wanted) => {
+                set.judge_numbers(values.iter().map(C::number), verdicts);
+                verdicts[..values.len()].iter_mut().for_each(|verdict| *verdict ^= u8::from(!wanted));
+            }
             Self::Presence(_) => {}
         }
     }
@@ -156,6 +185,9 @@ impl<C: Comparable> Matcher<C> {
                 Ok(())
             }
             Self::Ranges(ranges) => text::judge_plain(C::text_ranges(ranges).unwrap_or_default(), bytes, verdicts),
+            Self::Set(set, wanted) => verdicts.iter_mut().try_for_each(|verdict| {
+                length_prefixed(bytes).map(|text| *verdict = (set.has_text(text) == *wanted).into())
+            }),
             Self::Presence(_) => Err(DecodeError::BadRequest),
         }
     }

@@ -23,6 +23,7 @@
 //! # Ok::<(), lanebench_kernels::column::DecodeError>(())
 //! ```
 
+mod key_set;
 mod like;
 mod matcher;
 #[cfg(target_arch = "x86_64")]
@@ -40,6 +41,7 @@ mod target;
 mod terms;
 mod text;
 
+pub use key_set::KeySet;
 pub use query::{Array, Batch, Constant, Query, Term, Test};
 pub use scan::Scan;
 

@@ -78,6 +78,12 @@ impl<V: Value<Slot: Comparable>> Tester for TestedColumn<'_, V> {
                         u8::from(is_present && slot.text(buffers).is_some_and(|text| like.matches(text) == *wanted));
                 }
             }
+            set @ Matcher::Set(..) => {
+                for (verdict, (slot, _)) in verdicts.iter_mut().zip(tuples()).filter(|(_, (_, is_present))| *is_present)
+                {
+                    set.judge(&[slot], buffers, std::slice::from_mut(verdict));
+                }
+            }
             Matcher::Ranges(ranges) => {
                 for range in ranges {
                     for (verdict, (slot, is_present)) in verdicts.iter_mut().zip(tuples()) {

@@ -1,9 +1,11 @@
 //! What a filtered scan is asked, and where it answers.
 
+use super::key_set::KeySet;
 use super::source::Source;
 #[cfg(doc)]
 use crate::column::WINDOW;
 use crate::column::{Chunk, Layout};
+use std::sync::Arc;
 
 /// A value to compare with.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,6 +23,8 @@ pub enum Test {
     Between(Constant, Constant),
     /// With one constant, equality.
     In(Vec<Constant>),
+    /// The same as `In` for a long list, or with `false` the values that are not in it.
+    InSet(Arc<KeySet>, bool),
     /// It has no value.
     IsNull,
     /// It has one.

@@ -9,13 +9,13 @@ use crate::column::{Chunk, DecodeError, Layout, Pages, Result, Strided, Tuples, 
 use std::ops::Range;
 
 /// A term's column. It is asked for windows in order, but not for every one.
-pub(super) trait Tester {
+pub(super) trait Tester: Send {
     /// Drops the rows that fail from the window that starts at `first_row`, and lies within a page.
     fn narrow(&mut self, first_row: usize, selection: &mut Selection) -> Result<()>;
 }
 
 /// A selected column, which is asked in the same way.
-pub(super) trait Picker {
+pub(super) trait Picker: Send {
     fn pick(&mut self, first_row: usize, selection: &mut Selection, target: Target<'_>) -> Result<()>;
 }
 
@@ -131,6 +131,27 @@ impl<'a> Scan<'a> {
         let capacity =
             self.prepare(&mut batch).filter(|&capacity| capacity >= WINDOW).ok_or(DecodeError::BadRequest)?;
         self.fill(&mut batch, capacity).inspect_err(|&error| self.failure = Err(error))
+    }
+
+    /// The row of the chunks before which every survivor has been read.
+    pub fn position(&self) -> usize {
+        self.first_row
+    }
+
+    /// Goes on to the next rows that pass, without reading them, and appends the runs of them to `runs`. Returns
+    /// `false` at the end.
+    pub fn find_rows(&mut self, runs: &mut Vec<Range<usize>>) -> Result<bool> {
+        self.failure?;
+        if self.selection.bits.rows() == 0
+            && !self.test_next_window().inspect_err(|&error| self.failure = Err(error))?
+        {
+            return Ok(false);
+        }
+        let first = self.first_row;
+        runs.extend(self.selection.ranges(1).iter().map(|run| first + run.start..first + run.end));
+        self.first_row += self.selection.bits.rows();
+        self.selection.select_all(0);
+        Ok(true)
     }
 
     /// Returns the batch's capacity, if it is of the query's kind.

@@ -52,6 +52,7 @@ impl<'a> Source<'a> {
     pub(super) fn cost(&self) -> f32 {
         let pages = self.chunk.pages.iter();
         let bytes = self.chunk.dictionary.len() + pages.clone().map(|page| page.values.len()).sum::<usize>();
+        let bytes = bytes + self.pages.map_or(0, |pages| pages.stored_bytes(self.number));
         1.0 + bytes as f32 / pages.map(|page| page.rows as f32).sum::<f32>().max(1.0)
     }
 }

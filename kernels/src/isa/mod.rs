@@ -21,6 +21,16 @@ impl Isa {
     /// Every instruction set, least first.
     pub const ALL: &[Isa] = &[Isa::Scalar, Isa::Avx2, Isa::Avx512];
 
+    /// Whether code that may use this may use all of `other`.
+    pub fn includes(self, other: Self) -> bool {
+        other <= self
+    }
+
+    /// The widest that this CPU has.
+    pub fn best() -> Self {
+        Self::ALL.iter().copied().rfind(|isa| isa.is_supported()).unwrap_or(Self::Scalar)
+    }
+
     /// Whether this CPU has it.
     pub fn is_supported(self) -> bool {
         #[cfg(target_arch = "x86_64")]
@@ -124,7 +134,7 @@ macro_rules! variant {
 pub(crate) use variant;
 
 /// A value whose existence proves that the CPU has an instruction set.
-pub(crate) trait Tier: Copy + Send + Sync + 'static {
+pub(crate) trait Tier: Copy + Send + Send + Sync + 'static {
     /// Whether code that is shared among tiers should take its vector form.
     const HAS_VECTORS: bool = true;
 

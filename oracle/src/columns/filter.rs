@@ -50,6 +50,7 @@ fn passes(value_type: ValueType, row: Row<'_>, test: &Test) -> bool {
     match test {
         Test::Between(low, high) => low <= value && value <= high,
         Test::In(constants) => constants.contains(value),
+        Test::InSet(set, wanted) => set.constants().binary_search(value).is_ok() == *wanted,
         Test::Ranges(ranges) => {
             ranges.iter().any(|(low, end)| low <= value && end.as_ref().is_none_or(|end| value < end))
         }

@@ -1,11 +1,11 @@
 //! Wraps pages, byte for byte, in headers and a footer.
 
-use crate::parquet_io::conform;
 use crate::parquet_io::stored::{StoredChunk, StoredPage};
 use bytes::Bytes;
 use lanebench_kernels::column::{Encoding, ValueType};
 use lanebench_kernels::filter::Constant;
 use lanebench_oracle::columns::{self as oracle, Piece};
+use lanebench_scan::convert::repeated;
 use parquet::basic::{Compression, Encoding as Stored};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::column::writer::ColumnCloseResult;
@@ -148,7 +148,7 @@ fn write_chunk((chunk, bounds): &Bounded, descriptor: &ColumnDescPtr) -> Result<
         let mut page = page.clone();
         // One of a table's files may have required what another allows to be NULL.
         if chunk.max_level == 0 && descriptor.max_def_level() > 0 {
-            page.levels = Some([Bytes::new(), conform::repeated(page.rows, &[1]).into()]);
+            page.levels = Some([Bytes::new(), repeated(page.rows, &[1]).into()]);
         }
         let written = writer.write_page(data_page(&page, codec))?;
         let repetition = page.levels.and_then(|[own, _]| oracle::runs(&own, 1, page.rows, |_, _| {}));

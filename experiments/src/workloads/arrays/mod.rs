@@ -1,9 +1,10 @@
 //! Arrow-style output beside arrow-rs and Polars.
 //!
-//! Beside them, every variant starts from the same uncompressed file in memory, parses its page headers,
+//! Every variant but Polars starts from the same uncompressed file in memory, parses its page headers,
 //! decodes its dictionaries and allocates each batch that it returns.
 
 pub(crate) mod batch;
+pub(crate) mod from_arrow;
 pub(crate) mod generated_file;
 mod overlap;
 mod own;

@@ -1,7 +1,6 @@
 //! Decompression together with decoding, on TPC-DS `store_sales`: does it pay to decode a page while it is in cache?
 
 use super::batch::{self, Batch, Expected, Read, Sink, is_set};
-use crate::parquet_io::codec::{Compressed, Decompressor};
 use crate::workloads::columns::synthetic::{BATCH_SIZE, ROWS};
 use crate::workloads::columns::table_scan::{self, COLUMN, SAMPLE_BYTES};
 use crate::workloads::columns::{StoreSales, store_sales};
@@ -11,6 +10,7 @@ use crate::{
 use lanebench_kernels::column::{Chunk, Page, ValueType};
 use lanebench_kernels::reader::{DENSE_VARIANTS, OpenDense};
 use lanebench_oracle::columns::Piece;
+use lanebench_scan::file::codec::{Compressed, Decompressor};
 use parquet::basic::Compression;
 use std::cell::{OnceCell, RefCell};
 use std::hint::black_box;
@@ -66,7 +66,7 @@ impl Scanner {
                 continue;
             }
             let values = rest.split_off_mut(..compressed.full_len).expect("there is room for a whole chunk");
-            self.decompressor.decompress(compressed, values).map_err(Refusal::wrong)?;
+            self.decompressor.decompress_into(compressed, values).map_err(Refusal::wrong)?;
             full.push(Page { values, ..page });
         }
         if order == Order::OnlyDecompress {
@@ -92,7 +92,7 @@ fn read_all(columns: &[Column], order: Order, batch_rows: usize) -> Read<'_> {
     let chunk_bytes = |pages: &Vec<Compressed>| pages.iter().map(|page| page.full_len).sum();
     let scanner = RefCell::new(Scanner {
         open: DENSE_VARIANTS.iter().rev().find_map(|variant| variant.kernel()).expect("one tier is portable"),
-        decompressor: Decompressor::default(),
+        decompressor: Decompressor::LIBRARIES,
         decompressed: vec![0; columns.iter().flat_map(|column| &column.compressed).map(chunk_bytes).max().unwrap_or(0)],
         batch_rows,
         values: vec![0; batch_rows],

@@ -2,7 +2,7 @@
 
 use super::batch::{Batch, Sink, is_set, truth};
 use crate::abi::reader::ArrayReader;
-use crate::parquet_io::ParquetFile;
+use crate::parquet_io::{ParquetFile, pieces};
 use crate::{Checked, Refusal};
 use lanebench_kernels::column::ValueType;
 use lanebench_kernels::nesting::{self, Lists};
@@ -17,7 +17,7 @@ pub(super) struct BuiltIn(pub(super) OpenDense, pub(super) nesting::Open);
 /// Parses the file's page headers, and hands `read` each piece.
 pub(super) fn for_pieces(file: &ParquetFile, mut read: impl FnMut(&Piece) -> Checked<()>) -> Checked<()> {
     let mut outcome = Ok(());
-    let pieces = file.for_pieces(0, |piece| {
+    let pieces = pieces::for_each(file, 0, |piece| {
         outcome = read(&piece);
         if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });

@@ -90,7 +90,7 @@ impl Workload for Dense {
             synthetic::lists(case, value_type, rng)
         };
         let input = Input::new(value_type, into_groups(piece, case.count(GROUP_PAGES.name)))?;
-        trial::visit(&[input], Vec::new(), case, visit);
+        trial::visit(&[input], Vec::new(), case, context, visit);
         Ok(())
     }
 }

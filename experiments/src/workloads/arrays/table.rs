@@ -3,13 +3,13 @@
 use super::trial::{self, ARROW_BATCH, Input};
 use crate::abi::Interface;
 use crate::parquet_io::ParquetTable;
-use crate::parquet_io::column::Column;
 use crate::parquet_io::table::Part;
 use crate::workloads::columns::synthetic::{BATCH_SIZE, ROWS};
 use crate::workloads::columns::table_scan::{self, COLUMN, SAMPLE_BYTES};
 use crate::workloads::columns::{StoreSales, UsersTable, store_sales, users_table};
 use crate::{Axis, Case, Context, Discovered, Reads, Result, Trial, Variant, Workload};
 use lanebench_kernels::column::ValueType;
+use lanebench_scan::file::column::Column;
 
 /// It finds its table and columns as the workload that reads them into tuples does.
 pub(crate) struct DenseTable<const IS_USERS: bool>;
@@ -102,7 +102,7 @@ impl<const IS_USERS: bool> Workload for DenseTable<IS_USERS> {
         if inputs.is_empty() {
             return Trial::skip("none of the columns is flat and readable", visit);
         }
-        trial::visit(&inputs, notes, case, visit);
+        trial::visit(&inputs, notes, case, context, visit);
         Ok(())
     }
 }

@@ -1,12 +1,14 @@
 //! The variants that write arrays: their check and their timed loop.
 
 use super::batch::{self, Batch, Expected, Read};
+use super::from_arrow::{ENGINES_DO_MORE, engine_runner};
 use super::{generated_file, own};
 use crate::abi::scan::{FileQuery, Scanner};
+use crate::engine::Engine;
 use crate::parquet_io::ParquetFile;
 use crate::workloads::columns::synthetic::BATCH_SIZE;
 use crate::workloads::peers;
-use crate::{Axis, Case, Checked, InputError, Result, Runner, Trial, Variant};
+use crate::{Axis, Case, Checked, Context, InputError, Refusal, Result, Runner, Trial, Variant};
 use bytes::Bytes;
 use lanebench_kernels::column::ValueType;
 use lanebench_kernels::nesting;
@@ -95,11 +97,22 @@ impl Input {
 }
 
 /// Times reading the columns one after another.
-pub(super) fn visit(columns: &[Input], notes: Vec<String>, case: &Case, visit: &mut dyn FnMut(Trial<'_>)) {
+pub(super) fn visit(
+    columns: &[Input],
+    mut notes: Vec<String>,
+    case: &Case,
+    context: &Context,
+    visit: &mut dyn FnMut(Trial<'_>),
+) {
     let answer = OnceCell::new();
     let expected =
         || answer.get_or_init(|| columns.iter().map(|column| Expected::of(&column.groups, |_| true)).collect());
     let open = |variant: &Variant| -> Checked<Runner<'_>> {
+        match (variant.code_as::<Engine>(), columns) {
+            (Some(engine), [only]) => return engine_runner(engine, (&only.bytes, 1, None), context, expected),
+            (Some(_), _) => return Err(Refusal::Skipped("it reads one column's file at a time".into())),
+            _ => {}
+        }
         let reads = columns.iter().map(|column| column.open(variant, case)).collect::<Checked<Vec<_>>>()?;
         let read: Read<'_> = Box::new(move |sink| {
             reads.iter().enumerate().try_for_each(|(column, read)| read(&mut |_, batch| sink(column, batch)))
@@ -109,8 +122,10 @@ pub(super) fn visit(columns: &[Input], notes: Vec<String>, case: &Case, visit: &
             None => Box::new(move |turn| batch::run(turn, &read, expected)),
         })
     };
+    notes.extend(context.python.as_ref().map(|_| ENGINES_DO_MORE.into()));
     visit(Trial {
         notes,
+        is_threaded: context.python.is_some(),
         consult_oracle: &|| _ = expected(),
         ..Trial::new(columns.iter().map(Input::rows).sum(), &open)
     });

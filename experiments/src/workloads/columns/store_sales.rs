@@ -3,18 +3,32 @@
 use super::scan;
 use super::table_scan::{self, ALL, COLUMN, ORDER, SCAN_SPEEDUP};
 use crate::abi::Interface;
-use crate::parquet_io::column::Column;
 use crate::parquet_io::{ParquetFile, ParquetTable};
 use crate::workloads::columns::synthetic::{BATCH_SIZE, ROWS, TUPLE_WIDTH};
 use crate::workloads::tpcds::{STORE_SALES_COLUMNS, STORE_SALES_ROWS, store_sales_file};
+use crate::workloads::written;
 use crate::{Axis, Case, Context, Discovered, InputError, Result, Trial, Variant, Workload};
+use lanebench_scan::file::column::Column;
+use parquet::basic::Compression;
 
 pub(crate) struct StoreSales;
 
 pub(crate) fn table(case: &Case, context: &Context) -> Result<ParquetTable> {
     let rows = case.count(ROWS.name);
-    let generate = || store_sales_file(rows).map_err(|error| InputError(error.to_string()));
+    let generate = || store_sales_file(rows, Compression::SNAPPY).map_err(|error| InputError(error.to_string()));
     Ok(ParquetFile::over(context.cached(&format!("store_sales-{rows}"), generate)?, "store_sales")?.into())
+}
+
+pub(crate) const WRITER: Axis = Axis::choice(
+    "writer",
+    &["impala", "pyarrow", "polars", "duckdb"],
+    "who writes the file; `impala` is a copy of its layout",
+);
+
+/// The table in a file by the case's writer, unless that is not installed.
+pub(crate) fn written(codec: &str, case: &Case, context: &Context) -> Result<Option<ParquetTable>> {
+    let rows = case.count(ROWS.name);
+    written::table((&format!("store_sales-{rows}"), codec), &|codec| store_sales_file(rows, codec), case, context)
 }
 
 /// The case's columns, and whether it asks for them all.

@@ -217,7 +217,7 @@ pub(crate) fn lists(case: &Case, value_type: ValueType, rng: &mut impl Rng) -> P
 /// Says whose baseline it is, where it is not Impala's.
 pub(crate) fn baseline_note(chunk: &OwnedChunk) -> Option<String> {
     let page = chunk.view().pages.into_iter().find(|page| !lanebench_oracle::columns::is_direct(page))?;
-    let name = crate::parquet_io::page_reader::encoding_name(page.encoding);
+    let name = lanebench_scan::file::page::encoding_name(page.encoding);
     Some(format!(
         "Impala's reader has no path for {name}, so the scalar variants decode it with lanebench's own plain loops"
     ))

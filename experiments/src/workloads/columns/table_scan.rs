@@ -1,12 +1,12 @@
 //! Whole readers on a sample of real pages: one column, or several into one tuple.
 
 use crate::parquet_io::ParquetTable;
-use crate::parquet_io::codec::Decompressor;
-use crate::parquet_io::column::Column;
-use crate::parquet_io::page_reader::Unreadable;
 use crate::parquet_io::table::{Part, Sample};
 use crate::workloads::columns::scan::{self, Scan};
 use crate::workloads::columns::synthetic::{self, BATCH_SIZE, ROWS, TUPLE_WIDTH};
+use lanebench_scan::Unreadable;
+use lanebench_scan::file::codec::Decompressor;
+use lanebench_scan::file::column::Column;
 
 use crate::{Axis, Case, Context, InputError, PriorWork, Result, Trial, Variant};
 use lanebench_kernels::column::{Layout, ValueType};
@@ -67,11 +67,13 @@ pub(crate) fn tuple_layouts(sizes: &[usize]) -> Vec<Layout> {
 /// Decompresses the samples' pages into one buffer, as a scanner does.
 fn decompressor(samples: &[Sample]) -> impl Fn() {
     let pages = || samples.iter().flat_map(|sample| &sample.compressed);
-    let state = RefCell::new((Decompressor::default(), vec![0; pages().map(|page| page.full_len).max().unwrap_or(0)]));
+    let state = RefCell::new(vec![0; pages().map(|page| page.full_len).max().unwrap_or(0)]);
     move || {
-        let (decompressor, out) = &mut *state.borrow_mut();
+        let out = &mut *state.borrow_mut();
         for page in pages() {
-            decompressor.decompress(page, &mut out[..page.full_len]).expect("it was decompressed for the sample");
+            Decompressor::LIBRARIES
+                .decompress_into(page, &mut out[..page.full_len])
+                .expect("it was decompressed for the sample");
         }
     }
 }

@@ -4,11 +4,11 @@ use super::scan;
 use super::table_scan::{self, ALL, COLUMN, ORDER, SAMPLE_BYTES, SCAN_SPEEDUP};
 use crate::abi::Interface;
 use crate::parquet_io::ParquetTable;
-use crate::parquet_io::column::Column;
-use crate::parquet_io::page_reader::Unreadable;
 use crate::parquet_io::table::spread;
 use crate::workloads::columns::synthetic::{BATCH_SIZE, ROWS, TUPLE_WIDTH};
 use crate::{Axis, Case, Context, Discovered, InputError, Reads, Result, Trial, Variant, Workload};
+use lanebench_scan::Unreadable;
+use lanebench_scan::file::column::Column;
 
 /// Of a wider table, an even sample of this many columns is swept.
 const MOST_COLUMNS: usize = 40;
@@ -32,7 +32,7 @@ pub(crate) fn columns<'t>(table: &'t ParquetTable, case: &Case, context: &Contex
     if names.is_empty() {
         names = spread(&table.column_names(), MOST_COLUMNS);
     }
-    let columns = names.iter().map(|name| table.find(name)).collect::<Result<Vec<_>>>()?;
+    let columns = names.iter().map(|name| Ok(table.find(name)?)).collect::<Result<Vec<_>>>()?;
     Ok((columns, name == whole))
 }
 

@@ -1,17 +1,16 @@
-//! Filtered scans, beside arrow-rs's row filter and Polars's prefiltered reader.
-//!
-//! Every variant starts from the same file in memory, with its footer read. It parses the page headers, decompresses
-//! the pages, decodes the dictionaries, and allocates each array that it returns.
+//! Filtered scans: of whole files through the public reader, and of pages in memory by the kernels alone.
 
-mod own;
-mod print;
-mod sample;
+mod digest;
+mod in_memory;
+mod kernels;
+mod query;
+mod recode;
 mod synthetic;
 mod table;
 mod tpch;
-mod trial;
+mod variants;
+mod whole_files;
 
-pub use print::print_where;
 pub(crate) use synthetic::Filtered;
 pub(crate) use table::{FilteredStoreSales, FilteredUsersTable};
 pub(crate) use tpch::TpchScan;

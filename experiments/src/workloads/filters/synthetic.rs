@@ -1,13 +1,13 @@
 //! Seeded tables, with a predicate that keeps a chosen share of their rows.
 
-use super::trial::{self, Input, KEPT, OUTPUT};
-use crate::abi::Interface;
+use super::in_memory::InMemory;
+use super::variants::{OUTPUT, filtered_workload};
 use crate::workloads::arrays::synthetic::{GROUP_PAGES, into_groups};
 use crate::workloads::arrays::trial::ARROW_BATCH;
 use crate::workloads::columns::synthetic::{
     self, BATCH_SIZE, DICT_BITS, ENCODING, INDEX_PATTERN, NULL_PATTERN, NULL_RATIO, PAGE_ROWS, ROWS, WRITER,
 };
-use crate::{Axis, Case, Context, Result, Trial, Variant, Workload};
+use crate::{Axis, Case, Context, Result, Trial, Workload};
 use lanebench_kernels::column::{Encoding, ValueType};
 use lanebench_kernels::filter::{Constant, Term, Test};
 use lanebench_oracle::columns::encode::hybrid;
@@ -130,10 +130,20 @@ fn key_column(case: &Case, share: f64, rng: &mut impl Rng) -> (OwnedChunk, Test)
     )
 }
 
-impl Workload for Filtered {
-    fn name(&self) -> &'static str {
-        "filtered"
+fn as_sql(Term { column, test }: &Term) -> String {
+    let literal = |constant: &Constant| match constant {
+        Constant::Number(number) => number.to_string(),
+        Constant::Text(letters) => format!("'{}'", letters.escape_ascii()),
+    };
+    match test {
+        Test::Between(low, high) => format!("c{column} between {} and {}", literal(low), literal(high)),
+        Test::In(values) => format!("c{column} in ({})", values.iter().map(literal).collect::<Vec<_>>().join(", ")),
+        _ => format!("c{column} is null"),
     }
+}
+
+impl Workload for Filtered {
+    filtered_workload!("filtered");
 
     fn axes(&self) -> Vec<Axis> {
         let encoding = Axis::choice(ENCODING.name, &["dictionary", "plain"], "how values are stored");
@@ -158,18 +168,6 @@ impl Workload for Filtered {
         ]
     }
 
-    fn variants(&self) -> Vec<Variant> {
-        trial::variants()
-    }
-
-    fn interface(&self) -> Option<Interface> {
-        Some(Interface::Scan)
-    }
-
-    fn metrics(&self) -> Vec<&str> {
-        vec![KEPT]
-    }
-
     fn memory(&self, case: &Case, _variants: usize) -> usize {
         (2 + case.count(COLUMNS.name)) * synthetic::memory(case)
     }
@@ -189,7 +187,10 @@ impl Workload for Filtered {
         let columns = chunks.into_iter().map(|chunk| into_groups(chunk.into(), case.count(GROUP_PAGES.name)));
         let columns: Vec<Vec<Piece>> = columns.collect();
         let stored = columns.iter().map(|groups| groups.iter().map(|piece| (piece.into(), None)).collect()).collect();
-        Input::new(columns, stored, selected, terms)?.visit(Vec::new(), case, context, visit);
+        let predicate = Some(terms.iter().map(as_sql).collect::<Vec<_>>().join(" and "));
+        let mut input = InMemory::new(columns, stored, selected, terms)?;
+        input.predicate = predicate;
+        input.visit(Vec::new(), case, context, visit);
         Ok(())
     }
 }

@@ -1,14 +1,14 @@
 //! Filtered scans of real pages: those of TPC-DS `store_sales`, or of the user's table.
 
-use super::sample::{MOST_COLUMNS, TableQuery};
-use super::trial::{self, KEPT, OUTPUT};
-use crate::abi::Interface;
+use super::query::{MOST_COLUMNS, TableQuery};
+use super::variants::{OUTPUT, THREADS, filtered_workload};
 use crate::parquet_io::ParquetTable;
 use crate::workloads::arrays::trial::ARROW_BATCH;
 use crate::workloads::columns::synthetic::{BATCH_SIZE, ROWS};
 use crate::workloads::columns::table_scan::SAMPLE_BYTES;
 use crate::workloads::columns::{StoreSales, store_sales};
-use crate::{Axis, Case, Context, InputError, Reads, Result, Trial, Variant, Workload};
+use crate::workloads::written;
+use crate::{Axis, Case, Context, InputError, Reads, Result, Trial, Workload};
 
 const QUERY: Axis = Axis::choice(
     "query",
@@ -44,25 +44,14 @@ const CODEC: Axis =
 pub(crate) struct FilteredStoreSales;
 
 impl Workload for FilteredStoreSales {
-    fn name(&self) -> &'static str {
-        "filtered-store-sales"
-    }
+    filtered_workload!("filtered-store-sales");
 
     fn axes(&self) -> Vec<Axis> {
         let rows = StoreSales.axes().into_iter().filter(|axis| axis.name == ROWS.name);
-        [QUERY, OUTPUT, BATCH_SIZE, ARROW_BATCH].into_iter().chain(rows).collect()
-    }
-
-    fn variants(&self) -> Vec<Variant> {
-        trial::variants()
-    }
-
-    fn interface(&self) -> Option<Interface> {
-        Some(Interface::Scan)
-    }
-
-    fn metrics(&self) -> Vec<&str> {
-        vec![KEPT]
+        [QUERY, written::CODEC, store_sales::WRITER, THREADS, OUTPUT, BATCH_SIZE, ARROW_BATCH]
+            .into_iter()
+            .chain(rows)
+            .collect()
     }
 
     fn memory(&self, case: &Case, _variants: usize) -> usize {
@@ -71,40 +60,29 @@ impl Workload for FilteredStoreSales {
 
     fn prepare(&self, case: &Case, context: &Context, visit: &mut dyn FnMut(Trial<'_>)) -> Result<()> {
         let (select, predicate) = case.pick(&QUERY, &QUERIES);
-        let table = &store_sales::table(case, context)?;
-        TableQuery { table, select, predicate, keeps_codec: false, must_check: false }.visit(case, context, visit)
+        let Some(table) = &store_sales::written(case.name(written::CODEC.name), case, context)? else {
+            return Trial::skip(written::NO_WRITER, visit);
+        };
+        TableQuery { table, select, predicate: Some(predicate), keeps_codec: true }.visit(case, context, visit)
     }
 }
 
 pub(crate) struct FilteredUsersTable;
 
-fn users_query<'a>(table: &'a ParquetTable, case: &'a Case, must_check: bool) -> Result<TableQuery<'a>> {
+fn users_query<'a>(table: &'a ParquetTable, case: &'a Case) -> Result<TableQuery<'a>> {
     let (select, predicate) = (case.name(SELECT.name), case.name(PREDICATE.name));
     if predicate.is_empty() {
         return Err(InputError("give a WHERE clause, as in: --set 'predicate=price between 10 and 20'".into()));
     }
-    Ok(TableQuery { table, select, predicate, keeps_codec: case.name(CODEC.name) == "stored", must_check })
+    let predicate = Some(predicate).filter(|text| !text.eq_ignore_ascii_case("true"));
+    Ok(TableQuery { table, select, predicate, keeps_codec: case.name(CODEC.name) == "stored" })
 }
 
 impl Workload for FilteredUsersTable {
-    fn name(&self) -> &'static str {
-        "filtered-file"
-    }
+    filtered_workload!("filtered-file");
 
     fn axes(&self) -> Vec<Axis> {
-        vec![PREDICATE, SELECT, CODEC, OUTPUT, BATCH_SIZE, ARROW_BATCH, ROWS]
-    }
-
-    fn variants(&self) -> Vec<Variant> {
-        trial::variants()
-    }
-
-    fn interface(&self) -> Option<Interface> {
-        Some(Interface::Scan)
-    }
-
-    fn metrics(&self) -> Vec<&str> {
-        vec![KEPT]
+        vec![PREDICATE, SELECT, CODEC, THREADS, OUTPUT, BATCH_SIZE, ARROW_BATCH, ROWS]
     }
 
     fn reads(&self) -> Reads {
@@ -113,14 +91,14 @@ impl Workload for FilteredUsersTable {
 
     fn check_input(&self, cases: &[&Case], context: &Context) -> Result<()> {
         let table = &ParquetTable::open(&context.input)?;
-        cases.iter().try_for_each(|case| users_query(table, case, false)?.input(case).map(drop))
+        cases.iter().try_for_each(|case| users_query(table, case)?.bind().map(drop))
     }
 
     fn memory(&self, case: &Case, _variants: usize) -> usize {
-        4 * SAMPLE_BYTES + 40 * MOST_COLUMNS * case.count(ROWS.name)
+        4 * SAMPLE_BYTES + (40 * MOST_COLUMNS * case.count(ROWS.name)).min(16 * SAMPLE_BYTES)
     }
 
     fn prepare(&self, case: &Case, context: &Context, visit: &mut dyn FnMut(Trial<'_>)) -> Result<()> {
-        users_query(&ParquetTable::open(&context.input)?, case, context.pass == 0)?.visit(case, context, visit)
+        users_query(&ParquetTable::open(&context.input)?, case)?.visit(case, context, visit)
     }
 }

@@ -1,11 +1,11 @@
 //! A Parquet table's key columns, read into the keys that a join table takes.
 
 use crate::parquet_io::ParquetTable;
-use crate::parquet_io::column::Column;
 use crate::{InputError, Result};
 use lanebench_kernels::column::ValueType;
 use lanebench_kernels::join::KeyType;
 use lanebench_oracle::columns::{self as oracle, DAMAGED, Piece};
+use lanebench_scan::file::column::Column;
 use parquet::basic::Type;
 
 /// The most bytes of pages in a sample of probes.

@@ -140,7 +140,7 @@ impl Workload for UsersKeys {
     fn discover(&self, axis: &str, context: &Context) -> Result<Discovered> {
         let table = &open(context)?[usize::from(axis == PROBE_KEY.name)];
         Ok(Discovered {
-            names: table.all_columns().map(|column| column.name.clone()).collect(),
+            names: table.all_columns().iter().map(|column| column.name.clone()).collect(),
             ..Discovered::default()
         })
     }

@@ -15,14 +15,14 @@ pub(super) fn update(path: &Path, text: &str) -> std::io::Result<()> {
 /// Builds `source` into `archive`, and returns the files that went into it.
 pub(super) fn compile(
     source: &str,
-    dependencies: &toml::Table,
+    (dependencies, is_peer): (&toml::Table, bool),
     edition: &str,
     flags: &[String],
     variables: &[(String, String)],
     archive: &Path,
 ) -> Result<Vec<PathBuf>> {
     // Kernels with the same flags share what their dependencies have in common.
-    let home = cache(&format!("cargo/{}", digest(flags.join(" ").as_bytes())))?;
+    let home = cache(&format!("cargo/{}", digest(format!("{} {is_peer}", flags.join(" ")).as_bytes())))?;
     let _building = lock(&home, "building a kernel or a peer with Cargo")?;
     let path = Path::new(source).canonicalize()?.display().to_string();
     let mut manifest = toml::toml! {
@@ -52,7 +52,9 @@ pub(super) fn compile(
         .arg(package.join("Cargo.toml"))
         .arg("--target-dir")
         .arg(home.join("target"))
-        .envs(variables.iter().cloned());
+        .envs(variables.iter().cloned())
+        // Engines ship so. It would make each build of a user's own kernel take minutes.
+        .envs(is_peer.then_some(("CARGO_PROFILE_RELEASE_LTO", "fat")));
     output_of(cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).env_remove("CARGO_BUILD_TARGET"))?;
     fs::copy(home.join("target/release/libkernel.a"), archive)?;
     Ok([prerequisites(&home.join("target/release/libkernel.d")), vec![package.join("Cargo.lock")]].concat())

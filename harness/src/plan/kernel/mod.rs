@@ -5,7 +5,7 @@ mod peer;
 mod toolchain;
 mod tree;
 
-pub(crate) use peer::{build_peer, is_peer_built};
+pub(crate) use peer::{build_peer, engine_version, engines_python, is_peer_built};
 pub(crate) use toolchain::Language;
 
 use super::Repository;

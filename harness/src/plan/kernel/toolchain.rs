@@ -205,7 +205,7 @@ impl<'a> Toolchain<'a> {
         let edition = editions[0].trim_start_matches("--edition=");
         let read = super::crates::compile(
             source,
-            &self.recipe.dependencies,
+            (&self.recipe.dependencies, self.recipe.role == lanebench_experiments::Role::Peer),
             edition,
             &flags,
             &self.variables,

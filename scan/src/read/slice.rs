@@ -1,0 +1,137 @@
+//! Some rows of a row group, whose pages are read and decompressed only when the kernels ask for them.
+
+use super::group::{Cell, ColumnChunk, Group, Loaded};
+use crate::error::{Error, Unreadable};
+use lanebench_kernels::column::{Chunk, DecodeError, Encoding, Page, Pages, WINDOW};
+use lanebench_kernels::filter::{Array, Batch, Open, Query};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// One column's share of a slice.
+struct Share {
+    /// The numbers of its pages in the chunk.
+    pages: Range<usize>,
+    cells: Vec<Cell>,
+    uses_dictionary: bool,
+}
+
+/// Some rows of a row group.
+pub struct Slice {
+    pub(super) group: Arc<Group>,
+    rows: Range<usize>,
+    shares: Vec<Share>,
+    /// The chunks as the kernels see them: a page that stands for the rows before, the slice's pages, and one for the
+    /// rows after. None has any bytes.
+    pub outline: Vec<Chunk<'static>>,
+}
+
+impl Slice {
+    /// One with no page loaded yet.
+    pub fn new(group: Arc<Group>, rows: Range<usize>) -> Self {
+        let describe = |chunk: &ColumnChunk| {
+            let first = chunk.pages.partition_point(|page| page.first_row + page.rows <= rows.start);
+            let end = chunk.pages.partition_point(|page| page.first_row < rows.end).max(first);
+            let pages = &chunk.pages[first..end];
+            let outlined = |rows: usize, encoding| Page { rows, levels: &[], values: &[], encoding };
+            let inside = pages.iter().map(|page| outlined(page.rows, chunk.encoding_of(page)));
+            let before = pages.first().map_or(0, |page| page.first_row);
+            let after = group.rows - pages.last().map_or(0, |page| page.first_row + page.rows);
+            let [before, after] = [before, after].map(|rows| outlined(rows, Encoding::Dictionary));
+            let uses_dictionary = inside.clone().any(|page| page.encoding == Encoding::Dictionary);
+            let outline = Chunk {
+                value_type: chunk.value_type,
+                max_level: chunk.max_level(),
+                dictionary: &[],
+                dictionary_len: if uses_dictionary { chunk.dictionary.rows } else { 0 },
+                pages: [before].into_iter().chain(inside).chain([after]).collect(),
+            };
+            (Share { pages: first..end, cells: pages.iter().map(|_| Cell::new()).collect(), uses_dictionary }, outline)
+        };
+        let (shares, outline) = group.chunks.iter().map(describe).unzip();
+        Self { group, rows, shares, outline }
+    }
+
+    /// The buffers of a column as views number them: the dictionary, the page for the rows before, and its own pages.
+    /// Each of those that there are comes with its page, and where that is loaded.
+    fn buffer(&self, column: usize, number: usize) -> Option<(&super::group::Page, &Cell)> {
+        let (chunk, share) = (&self.group.chunks[column], &self.shares[column]);
+        if number == 0 {
+            return share.uses_dictionary.then_some((&chunk.dictionary, &chunk.dictionary.shared));
+        }
+        let cell = share.cells.get(number.checked_sub(2)?)?;
+        let page = &chunk.pages[share.pages.start + number - 2];
+        let is_its_own = self.rows.start <= page.first_row && page.first_row + page.rows <= self.rows.end;
+        Some((page, if is_its_own { cell } else { &page.shared }))
+    }
+
+    fn load(&self, column: usize, number: usize) -> Result<Option<&Loaded>, DecodeError> {
+        let load = |(page, cell)| self.group.chunks[column].loaded(page, cell, &self.group).as_ref();
+        self.buffer(column, number).map(load).transpose().map_err(|_| DecodeError::BadBlock)
+    }
+
+    /// A column's buffers, as far as they are loaded and may hold a value of these rows.
+    pub(super) fn buffers_for(&self, column: usize, rows: &Range<usize>) -> Vec<Option<&Loaded>> {
+        let pages = || (2..).map_while(|number| self.buffer(column, number));
+        let overlaps = |page: &super::group::Page| page.first_row < rows.end && rows.start < page.first_row + page.rows;
+        let is_coded = |page: &super::group::Page| self.group.chunks[column].encoding_of(page) == Encoding::Dictionary;
+        let dictionary = self.buffer(column, 0).filter(|_| pages().any(|(page, _)| overlaps(page) && is_coded(page)));
+        let plain = pages().map(|buffer| Some(buffer).filter(|(page, _)| overlaps(page) && !is_coded(page)));
+        let mut buffers: Vec<_> =
+            [dictionary, None].into_iter().chain(plain).map(|buffer| buffer?.1.get()?.as_ref().ok()).collect();
+        while buffers.pop_if(|last| last.is_none()).is_some() {}
+        buffers
+    }
+
+    /// Why the column cannot be read by itself, if it cannot.
+    fn fault_of(&self, column: usize, open: Open) -> Option<Unreadable> {
+        let mut cells = (0..self.shares[column].cells.len() + 2).filter_map(|number| self.buffer(column, number));
+        cells.find_map(|(_, cell)| cell.get()?.as_ref().err().cloned()).or_else(|| {
+            let alone = Alone(self, column);
+            let query = Query { chunks: &self.outline[column..=column], selected: 1, terms: &[], layouts: None };
+            let read = || {
+                let mut scan = open(query)?.with_pages(&alone).within(std::slice::from_ref(&self.rows));
+                let (mut values, mut validity) = (vec![0_u128; WINDOW], [0; WINDOW / 64]);
+                let mut arrays = [Array { values: bytemuck::cast_slice_mut(&mut values), validity: &mut validity }];
+                while scan.read(Batch::Arrays(&mut arrays))? > 0 {}
+                Ok::<(), DecodeError>(())
+            };
+            read().err().filter(|&error| error != DecodeError::BadBlock).map(Unreadable::from)
+        })
+    }
+
+    /// The kernels do not say which column they failed in, so each is read again by itself.
+    pub fn explain(&self, error: DecodeError, open: Open) -> Error {
+        let found = (0..self.shares.len()).find_map(|column| Some((column, self.fault_of(column, open)?)));
+        let (column, cause) = found.unwrap_or((0, error.into()));
+        self.group.file.explain(&self.group.chunks[column].column.name, cause)
+    }
+}
+
+impl Pages for Slice {
+    fn dictionary(&self, column: usize) -> Result<&[u8], DecodeError> {
+        Ok(self.load(column, 0)?.map_or(&[], |loaded| &loaded.bytes.values))
+    }
+
+    fn page(&self, column: usize, number: usize) -> Result<Page<'_>, DecodeError> {
+        let bytes = &self.load(column, number + 1)?.ok_or(DecodeError::BadRequest)?.bytes;
+        Ok(Page { levels: &bytes.levels, values: &bytes.values, ..self.outline[column].pages[number] })
+    }
+
+    fn stored_bytes(&self, column: usize) -> usize {
+        let chunk = &self.group.chunks[column];
+        chunk.pages.iter().chain([&chunk.dictionary]).map(super::group::Page::stored_len).sum()
+    }
+}
+
+/// One column of a slice, as the only one of a query.
+struct Alone<'s>(&'s Slice, usize);
+
+impl Pages for Alone<'_> {
+    fn dictionary(&self, _: usize) -> Result<&[u8], DecodeError> {
+        self.0.dictionary(self.1)
+    }
+
+    fn page(&self, _: usize, number: usize) -> Result<Page<'_>, DecodeError> {
+        self.0.page(self.1, number)
+    }
+}

@@ -42,7 +42,11 @@ fn hand_over(column: usize, array: &dyn Array, deliver: Deliver<'_>) -> Outcome<
         hand_over(column, lists.values(), deliver)?;
     } else {
         let data = array.to_data();
-        let size = array.data_type().primitive_width().filter(|&size| size >= 4).ok_or("it has a type that is not handled here")?;
+        let size = array
+            .data_type()
+            .primitive_width()
+            .filter(|&size| size >= 4)
+            .ok_or("it has a type that is not handled here")?;
         deliver(Batch { size, first_value: data.offset(), ..batch.with(scan::AS_NUMBERS, &data.buffers()[0]) });
     }
     Ok(())
@@ -96,7 +100,9 @@ fn test_strings(array: &BinaryViewArray, term: &Term) -> Result<BooleanBuffer, A
         _ => bits(gt_eq(array, &scalar(&pair[0]))),
     };
     let parts: Result<Vec<_>, _> = match term.test {
-        scan::BETWEEN => return Ok(&bits(gt_eq(array, &scalar(&constants[0])))? & &bits(lt_eq(array, &scalar(&constants[1])))?),
+        scan::BETWEEN => {
+            return Ok(&bits(gt_eq(array, &scalar(&constants[0])))? & &bits(lt_eq(array, &scalar(&constants[1])))?);
+        }
         scan::LIKE | scan::NOT_LIKE => return Ok(BooleanArray::from_unary(array, term.pattern()).values().clone()),
         scan::IN => constants.iter().map(|constant| bits(eq(array, &scalar(constant)))).collect(),
         _ if term.excluded_text().is_some() => return bits(neq(array, &scalar(&constants[1]))),
@@ -128,7 +134,9 @@ impl Projection {
 
     /// The rows that pass.
     fn test(&self, batch: &RecordBatch, term: &Term) -> Result<BooleanBuffer, ArrowError> {
-        let present = |array: &dyn Array, passing: BooleanBuffer| array.nulls().map_or(passing.clone(), |nulls| &passing & nulls.inner());
+        let present = |array: &dyn Array, passing: BooleanBuffer| {
+            array.nulls().map_or(passing.clone(), |nulls| &passing & nulls.inner())
+        };
         let (array, all) = (self.column(batch, term.column), || BooleanBuffer::new_set(batch.num_rows()));
         let parts = term.parts().iter().map(|part| self.test(batch, part)).collect::<Result<Vec<_>, _>>()?.into_iter();
         let other = term.other_column().map(|other| self.column(batch, other));
@@ -142,7 +150,10 @@ impl Projection {
             (.., Some(4)) => test_numbers::<i32>(array, term),
             (.., Some(8)) => test_numbers::<i64>(array, term),
             (.., Some(16)) => test_numbers::<i128>(array, term),
-            _ => test_strings(&as_bytes(array).ok_or(ArrowError::CastError("the type is not handled here".into()))?, term)?,
+            _ => test_strings(
+                &as_bytes(array).ok_or(ArrowError::CastError("the type is not handled here".into()))?,
+                term,
+            )?,
         };
         Ok(present(array, passing))
     }
@@ -151,12 +162,13 @@ impl Projection {
 #[derive(Clone, Copy, PartialEq)]
 enum Way {
     /// Reads every column for all the open rows, and filters the batches.
-    NoRowFilter,
+    FilterBatches,
     RowFilter,
     /// Through the push decoder, which alone has the cache for columns that are both tested and selected.
-    CachedRowFilter,
+    PushDecoder,
 }
 
+/// An open scan.
 pub struct Reader {
     query: Query,
     /// A file in memory, whose footer is read before the timing as it is for the other variants.
@@ -166,9 +178,13 @@ pub struct Reader {
 
 fn read_footer(file: &impl ChunkReader) -> Outcome<ArrowReaderMetadata> {
     // With the offset index it passes over a page without reading its header.
-    let stored = ArrowReaderMetadata::load(file, ArrowReaderOptions::new().with_offset_index_policy(PageIndexPolicy::Optional))?;
+    let stored =
+        ArrowReaderMetadata::load(file, ArrowReaderOptions::new().with_offset_index_policy(PageIndexPolicy::Optional))?;
     let fields: Vec<Field> = stored.schema().fields().iter().map(|field| with_views(field)).collect();
-    Ok(ArrowReaderMetadata::try_new(stored.metadata().clone(), ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields))))?)
+    Ok(ArrowReaderMetadata::try_new(
+        stored.metadata().clone(),
+        ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields))),
+    )?)
 }
 
 impl Reader {
@@ -182,7 +198,12 @@ impl Reader {
     }
 
     /// Its lowest entry point, which spares one column the cost of record batches.
-    fn scan_integers(&self, metadata: &ArrowReaderMetadata, pages: Arc<SerializedFileReader<Bytes>>, deliver: Deliver<'_>) -> Outcome<()> {
+    fn scan_integers(
+        &self,
+        metadata: &ArrowReaderMetadata,
+        pages: Arc<SerializedFileReader<Bytes>>,
+        deliver: Deliver<'_>,
+    ) -> Outcome<()> {
         let (pages, column) = (Box::new(FilePageIterator::new(0, pages)?), metadata.parquet_schema().column(0));
         let rows = self.query.batch_rows;
         let mut arrays = PrimitiveArrayReader::<parquet::data_type::Int32Type>::new(pages, column, None, rows, None)?;
@@ -195,36 +216,53 @@ impl Reader {
     }
 
     fn configure<T>(&self, builder: ArrowReaderBuilder<T>, read: &Projection, way: Way) -> ArrowReaderBuilder<T> {
-        let mask = |projection: &Projection| ProjectionMask::leaves(builder.parquet_schema(), projection.places.clone());
+        let mask =
+            |projection: &Projection| ProjectionMask::leaves(builder.parquet_schema(), projection.places.clone());
         let predicate = |&term: &Term| -> Box<dyn ArrowPredicate> {
             let tested = Projection::new(self.query, term.columns());
-            Box::new(ArrowPredicateFn::new(mask(&tested), move |batch: RecordBatch| Ok(tested.test(&batch, &term)?.into())))
+            Box::new(ArrowPredicateFn::new(mask(&tested), move |batch: RecordBatch| {
+                Ok(tested.test(&batch, &term)?.into())
+            }))
         };
-        let filter = (way != Way::NoRowFilter).then(|| RowFilter::new(self.query.terms.get().iter().map(predicate).collect()));
+        let filter =
+            (way != Way::FilterBatches).then(|| RowFilter::new(self.query.terms.get().iter().map(predicate).collect()));
         let (mut rows, mut ranges, mask) = (0, Vec::new(), mask(read));
         for of_group in self.query.candidates() {
             ranges.extend(of_group.iter().map(|range| rows + range.first..rows + range.end));
             rows += builder.metadata().row_group(of_group[0].group).num_rows() as usize;
         }
-        let selection = Some(RowSelection::from_consecutive_ranges(ranges.into_iter(), rows)).filter(|open| open.row_count() < rows);
+        let selection = Some(RowSelection::from_consecutive_ranges(ranges.into_iter(), rows))
+            .filter(|open| open.row_count() < rows);
         let groups = self.query.candidates().map(|of_group| of_group[0].group).collect();
         let builder = builder.with_batch_size(self.query.batch_rows).with_projection(mask).with_row_groups(groups);
         let builder = filter.into_iter().fold(builder, ArrowReaderBuilder::with_row_filter);
         selection.into_iter().fold(builder, ArrowReaderBuilder::with_row_selection)
     }
 
-    fn scan_file(&self, file: impl ChunkReader + 'static, metadata: ArrowReaderMetadata, way: Way, deliver: Deliver<'_>) -> Outcome<()> {
-        let later_terms = if way == Way::NoRowFilter { self.query.terms.get() } else { &[] };
-        let read = Projection::new(self.query, (0..self.query.selected).chain(later_terms.iter().flat_map(Term::columns)));
+    fn scan_file(
+        &self,
+        file: impl ChunkReader + 'static,
+        metadata: ArrowReaderMetadata,
+        way: Way,
+        deliver: Deliver<'_>,
+    ) -> Outcome<()> {
+        let later_terms = if way == Way::FilterBatches { self.query.terms.get() } else { &[] };
+        let read =
+            Projection::new(self.query, (0..self.query.selected).chain(later_terms.iter().flat_map(Term::columns)));
         let finish = |batch: RecordBatch| {
-            let passing = later_terms.iter().map(|term| read.test(&batch, term)).reduce(|all, next| Ok(&all? & &next?)).transpose()?;
-            let filter = passing.map(|passing| arrow_select::filter::FilterBuilder::new(&passing.into()).optimize().build());
+            let passing = later_terms
+                .iter()
+                .map(|term| read.test(&batch, term))
+                .reduce(|all, next| Ok(&all? & &next?))
+                .transpose()?;
+            let filter =
+                passing.map(|passing| arrow_select::filter::FilterBuilder::new(&passing.into()).optimize().build());
             (0..self.query.selected).try_for_each(|column| match (read.column(&batch, column), &filter) {
                 (array, Some(filter)) => hand_over(column, &filter.filter(array)?, deliver),
                 (array, None) => hand_over(column, array, deliver),
             })
         };
-        if way != Way::CachedRowFilter {
+        if way != Way::PushDecoder {
             let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata);
             return self.configure(builder, &read, way).build()?.try_for_each(|batch| finish(batch?));
         }
@@ -232,7 +270,8 @@ impl Reader {
         loop {
             match decoder.try_decode()? {
                 DecodeResult::NeedsData(ranges) => {
-                    let bytes = ranges.iter().map(|range| file.get_bytes(range.start, (range.end - range.start) as usize));
+                    let bytes =
+                        ranges.iter().map(|range| file.get_bytes(range.start, (range.end - range.start) as usize));
                     decoder.push_ranges(ranges.clone(), bytes.collect::<Result<_, _>>()?)?;
                 }
                 DecodeResult::Data(batch) => finish(batch)?,
@@ -261,8 +300,12 @@ impl Reader {
             self.scan_by(way, &|_| {}).map_or(u128::MAX, |()| started.elapsed().as_nanos())
         };
         let fastest = || match self.query.terms.get() {
-            [] => Way::NoRowFilter,
-            _ => [Way::NoRowFilter, Way::RowFilter, Way::CachedRowFilter].repeat(2).into_iter().min_by_key(time).unwrap_or(Way::RowFilter),
+            [] => Way::FilterBatches,
+            _ => [Way::FilterBatches, Way::RowFilter, Way::PushDecoder]
+                .repeat(2)
+                .into_iter()
+                .min_by_key(time)
+                .unwrap_or(Way::RowFilter),
         };
         self.scan_by(*self.fastest.get_or_init(fastest), deliver)
     }

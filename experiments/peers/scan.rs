@@ -71,13 +71,16 @@ impl Term {
     /// All that it tests, in order.
     pub fn columns(&self) -> Vec<usize> {
         let own = (self.test < ANY).then_some(self.column).into_iter().chain(self.other_column());
-        std::collections::BTreeSet::from_iter(own.chain(self.parts().iter().flat_map(Term::columns))).into_iter().collect()
+        std::collections::BTreeSet::from_iter(own.chain(self.parts().iter().flat_map(Term::columns)))
+            .into_iter()
+            .collect()
     }
 
     /// The one string that its ranges leave out, if they stand for `!=`.
     pub fn excluded_text(&self) -> Option<&'static [u8]> {
         let [least, own, next] = self.constants.get() else { return None };
-        Some(own.text.get()).filter(|&own| least.text.get().is_empty() && next.text.get().strip_suffix(&[0]) == Some(own))
+        Some(own.text.get())
+            .filter(|&own| least.text.get().is_empty() && next.text.get().strip_suffix(&[0]) == Some(own))
     }
 
     /// arrow-rs leaves any other pattern to a regular expression, which is not built in here.
@@ -94,7 +97,9 @@ impl Term {
         move |text| {
             let text = if first.is_empty() { Some(text) } else { text.strip_prefix(first) };
             let text = if last.is_empty() { text } else { text.and_then(|text| text.strip_suffix(last)) };
-            let seek = |text| middle.iter().try_fold(text, |rest: &[u8], part| Some(&rest[part.find(rest)? + part.needle().len()..]));
+            let seek = |text| {
+                middle.iter().try_fold(text, |rest: &[u8], part| Some(&rest[part.find(rest)? + part.needle().len()..]))
+            };
             text.and_then(seek).is_some() == wanted
         }
     }
@@ -120,6 +125,9 @@ pub struct Query {
     /// Beyond the header: for a file on disk, the places in it of the columns that the query numbers.
     pub columns: Span<usize>,
 }
+
+// SAFETY: nothing writes through its pointers.
+unsafe impl Send for Query {}
 
 impl Query {
     /// Those of each row group that has any.

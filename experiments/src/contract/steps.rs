@@ -83,12 +83,11 @@ pub(super) fn decode(Example { number, size }: Example, draw: &mut Draw) -> Test
     let levels = match draw.below(8) {
         // More than 65,536 levels in one run, or repeated runs, or runs of both kinds, or groups in one packed run.
         _ if size > 1_000_000 => {
-            let period = [size, 8, 0, 1][number % 4];
-            (0..size)
-                .map(|row| {
-                    most * u32::from(if period == 0 { row % 16 < 8 || row % 2 == 1 } else { row / period % 2 == 0 })
-                })
-                .collect()
+            let is_present = |row: usize| match [Some(size), Some(8), None, Some(1)][number % 4] {
+                Some(run) => (row / run).is_multiple_of(2),
+                None => row % 16 < 8 || row % 2 == 1,
+            };
+            (0..size).map(|row| most * u32::from(is_present(row))).collect()
         }
         0 => vec![draw.pick(&[0, most]); size],
         _ => draw.runs(size, |draw| if draw.chance(0.4) { most } else { draw.0.random::<u32>() & most }),

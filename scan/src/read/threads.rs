@@ -17,7 +17,7 @@ impl<R> InOrder<R> {
     /// A worker stops once nobody waits for its next result. Its panic is the caller's.
     fn stop(&mut self) {
         self.results = None;
-        let panic = self.workers.drain(..).filter_map(|worker| worker.join().err()).last();
+        let panic = self.workers.drain(..).map(|worker| worker.join().err()).fold(None, Option::or);
         if let Some(panic) = panic.filter(|_| !std::thread::panicking()) {
             std::panic::resume_unwind(panic);
         }

@@ -164,12 +164,15 @@ impl InMemory {
         case: &Case,
         context: &Context,
         visit: &mut dyn FnMut(Trial<'_>),
-    ) {
+    ) -> Result<()> {
         let answer = OnceCell::new();
         let expected = || answer.get_or_init(|| self.answer());
         if context.pass == 0 && !context.input.is_empty() {
             let open_rows = self.candidates.iter().flatten().map(Range::len).sum();
-            notes.extend(expected().iter().map(|columns| describe(columns[0].rows(), open_rows, self.rows())));
+            match expected() {
+                Ok(columns) => notes.push(describe(columns[0].rows(), open_rows, self.rows())),
+                Err(refusal) => return Trial::skip(&refusal.to_string(), visit),
+            }
         }
         let is_threaded = self.predicate.is_some() && context.python.is_some();
         notes.extend(is_threaded.then(|| ENGINES_DO_MORE.into()));
@@ -211,5 +214,6 @@ impl InMemory {
             consult_oracle: &|| _ = expected(),
             ..Trial::new(self.rows(), &open)
         });
+        Ok(())
     }
 }

@@ -185,9 +185,9 @@ impl<'a> TableQuery<'a> {
         let sample = self.table.describe_sample(&parts);
         notes.extend(sample.clone());
         if !takes_files {
-            self.in_memory(&query, &parts, &mut notes, context.pass == 0 && !context.input.is_empty())?
+            return self
+                .in_memory(&query, &parts, &mut notes, context.pass == 0 && !context.input.is_empty())?
                 .visit(notes, case, context, visit);
-            return Ok(());
         } else if sample.is_none() {
             return WholeFiles::new(&query, case, context)?.visit(notes, case, visit);
         }

@@ -190,7 +190,6 @@ impl Workload for Filtered {
         let predicate = Some(terms.iter().map(as_sql).collect::<Vec<_>>().join(" and "));
         let mut input = InMemory::new(columns, stored, selected, terms)?;
         input.predicate = predicate;
-        input.visit(Vec::new(), case, context, visit);
-        Ok(())
+        input.visit(Vec::new(), case, context, visit)
     }
 }

@@ -38,8 +38,8 @@ fn align_kernels(flags: &str) -> Option<()> {
     let link = format!("-Clink-arg=-T{script}");
     let target = format!("--target={}", var("TARGET").ok()?);
     let linker = var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}"));
-    let own = [&source[..], "-o", &program, &link, &target].into_iter().chain(linker.as_deref());
-    output(&var("RUSTC").ok()?, &own.chain(flags.split('\x1f').filter(|flag| !flag.is_empty())).collect::<Vec<_>>())?;
+    let fixed = [&source[..], "-o", &program, &link, &target].into_iter().chain(linker.as_deref());
+    output(&var("RUSTC").ok()?, &fixed.chain(flags.split('\x1f').filter(|flag| !flag.is_empty())).collect::<Vec<_>>())?;
     println!("cargo::rustc-link-arg-bins=-T{script}");
     Some(())
 }

@@ -70,17 +70,17 @@ impl Term {
 
     /// All that it tests, in order.
     pub fn columns(&self) -> Vec<usize> {
-        let own = (self.test < ANY).then_some(self.column).into_iter().chain(self.other_column());
-        std::collections::BTreeSet::from_iter(own.chain(self.parts().iter().flat_map(Term::columns)))
+        let tested = (self.test < ANY).then_some(self.column).into_iter().chain(self.other_column());
+        std::collections::BTreeSet::from_iter(tested.chain(self.parts().iter().flat_map(Term::columns)))
             .into_iter()
             .collect()
     }
 
     /// The one string that its ranges leave out, if they stand for `!=`.
     pub fn excluded_text(&self) -> Option<&'static [u8]> {
-        let [least, own, next] = self.constants.get() else { return None };
-        Some(own.text.get())
-            .filter(|&own| least.text.get().is_empty() && next.text.get().strip_suffix(&[0]) == Some(own))
+        let [least, value, next] = self.constants.get() else { return None };
+        Some(value.text.get())
+            .filter(|&value| least.text.get().is_empty() && next.text.get().strip_suffix(&[0]) == Some(value))
     }
 
     /// arrow-rs leaves any other pattern to a regular expression, which is not built in here.

@@ -19,7 +19,7 @@ const SUBJECT: &str = "LANEBENCH_SUBJECT";
 const INPUTS: &str = "inputs";
 
 fn is_counted(variant: &Variant) -> bool {
-    variant.isa <= Isa::Avx2 && variant.isa.is_supported() && variant.role != Role::Peer && !variant.is_loaded
+    Isa::Avx2.includes(variant.isa) && variant.isa.is_supported() && variant.role != Role::Peer && !variant.is_loaded
 }
 
 /// Each as `experiment.variant`.
@@ -54,7 +54,7 @@ fn run_subject(subject: &str) -> Result<()> {
     cases::for_runners(
         &cases::plan(bench, ITEMS),
         Some(scratch(INPUTS)),
-        |own| own.name == variant,
+        |listed| listed.name == variant,
         |_, run, items| {
             // The first run sets up what is not timed, such as the table that a probe needs.
             run();

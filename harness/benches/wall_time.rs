@@ -1,6 +1,6 @@
-//! Criterion's wall time for every variant, as a cross-check of the harness.
+//! An independent check of the harness: criterion times every variant, and the harness then times the same case.
 //!
-//! After each family it runs the harness on the same case, and it ends with how far the two differ.
+//! It fails unless their speedups over the baseline agree.
 
 mod cases;
 
@@ -10,8 +10,12 @@ use std::path::Path;
 use std::time::Duration;
 
 const ITEMS: usize = 1_000_000;
+/// The factors by which the median speedup may differ, and those of four variants in five. Criterion times one variant
+/// after the other, so a noisy moment moves one of its figures.
+const MEDIAN_BOUND: f64 = 1.1;
+const USUAL_BOUND: f64 = 1.25;
 
-/// Criterion's median over the harness's, for each variant that both timed.
+/// For each variant after the baseline, the factor of 1 or more by which its two speedups differ.
 fn ratios(
     (experiment, items_axis, settings): Bench,
     timed: &[(String, usize)],
@@ -39,7 +43,7 @@ fn ratios(
                 / row["ns_per_item"].parse::<f64>()?,
         );
     }
-    Ok(ratios)
+    Ok(ratios.iter().skip(1).map(|ratio| (ratio / ratios[0]).max(ratios[0] / ratio)).collect())
 }
 
 fn main() -> anyhow::Result<()> {
@@ -73,12 +77,9 @@ fn main() -> anyhow::Result<()> {
         }
     }
     all.sort_by(f64::total_cmp);
-    if !all.is_empty() {
-        let [low, median, high] = [10, 50, 90].map(|percent| all[all.len() * percent / 100]);
-        println!(
-            "criterion's time over the harness's, {} variants: median {median:.2}, 80% within {low:.2} to {high:.2}",
-            all.len()
-        );
-    }
+    anyhow::ensure!(!all.is_empty(), "no variant was timed by both");
+    let [median, usual] = [50, 80].map(|percent| all[all.len() * percent / 100]);
+    println!("Of {} speedups, half agree within {median:.2}x, and four in five within {usual:.2}x.", all.len());
+    anyhow::ensure!(median <= MEDIAN_BOUND && usual <= USUAL_BOUND, "criterion and the harness disagree");
     Ok(())
 }

@@ -6,20 +6,19 @@ use crate::commands::{
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::Write;
 
-/// Tells whether a kernel change is worth merging, on your CPU and your data.
+/// A research workbench for SIMD kernels: sweep them, plot the answer, and reproduce it from a note
 #[derive(Parser)]
 #[command(
     name = "lanebench",
     version,
     after_help = "Examples:
   lanebench run --quick
+  lanebench run scatter --variants backward,avx2 --set null_ratio=4%,30% --set tuple_width=16,128
+  lanebench plot results/scatter --x null_ratio --facet tuple_width -o scatter.svg
+  lanebench reproduce notes/tag-bits.md --quick
+  lanebench new bit-unpack --lang c --isa avx2 --out mine
+  lanebench scan sales/ --select id,price --where 'price > 10'
   lanebench diff main --gate
-  lanebench explain results/
-  lanebench bisect v1.2
-  lanebench run nullable-decode --set null_ratio=4%,30% --variants forward,avx2
-  lanebench run scatter --kernel old=scatter.cc@main --kernel new=scatter.cc --baseline old --gate
-  lanebench run parquet-file --input sales.parquet
-  lanebench compare laptop/ server/
 
 Exit codes: 0 done; 1 a wrong result or a failed gate; 2 bad usage or input; 3 a gate that could not tell."
 )]
@@ -102,7 +101,7 @@ It exits 0 when it names a culprit or shows that BAD is not slower, and 3 when a
   lanebench scan sales/ --select id,price --where \"price > 10 and state in ('CA', 'NY')\"
   lanebench scan sales/ --where @keys.sql --format arrow > rows.arrows")]
     Scan(scan::Arguments),
-    /// Describe a Parquet file's columns
+    /// Describe a Parquet table's columns
     #[command(after_help = "Example:\n  lanebench inspect sales.parquet")]
     Inspect(inspect::Arguments),
     /// Print a Parquet column from the tuples that a reader wrote

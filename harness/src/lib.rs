@@ -16,6 +16,7 @@ mod process;
 mod project;
 mod record;
 mod report;
+mod store;
 mod text;
 
 use clap::Parser;

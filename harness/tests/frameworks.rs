@@ -8,7 +8,11 @@ use common::Folder;
 fn outcomes(folder: &Folder) -> Vec<String> {
     let statuses = folder.column("results/diff", "status");
     let names = folder.column("results/diff", "benchmark");
-    names.chunks(3).zip(statuses.chunks(3)).map(|(name, own)| format!("{} {} {}", name[0], own[0], own[2])).collect()
+    names
+        .chunks(3)
+        .zip(statuses.chunks(3))
+        .map(|(name, status)| format!("{} {} {}", name[0], status[0], status[2]))
+        .collect()
 }
 
 #[test]
@@ -42,7 +46,7 @@ fn google_benchmarks_of_every_kind_are_judged_or_listed() {
     for expected in
         ["Spin/1/2 ok ok", "Fixed<a+b>/iterations:500/threads:2 ok ok", "Skips skipped skipped", "Dies skipped wrong"]
     {
-        assert!(code == 1 && found.iter().any(|own| own == expected), "{expected}: {found:?} {output}");
+        assert!(code == 1 && found.iter().any(|status| status == expected), "{expected}: {found:?} {output}");
     }
     assert!(["Added", "Removed", "2.00 times as long"].iter().all(|word| output.contains(word)), "{output}");
     folder.refuses(&format!("{line} --filter Nothing"), "Nothing");

@@ -136,11 +136,11 @@ fn a_users_predicate_filters_their_table() {
     let folder = Folder::new();
     folder.write(
         "t/day=1/0.parquet",
-        file("optional int32 a; optional binary s (UTF8); optional double x; optional boolean b;", 7),
+        file("optional int32 a; optional binary s; optional double x; optional boolean b;", 7),
     );
     folder.write(
         "t/day=2/0.parquet",
-        file("required int32 a; optional binary s (UTF8); optional double x; optional boolean b;", 7),
+        file("required int32 a; optional binary s; optional double x; optional boolean b;", 7),
     );
     let line = "\"$LANEBENCH\" run filtered-scan --quick --input t --variants wide,decode-then-filter";
     folder.shell(&format!("{line} --set 'predicate=a in (-900, -823, 1) and day >= 2'"));

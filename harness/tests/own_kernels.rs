@@ -64,7 +64,7 @@ fn each_fault_is_a_result_with_its_cause_and_the_others_are_timed() {
     let faults = [
         ("crash.c", "*(volatile int *)(count & 8) = 1;", "segmentation fault"),
         ("trap.c", "__builtin_trap();", if cfg!(target_arch = "x86_64") { "illegal instruction" } else { "crashed" }),
-        ("throw.cc", "if (count > 5) throw 1;", "threw an exception"),
+        ("throw.cc", "if (count > 5) throw 1;", "uncaught exception"),
         ("spin.c", "for (volatile int on = 1; on;) {}", "hung"),
         ("leave.c", "_exit(0);", "exit code 0"),
         ("past.c", "out[count] = 0;", "past the end of its buffer `out`"),

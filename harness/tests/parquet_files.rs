@@ -230,7 +230,7 @@ fn a_damaged_file_never_panics() {
     );
     for (at, byte) in (0..sound.len()).flat_map(|at| [(at, 1), (at, 0x7f)]) {
         folder.write("a.parquet", [&sound[..at], &[byte], &sound[at + 1..]].concat());
-        errors += usize::from(decode(&folder.path("a.parquet"), "a", None, Isa::Avx512).is_err());
+        errors += usize::from(decode(&folder.path("a.parquet"), "a", None, Isa::Any).is_err());
     }
     assert!(errors > 50);
 }

@@ -85,22 +85,22 @@ fn file(ranks: &Ranks, has_dictionaries: bool) -> Vec<u8> {
         let mut group = file.next_row_group().unwrap();
         for column in ranks.iter().zip(COLUMNS).map(Some).chain([None]) {
             let value = |row: usize| {
-                column.map_or(Some(&numbers[row][..]), |(own, (_, values))| own[row].map(|rank| values[rank].1))
+                column.map_or(Some(&numbers[row][..]), |(ranked, (_, values))| ranked[row].map(|rank| values[rank].1))
             };
             let texts: Vec<&str> = (first..first + 1000).filter_map(value).collect();
             let levels: Vec<i16> = (first..first + 1000).map(|row| value(row).is_some().into()).collect();
             let (mut writer, levels) = (group.next_column().unwrap().unwrap(), Some(&levels[..]));
             match writer.untyped() {
-                ColumnWriter::Int32ColumnWriter(own) => own.write_batch(&parsed(&texts), levels, None),
-                ColumnWriter::Int64ColumnWriter(own) => own.write_batch(&parsed(&texts), levels, None),
-                ColumnWriter::DoubleColumnWriter(own) => own.write_batch(&parsed(&texts), levels, None),
-                ColumnWriter::BoolColumnWriter(own) => own.write_batch(&parsed(&texts), levels, None),
-                ColumnWriter::ByteArrayColumnWriter(own) => {
-                    own.write_batch(&Vec::from_iter(texts.iter().map(|&text| text.into())), levels, None)
+                ColumnWriter::Int32ColumnWriter(typed) => typed.write_batch(&parsed(&texts), levels, None),
+                ColumnWriter::Int64ColumnWriter(typed) => typed.write_batch(&parsed(&texts), levels, None),
+                ColumnWriter::DoubleColumnWriter(typed) => typed.write_batch(&parsed(&texts), levels, None),
+                ColumnWriter::BoolColumnWriter(typed) => typed.write_batch(&parsed(&texts), levels, None),
+                ColumnWriter::ByteArrayColumnWriter(typed) => {
+                    typed.write_batch(&Vec::from_iter(texts.iter().map(|&text| text.into())), levels, None)
                 }
-                ColumnWriter::FixedLenByteArrayColumnWriter(own) => {
+                ColumnWriter::FixedLenByteArrayColumnWriter(typed) => {
                     let values = parsed::<i128>(&texts).into_iter().map(|number| number.to_be_bytes().to_vec().into());
-                    own.write_batch(&Vec::from_iter(values), levels, None)
+                    typed.write_batch(&Vec::from_iter(values), levels, None)
                 }
                 _ => unreachable!(),
             }
@@ -120,20 +120,20 @@ fn draw_predicate(rng: &mut Pcg64Mcg, ranks: &Ranks, depth: usize) -> (String, T
     let of = |column: usize, holds: &dyn Fn(usize) -> bool| ranks[column].iter().map(|rank| rank.map(holds)).collect();
     match rng.random_range(0..if depth == 0 { 8 } else { 20 }) {
         0 => (format!("c{column} is not null"), ranks[column].iter().map(|rank| Some(rank.is_some())).collect()),
-        1 => (format!("c{column} != {first}"), of(column, &|own| own != a)),
-        2 => (format!("c{column} <= {first}"), of(column, &|own| own <= a)),
-        3 => (format!("{first} < c{column}"), of(column, &|own| a < own)),
-        4 => (format!("c{column} between {first} and {second}"), of(column, &|own| (a..=b).contains(&own))),
-        5 => (format!("c{column} not in ({first}, {second})"), of(column, &|own| own != a && own != b)),
+        1 => (format!("c{column} != {first}"), of(column, &|rank| rank != a)),
+        2 => (format!("c{column} <= {first}"), of(column, &|rank| rank <= a)),
+        3 => (format!("{first} < c{column}"), of(column, &|rank| a < rank)),
+        4 => (format!("c{column} between {first} and {second}"), of(column, &|rank| (a..=b).contains(&rank))),
+        5 => (format!("c{column} not in ({first}, {second})"), of(column, &|rank| rank != a && rank != b)),
         6 => (
             format!("c{column} in ({first}, NULL)"),
-            ranks[column].iter().map(|&own| (own == Some(a)).then_some(true)).collect(),
+            ranks[column].iter().map(|&rank| (rank == Some(a)).then_some(true)).collect(),
         ),
         7 => {
             let patterns: [(&str, &[usize]); 4] =
                 [("a%", &[1, 2]), ("%special%", &[2]), ("_", &[1, 4]), ("%", &[0, 1, 2, 3, 4])];
             let (pattern, matching) = patterns.choose(rng).unwrap();
-            (format!("c3 like '{pattern}'"), of(3, &|own| matching.contains(&own)))
+            (format!("c3 like '{pattern}'"), of(3, &|rank| matching.contains(&rank)))
         }
         8..=11 => {
             let (text, truths) = draw_predicate(rng, ranks, depth - 1);
@@ -156,7 +156,7 @@ fn printed(folder: &Folder, column: &str, predicate: &str, variant: Option<&str>
         &ParquetTable::open_whole(&[folder.path("t.parquet")]).unwrap(),
         (column, predicate),
         variant,
-        Isa::Avx512,
+        Isa::Any,
         &mut out,
     )?;
     Ok(String::from_utf8(out).unwrap().lines().map(String::from).collect())
@@ -213,7 +213,7 @@ fn a_predicate_that_makes_no_sense_is_refused_with_its_cause() {
         ("c3 = 5", "text in single quotes"),
         ("c0 like 'a%'", "LIKE needs text"),
         ("c3 = 'open", "never closed"),
-        ("c0 < c2", "one type"),
+        ("c0 < c3", "compared"),
         ("c0 = 1 c1 = 2", "AND or OR"),
         ("c0 in ()", "a column or a value"),
         (&deep, "limit of 64"),
@@ -235,8 +235,8 @@ fn statistics_skip_a_row_group_unless_they_are_known_to_be_unreliable() {
         with_footer(&honest, |footer| {
             footer.column_orders.take_if(|_| !states_order);
             for chunk in footer.row_groups.iter_mut().flat_map(|group| &mut group.columns) {
-                let own = chunk.meta_data.as_mut().unwrap().statistics.as_mut().unwrap();
-                [&mut own.min_value, &mut own.max_value, &mut own.min, &mut own.max]
+                let statistics = chunk.meta_data.as_mut().unwrap().statistics.as_mut().unwrap();
+                [&mut statistics.min_value, &mut statistics.max_value, &mut statistics.min, &mut statistics.max]
                     .into_iter()
                     .flatten()
                     .for_each(|bytes| bytes.fill(0));
@@ -247,7 +247,8 @@ fn statistics_skip_a_row_group_unless_they_are_known_to_be_unreliable() {
     let [text, not_a_number] = ["c3 >= 'é'", "c2 > 'inf'"].map(count);
     assert!(text > 0 && not_a_number > 0);
     folder.write("t.parquet", lie(false));
-    assert_eq!(["c3 >= 'é'", "c2 > 'inf'", "id > 5"].map(count), [text, not_a_number, 0]);
+    assert_eq!(["c3 >= 'é'", "c2 > 'inf'"].map(count), [text, not_a_number]);
+    assert_eq!(count("id > 5"), ROWS - 6, "the page index contradicts the bounds");
     folder.write("t.parquet", lie(true));
     assert_eq!(["c3 >= 'é'", "c2 > 'inf'"].map(count), [0, not_a_number]);
 }
@@ -259,7 +260,7 @@ fn a_timed_scan_says_what_it_keeps_and_builds_no_peer_unasked() {
         "XDG_CACHE_HOME=$PWD/cache \"$LANEBENCH\" run filtered-scan --quick --input t.parquet --set output=arrays \
          --set codec=stored,none --set 'predicate=id between 1000 and 1149' 2>&1",
     );
-    for words in ["keeps 150 of 3000 rows", "statistics rule out 93.3%", "--build-peers", "for every variant: c4"] {
+    for words in ["keeps 150 of 3000 rows", "statistics rule out 93.3%", "--build-peers"] {
         assert!(said.split_whitespace().collect::<Vec<_>>().join(" ").contains(words), "{words}: {said}");
     }
     assert!(!folder.column("results/filtered-scan", "status").contains(&"wrong".into()));

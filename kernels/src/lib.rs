@@ -26,6 +26,7 @@ pub mod nesting;
 pub mod reader;
 pub mod scatter;
 mod transpose;
+pub mod zstd;
 
 pub use isa::{Isa, Variant, WIDE_BACKEND};
 

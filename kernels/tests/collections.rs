@@ -7,12 +7,12 @@ use lanebench_kernels::reader::{self, Options};
 use lanebench_oracle::cases::columns::{damage, random_chunk_with, random_pages, random_writer};
 use lanebench_oracle::cases::{Dice, before_guard_page, dice, runnable, seeded};
 use lanebench_oracle::columns::encode::{hybrid, level_width};
-use lanebench_oracle::columns::{self as oracle, Piece, ScanCheck, ScanColumn};
+use lanebench_oracle::columns::{self as oracle, PageRun, ScanCheck, ScanColumn};
 use proptest::prelude::*;
 use rand::RngExt;
 
 /// Rows span pages, since each page goes on from the last entry of the one before.
-fn random_piece(dice: &mut Dice) -> Piece {
+fn random_piece(dice: &mut Dice) -> PageRun {
     let shapes: [(&[u8], u8); 6] = [(&[1], 1), (&[2], 3), (&[2], 2), (&[2, 4], 5), (&[1, 2, 5], 6), (&[3, 9], 200)];
     let (item_levels, max_level) = dice.pick(&shapes);
     let gaps = dice.pick(&[0.0, 0.04, 0.5]);
@@ -35,20 +35,20 @@ fn random_piece(dice: &mut Dice) -> Piece {
         )));
         levels
     });
-    Piece { chunk, item_levels: item_levels.into(), repetition }
+    PageRun { chunk, item_levels: item_levels.into(), repetition }
 }
 
-fn read_lists(open: nesting::Open, piece: &Piece, step: usize) -> Result<Vec<Vec<oracle::List>>, DecodeError> {
+fn read_lists(open: nesting::Open, piece: &PageRun, step: usize) -> Result<Vec<Vec<oracle::List>>, DecodeError> {
     let chunk = piece.chunk.view();
     let collection = piece.collection().unwrap();
     let mut reader = open(&chunk, &collection)?;
     let mut lists = vec![Lists::default(); piece.item_levels.len()];
     while reader.read(step, &mut lists)? > 0 {}
-    let lengths = |own: &Lists| {
-        let spans = own.starts.iter().zip(own.starts.iter().skip(1).chain([&own.items])).enumerate();
+    let lengths = |layer: &Lists| {
+        let spans = layer.starts.iter().zip(layer.starts.iter().skip(1).chain([&layer.items])).enumerate();
         spans
             .map(|(list, (start, end))| {
-                (own.validity[list / 64] >> (list % 64) & 1 == 1).then_some((end - start) as usize)
+                (layer.validity[list / 64] >> (list % 64) & 1 == 1).then_some((end - start) as usize)
             })
             .collect()
     };

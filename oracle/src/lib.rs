@@ -14,8 +14,12 @@ pub mod snappy;
 
 pub use refusal::{Checked, Refusal};
 
-/// Ends the process as a failed allocation does, which the supervisor tells from a kernel's fault.
+/// The exit code of a process that could not get memory, by which the supervisor tells that from a kernel's fault.
+pub const OUT_OF_MEMORY: i32 = 119;
+
+/// Ends the process with [`OUT_OF_MEMORY`].
 pub fn out_of_memory(bytes: usize) -> ! {
-    let layout = std::alloc::Layout::array::<u8>(bytes.min(isize::MAX as usize)).expect("the size fits");
-    std::alloc::handle_alloc_error(layout)
+    eprintln!("{bytes} bytes could not be allocated");
+    // SAFETY: it takes no pointer. A forked process must not run its parent's exit handlers.
+    unsafe { libc::_exit(OUT_OF_MEMORY) }
 }

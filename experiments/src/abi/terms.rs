@@ -82,7 +82,7 @@ impl Held {
                 return Ok(self.holding(0, ANY, branches));
             }
         };
-        let constants = constants.iter().map(|own| self.constant(own)).collect::<Checked<_>>()?;
+        let constants = constants.iter().map(|constant| self.constant(constant)).collect::<Checked<_>>()?;
         Ok(self.holding(*column, test, constants))
     }
 

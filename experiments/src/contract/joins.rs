@@ -53,7 +53,7 @@ fn keys(draw: &mut Draw, key_type: KeyType, count: usize) -> Vec<Vec<u8>> {
         key.truncate(len);
         match MARKERS.get(number / 2).filter(|_| number.is_multiple_of(2)) {
             Some(marker) => {
-                key.iter_mut().zip(marker.to_le_bytes().into_iter().cycle()).for_each(|(byte, own)| *byte = own)
+                key.iter_mut().zip(marker.to_le_bytes().into_iter().cycle()).for_each(|(byte, marked)| *byte = marked)
             }
             None if family >= 3 && len > 0 => {
                 key[if draw.chance(0.3) { len - 1 } else { draw.below(len) }] ^= 1 << draw.below(8)

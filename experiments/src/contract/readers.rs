@@ -10,7 +10,7 @@ use crate::{Audit, Case, Checked, Code, Refusal, Turn};
 use lanebench_kernels::column::{Encoding, ValueType};
 use lanebench_kernels::filter::{self, Constant, Term};
 use lanebench_oracle::columns::encode::{hybrid, level_width, one_packed_run, pack};
-use lanebench_oracle::columns::{self as oracle, OwnedChunk, OwnedPage, Piece, TupleCheck};
+use lanebench_oracle::columns::{self as oracle, OwnedChunk, OwnedPage, PageRun, TupleCheck};
 use lanebench_oracle::guard::Border;
 use lanebench_oracle::mismatch;
 
@@ -286,7 +286,7 @@ pub(super) fn arrays(Example { number, size }: Example, draw: &mut Draw) -> Test
     let (groups, capacities) =
         column(Example { number, size }, draw, |draw| chunk(draw, value_type, max_level, size, true));
     let value_type = groups[0].value_type;
-    let groups: Vec<Piece> = groups.into_iter().map(Piece::from).collect();
+    let groups: Vec<PageRun> = groups.into_iter().map(PageRun::from).collect();
     // A reader of one column gets only the first row group.
     let expected = [&groups[..1], &groups[..]].map(|groups| Expected::of(groups, |_| true).map(|column| vec![column]));
     let mut test = outline(&groups[0].chunk);
@@ -327,23 +327,23 @@ fn any_test(draw: &mut Draw, chunk: &OwnedChunk) -> filter::Test {
 pub(super) fn queries(Example { number, size }: Example, draw: &mut Draw) -> Test<'static> {
     use ValueType::{Bits32, Bits64, Fixed, String};
     let types = [Bits32, String, Bits64, Fixed(1 + draw.below(7))];
-    let pieces = |place: usize| -> Vec<Piece> {
+    let pieces = |place: usize| -> Vec<PageRun> {
         let max_level = draw.pick(&[0, 1, 1, 1]);
         let ordinary = |draw: &mut Draw| chunk(draw, types[place % 4], max_level, size.max(1), true);
-        column(Example { number, size: size.max(1) }, draw, ordinary).0.into_iter().map(Piece::from).collect()
+        column(Example { number, size: size.max(1) }, draw, ordinary).0.into_iter().map(PageRun::from).collect()
     };
-    let columns: Vec<Vec<Piece>> = (number..number + 2).map(pieces).collect();
+    let columns: Vec<Vec<PageRun>> = (number..number + 2).map(pieces).collect();
     let terms: Vec<Term> =
         (draw.below(2)..2).map(|column| Term { column, test: any_test(draw, &columns[column][0].chunk) }).collect();
     let selected = 1 + draw.below(2);
     let batch_rows = if Crowd::of(number) == Some(Crowd::Calls) { 1 } else { draw.pick(&[1024, 100]) };
-    let in_group = |(first, second): (&Piece, &Piece)| {
+    let in_group = |(first, second): (&PageRun, &PageRun)| {
         oracle::kept_rows(&[first.chunk.view(), second.chunk.view()], &terms).expect("generated pages are sound")
     };
     let kept: Vec<bool> = columns[0].iter().zip(&columns[1]).flat_map(in_group).collect();
     let expected: Checked<Vec<Expected>> =
         columns[..selected].iter().map(|groups| Expected::of(groups, |row| kept[row])).collect();
-    let typed: Vec<(ValueType, &[Piece])> =
+    let typed: Vec<(ValueType, &[PageRun])> =
         columns.iter().map(|groups| (groups[0].chunk.value_type, &groups[..])).collect();
     let file = generated_file::write(&typed).expect("it is written to memory");
     let mut test = outline(&columns[1][0].chunk);

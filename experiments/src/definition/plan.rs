@@ -239,7 +239,7 @@ impl Plan {
         definition.choose.extend(choices.choose.iter().cloned());
         definition.refine |= choices.refine;
         definition.workload = workload.name().into();
-        definition.kernels.retain(|own| choices.kernels.iter().all(|given| given.name != own.name));
+        definition.kernels.retain(|declared| choices.kernels.iter().all(|given| given.name != declared.name));
         definition.kernels.extend(choices.kernels.iter().cloned());
         let axes = workload.axes();
         set_params(&mut definition, choices, &axes)?;

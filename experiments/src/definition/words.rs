@@ -41,8 +41,8 @@ impl Words {
     /// Adds the built-in phrases for these axes, after its own.
     pub fn add_built_in(&mut self, axes: &[&str]) {
         let built_in: Self = toml::from_str(BUILT_IN).expect("a test reads it");
-        let own = self.clone();
-        let is_wanted = |(axis, _): (&str, Option<&str>)| axes.contains(&axis) && !own.0.contains_key(axis);
+        let given = self.clone();
+        let is_wanted = |(axis, _): (&str, Option<&str>)| axes.contains(&axis) && !given.0.contains_key(axis);
         for (key, phrase) in built_in.0.into_iter().filter(|(key, _)| parts(key).all(is_wanted)) {
             self.0.entry(key).or_insert(phrase);
         }
@@ -63,12 +63,12 @@ impl Words {
     pub fn phrases<'a>(&self, case: &Case, axes: impl IntoIterator<Item = &'a String>) -> Vec<String> {
         let mut left: Vec<&String> = axes.into_iter().filter(|axis| case.0.contains_key(*axis)).collect();
         let holds = |(axis, value): (&str, Option<&str>)| {
-            value.is_some_and(|value| case.0.get(axis).is_some_and(|own| own.to_string() == value))
+            value.is_some_and(|value| case.0.get(axis).is_some_and(|setting| setting.to_string() == value))
         };
         let fitting: Vec<_> = self.0.iter().filter(|(key, _)| parts(key).all(holds)).collect();
         let mut phrases = Vec::new();
         while let Some(&axis) = left.first() {
-            let names = |key: &str, axis: &str| parts(key).any(|(own, _)| own == axis);
+            let names = |key: &str, axis: &str| parts(key).any(|(part, _)| part == axis);
             let longest = fitting.iter().filter(|(key, _)| names(key, axis)).max_by_key(|(key, _)| parts(key).count());
             phrases.push(longest.map_or_else(|| self.filled(axis, &case.0[axis]), |(_, phrase)| phrase.to_string()));
             left.retain(|other| *other != axis && longest.is_none_or(|(key, _)| !names(key, other)));

@@ -2,14 +2,14 @@
 
 use bytes::Bytes;
 use lanebench_kernels::column::{Chunk, Encoding, ValueType};
-use lanebench_oracle::columns::{self as oracle, OwnedChunk, OwnedPage, Piece};
+use lanebench_oracle::columns::{self as oracle, OwnedChunk, OwnedPage, PageRun};
 use lanebench_scan::Unreadable;
 use lanebench_scan::convert::{first_entries, repeated};
 use lanebench_scan::file::column::Column;
 use parquet::basic::Type;
 
 /// Rows that all have one PLAIN value, or are all NULL.
-pub(super) fn constant(column: &Column, value_type: ValueType, value: Option<Vec<u8>>, rows: usize) -> Piece {
+pub(super) fn constant(column: &Column, value_type: ValueType, value: Option<Vec<u8>>, rows: usize) -> PageRun {
     let page = OwnedPage {
         rows,
         levels: repeated(rows, &[value.is_some().into()]).into(),
@@ -24,24 +24,24 @@ pub(super) fn constant(column: &Column, value_type: ValueType, value: Option<Vec
         pages: vec![page],
     };
     let repetition = if column.item_levels.is_empty() { Bytes::new() } else { repeated(rows, &[0]).into() };
-    Piece { chunk, item_levels: column.item_levels.clone(), repetition: vec![repetition] }
+    PageRun { chunk, item_levels: column.item_levels.clone(), repetition: vec![repetition] }
 }
 
 /// Whether their values are the same bytes.
-pub(crate) fn is_stored_alike(own: &Column, wanted: &Column) -> bool {
-    own.descriptor.physical_type() == wanted.descriptor.physical_type()
-        && own.stored_type().ok() == wanted.stored_type().ok()
+pub(crate) fn is_stored_alike(in_file: &Column, wanted: &Column) -> bool {
+    in_file.descriptor.physical_type() == wanted.descriptor.physical_type()
+        && in_file.stored_type().ok() == wanted.stored_type().ok()
 }
 
 /// A value of `own` as PLAIN stores it for `wanted`.
-fn widen_value(stored: &[u8], own: &Column, wanted: &Column) -> Vec<u8> {
+fn widen_value(stored: &[u8], in_file: &Column, wanted: &Column) -> Vec<u8> {
     let mut highest_first = stored.to_vec();
-    match own.descriptor.physical_type() {
+    match in_file.descriptor.physical_type() {
         Type::FLOAT => return f64::from(bytemuck::pod_read_unaligned::<f32>(stored)).to_le_bytes().into(),
         Type::INT32 | Type::INT64 => highest_first.reverse(),
         _ => {}
     }
-    let sign = if highest_first[0] >= 0x80 && !own.is_unsigned() { 0xff } else { 0 };
+    let sign = if highest_first[0] >= 0x80 && !in_file.is_unsigned() { 0xff } else { 0 };
     let extended =
         |len: usize| highest_first.iter().rev().copied().chain(std::iter::repeat(sign)).take(len).collect::<Vec<u8>>();
     match wanted.stored_type() {
@@ -53,14 +53,14 @@ fn widen_value(stored: &[u8], own: &Column, wanted: &Column) -> Vec<u8> {
 
 /// A dictionary's entries are widened and its pages kept. Any other page becomes PLAIN.
 pub(super) fn widen(
-    mut piece: Piece,
-    own: &Column,
+    mut piece: PageRun,
+    in_file: &Column,
     wanted: &Column,
     value_type: ValueType,
-) -> Result<Piece, Unreadable> {
+) -> Result<PageRun, Unreadable> {
     let widened = |chunk: &Chunk<'_>| {
         let values = oracle::with_rows(chunk, 0, |rows| {
-            rows.iter().flatten().flat_map(|stored| widen_value(stored, own, wanted)).collect()
+            rows.iter().flatten().flat_map(|stored| widen_value(stored, in_file, wanted)).collect()
         });
         values.ok_or_else(|| Unreadable::Damaged("a page cannot be decoded".into()))
     };

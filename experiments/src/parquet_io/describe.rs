@@ -60,19 +60,19 @@ pub fn describe(table: &ParquetTable) -> crate::Result<Vec<Description>> {
         let file = file?;
         let places: Vec<Option<usize>> = table.columns().iter().map(|column| table.place_in(&file, column)).collect();
         for (group, rows) in file.groups() {
-            for (own, place) in found.values_mut().zip(&places) {
-                own.rows = own.rows.saturating_add(rows);
+            for (described, place) in found.values_mut().zip(&places) {
+                described.rows = described.rows.saturating_add(rows);
                 let Some(stored) = place.map(|place| file.metadata.row_group(group).column(place)) else { continue };
-                own.bytes = own.bytes.saturating_add(stored.compressed_size().max(0) as u64);
-                own.codecs.extend(stored.compression().to_string().split('(').next().map(String::from));
+                described.bytes = described.bytes.saturating_add(stored.compressed_size().max(0) as u64);
+                described.codecs.extend(stored.compression().to_string().split('(').next().map(String::from));
             }
         }
     }
-    for (column, own) in table.columns().iter().zip(found.values_mut()) {
-        own.problem = tally(table, column, own).err();
-        let is_read = own.encodings.iter().all(|name| ["PLAIN", "RLE", "RLE_DICTIONARY"].contains(name));
+    for (column, described) in table.columns().iter().zip(found.values_mut()) {
+        described.problem = tally(table, column, described).err();
+        let is_read = described.encodings.iter().all(|name| ["PLAIN", "RLE", "RLE_DICTIONARY"].contains(name));
         let needless = (column.descriptor.max_def_level() == 0).then_some("required");
-        own.fix = column
+        described.fix = column
             .exclusion()
             .or((!is_read).then_some("Impala lacks the encoding"))
             .or(needless)
@@ -85,7 +85,7 @@ fn tally(table: &ParquetTable, column: &Column, found: &mut Description) -> Resu
     let parts = table.choose(&[column], SAMPLE_ROWS, SAMPLE_BYTES);
     found.sample = table.describe_sample(&parts);
     let sample = column.stored_type().and_then(|value_type| table.sample((column, value_type), &parts, SAMPLE_ROWS));
-    for oracle::Piece { chunk: piece, .. } in sample.map_err(|cause| cause.to_string())?.pieces {
+    for oracle::PageRun { chunk: piece, .. } in sample.map_err(|cause| cause.to_string())?.pieces {
         for page in piece.view().pages {
             let levels = oracle::levels(&page, piece.max_level, |is_repeated, rows| {
                 let tally = if is_repeated { &mut found.repeated } else { &mut found.literal };

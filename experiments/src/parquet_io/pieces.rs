@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use lanebench_kernels::column::ValueType;
 use lanebench_oracle::columns::encode::level_width;
-use lanebench_oracle::columns::{self as oracle, OwnedChunk, OwnedPage, Piece};
+use lanebench_oracle::columns::{self as oracle, OwnedChunk, OwnedPage, PageRun};
 use lanebench_scan::Unreadable;
 use lanebench_scan::file::ParquetFile;
 use lanebench_scan::file::codec::{Compressed, Decompressor};
@@ -28,7 +28,7 @@ pub(crate) struct Request {
 }
 
 /// Takes a piece, and the compressed pages that it came from.
-pub(crate) type Visit<'v> = &'v mut dyn FnMut(Piece, Vec<Compressed>) -> ControlFlow<()>;
+pub(crate) type Visit<'v> = &'v mut dyn FnMut(PageRun, Vec<Compressed>) -> ControlFlow<()>;
 
 /// The codecs' own libraries decompress, so that the oracle owes nothing to the kernels.
 pub(crate) fn read(file: &ParquetFile, request: Request, visit: Visit<'_>) -> Result<ControlFlow<()>, Unreadable> {
@@ -41,7 +41,7 @@ pub(crate) fn read(file: &ParquetFile, request: Request, visit: Visit<'_>) -> Re
         dictionary_len: 0,
         pages: Vec::new(),
     };
-    let mut piece = Piece { item_levels: column.item_levels.clone(), ..chunk.into() };
+    let mut piece = PageRun { item_levels: column.item_levels.clone(), ..chunk.into() };
     let mut compressed = Vec::new();
     let (mut rows, mut bytes) = (0, 0);
     let mut headers = Headers::new(file, request.group, request.column)?;
@@ -60,7 +60,7 @@ pub(crate) fn read(file: &ParquetFile, request: Request, visit: Visit<'_>) -> Re
         let starts_row = || depth == 0 || oracle::runs(&repetition, level_width(depth), 1, |_, _| {}) == Some(vec![0]);
         if request.limit.is_none() && (rows >= PIECE_ROWS || bytes >= PIECE_BYTES) && starts_row() {
             let (pages, repetition) = (std::mem::take(&mut piece.chunk.pages), std::mem::take(&mut piece.repetition));
-            let full = Piece {
+            let full = PageRun {
                 chunk: OwnedChunk { pages, ..piece.chunk.clone() },
                 item_levels: piece.item_levels.clone(),
                 repetition,
@@ -83,7 +83,7 @@ pub(crate) fn read(file: &ParquetFile, request: Request, visit: Visit<'_>) -> Re
 pub(crate) fn for_each(
     file: &ParquetFile,
     column: usize,
-    mut visit: impl FnMut(Piece) -> ControlFlow<()>,
+    mut visit: impl FnMut(PageRun) -> ControlFlow<()>,
 ) -> Result<(), Unreadable> {
     let value_type = file.columns[column].stored_type()?;
     for (group, _) in file.groups() {

@@ -5,7 +5,7 @@ use crate::{InputError, Isa, find_named};
 use lanebench_kernels::column::{Chunk, Collection, DecodeError, Hybrid, Layout, Tuples, WINDOW};
 use lanebench_kernels::reader::{self, Open, Options, Reader};
 use lanebench_kernels::{Variant, filter, level_decode};
-use lanebench_oracle::columns::Piece;
+use lanebench_oracle::columns::PageRun;
 use lanebench_scan::convert::stored_bytes;
 use lanebench_scan::file::codec::Decompressor;
 use lanebench_scan::file::column::Column;
@@ -16,7 +16,7 @@ use std::ops::Range;
 
 /// The kernel of this name, or else the best that is allowed.
 fn choose<K: Copy>(family: &[Variant<K>], variant: Option<&str>, max_isa: Isa) -> Result<K, InputError> {
-    let best = family.iter().rfind(|variant| variant.isa() <= max_isa && variant.kernel().is_some());
+    let best = family.iter().rfind(|variant| max_isa.includes(variant.isa()) && variant.kernel().is_some());
     let variant = match variant {
         Some(name) => find_named("variant", name, family, |variant| variant.name())?,
         None => best.expect("the portable readers run everywhere"),
@@ -28,7 +28,7 @@ fn choose<K: Copy>(family: &[Variant<K>], variant: Option<&str>, max_isa: Isa) -
             variant.isa().name()
         ))
     };
-    variant.kernel().filter(|_| variant.isa() <= max_isa).ok_or_else(lacking)
+    variant.kernel().filter(|_| max_isa.includes(variant.isa())).ok_or_else(lacking)
 }
 
 /// Why printing stopped.
@@ -164,7 +164,7 @@ fn print_lists(values: &mut Values<'_>, collection: &Collection<'_>, out: &mut L
     Ok(open.map_or(Ok(()), |open| write!(out, "{}", "]".repeat(open)).and_then(|()| out.end_row()))?)
 }
 
-fn print_piece(piece: &Piece, physical: Type, open: Open, out: &mut Lines<'_>) -> Result<(), Stop> {
+fn print_piece(piece: &PageRun, physical: Type, open: Open, out: &mut Lines<'_>) -> Result<(), Stop> {
     let chunk = &piece.chunk.view();
     let collection = piece.collection();
     let mut options = Options::default();
@@ -225,7 +225,7 @@ pub fn print_where(
 
 /// Writes a line for each row of a piece of this file's column.
 fn print_rows(
-    piece: &Piece,
+    piece: &PageRun,
     (file, column): (&ParquetFile, &Column),
     open: Open,
     out: &mut Lines<'_>,

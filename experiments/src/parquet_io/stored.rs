@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use lanebench_kernels::column::{Encoding, ValueType};
-use lanebench_oracle::columns::Piece;
+use lanebench_oracle::columns::PageRun;
 use lanebench_scan::Unreadable;
 use lanebench_scan::file::ParquetFile;
 use lanebench_scan::file::codec::Compressed;
@@ -20,7 +20,7 @@ pub(crate) struct StoredPage {
 
 /// One column of one row group.
 #[derive(Clone)]
-pub(crate) struct StoredChunk {
+pub(crate) struct CompressedChunk {
     pub(crate) value_type: ValueType,
     pub(crate) max_level: u8,
     pub(crate) is_repeated: bool,
@@ -30,7 +30,7 @@ pub(crate) struct StoredChunk {
     pub(crate) pages: Vec<StoredPage>,
 }
 
-impl StoredChunk {
+impl CompressedChunk {
     /// One of a column that is not repeated.
     pub(crate) fn read(file: &ParquetFile, group: usize, column: usize) -> Result<Self, Unreadable> {
         let max_levels = file.columns[column].max_levels()?;
@@ -65,8 +65,8 @@ impl StoredChunk {
     }
 }
 
-impl From<&Piece> for StoredChunk {
-    fn from(Piece { chunk, item_levels, repetition }: &Piece) -> Self {
+impl From<&PageRun> for CompressedChunk {
+    fn from(PageRun { chunk, item_levels, repetition }: &PageRun) -> Self {
         let pages = chunk.pages.iter().zip(repetition).map(|(page, repetition)| StoredPage {
             rows: page.rows,
             encoding: page.encoding,

@@ -5,7 +5,7 @@ use super::{ParquetFile, conform};
 use crate::{InputError, Result};
 use bytes::Bytes;
 use indexmap::IndexSet;
-use lanebench_oracle::columns::Piece;
+use lanebench_oracle::columns::PageRun;
 use lanebench_scan::Unreadable;
 use lanebench_scan::file::codec::Compressed;
 use lanebench_scan::file::column::Column;
@@ -83,7 +83,7 @@ impl Part {
 /// One column's share of a sample.
 #[derive(Default)]
 pub(crate) struct Sample {
-    pub(crate) pieces: Vec<Piece>,
+    pub(crate) pieces: Vec<PageRun>,
     pub(crate) compressed: Vec<Compressed>,
 }
 
@@ -132,15 +132,15 @@ impl ParquetTable {
             };
             return Ok((0..rows).step_by(CONSTANT_ROWS).try_for_each(|first| visit(piece(first), Vec::new())));
         };
-        let own = &file.columns[place];
-        if conform::is_stored_alike(own, column) {
+        let in_file = &file.columns[place];
+        if conform::is_stored_alike(in_file, column) {
             return pieces::read(file, Request { column: place, ..request }, visit);
         }
         let mut failure = Ok(());
         let flow = pieces::read(
             file,
-            Request { column: place, value_type: own.stored_type()?, ..request },
-            &mut |piece, work| match conform::widen(piece, own, column, request.value_type) {
+            Request { column: place, value_type: in_file.stored_type()?, ..request },
+            &mut |piece, work| match conform::widen(piece, in_file, column, request.value_type) {
                 Ok(piece) => visit(piece, work),
                 Err(cause) => {
                     failure = Err(cause);
@@ -158,7 +158,7 @@ impl ParquetTable {
         group: usize,
         column: &Column,
         limit: Option<usize>,
-    ) -> Result<Vec<Piece>> {
+    ) -> Result<Vec<PageRun>> {
         let mut pieces = Vec::new();
         let read = column.stored_type().and_then(|value_type| {
             self.read(
@@ -178,7 +178,7 @@ impl ParquetTable {
     pub(crate) fn for_pieces<E: From<InputError>>(
         &self,
         column: &Column,
-        mut visit: impl FnMut(&ParquetFile, Piece) -> std::result::Result<(), E>,
+        mut visit: impl FnMut(&ParquetFile, PageRun) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
         let value_type =
             column.stored_type().map_err(|cause| InputError(format!("column `{}`: {cause}", column.name)))?;
@@ -223,8 +223,9 @@ impl ParquetTable {
     }
 
     pub(crate) fn whole_groups(&self) -> Vec<Part> {
-        let groups = |(file, own): (usize, &Arc<ParquetFile>)| {
-            own.groups()
+        let groups = |(file, opened): (usize, &Arc<ParquetFile>)| {
+            opened
+                .groups()
                 .map(|(group, rows)| Part { file, group, rows, group_rows: rows, has_whole_pages: false })
                 .collect::<Vec<_>>()
         };

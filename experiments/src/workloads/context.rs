@@ -49,7 +49,7 @@ impl Context {
     }
 
     pub(crate) fn max_isa(&self) -> Isa {
-        Isa::ALL.iter().copied().find(|isa| isa.name() == self.max_isa).unwrap_or(Isa::Avx512)
+        Isa::ALL.iter().copied().find(|isa| isa.name() == self.max_isa).unwrap_or(Isa::Any)
     }
 
     pub(crate) fn folder(&self) -> Result<&Path> {

@@ -57,6 +57,12 @@ pub(super) static ARROW_RS: Peer = Peer {
     origin: Origin::Crates { sources: &[source!("arrow_rs.rs"), source!("scan.rs")], dependencies: ARROW },
 };
 
+pub(super) static SNIPSNAP: Peer = Peer {
+    name: "snipsnap",
+    summary: "the snipsnap crate",
+    origin: Origin::Crates { sources: &[source!("snipsnap.rs")], dependencies: "snipsnap = \"=0.0.2\"" },
+};
+
 const fn engine(name: &'static str, summary: &'static str) -> Peer {
     Peer { name, summary, origin: Origin::Wheel }
 }

@@ -1,12 +1,12 @@
 //! `lanebench check`
 
 use super::{Exit, print_result, run};
-use crate::plan::Sweep;
+use crate::measure::Sweep;
 use crate::process::scratch::Scratch;
-use crate::record::store::write_file;
 use crate::record::{CONTROL, DOES_NOT_COMPILE};
 use crate::report::terminal::wrap;
 use crate::report::{describe_check, wrong_file, wrong_input};
+use crate::store::write_file;
 use crate::text::{count, label};
 use anyhow::{Context, Result};
 use lanebench_experiments::Refusal;

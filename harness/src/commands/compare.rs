@@ -10,7 +10,6 @@ use crate::judge::rule::Ruling;
 use crate::judge::stats::Estimate;
 use crate::judge::verdict::{Verdict, stray};
 use crate::judge::{SPEEDUP, TIME, mean};
-use crate::record::store;
 use crate::record::{BASELINE, CaseRecord, Record};
 use crate::report::chart::{self, Dataset};
 use crate::report::opening::findings;
@@ -18,6 +17,7 @@ use crate::report::page::{self, Section};
 use crate::report::table::Table;
 use crate::report::terminal::wrap;
 use crate::report::{warnings, write_page};
+use crate::store;
 use crate::text::{count, label, listed, show_ratio};
 use anyhow::{Result, ensure};
 use indexmap::{IndexMap, IndexSet};
@@ -226,8 +226,8 @@ impl<'a> Runs<'a> {
     /// A later run against the first. A loss must be ruled out on average, and none be shown in any case.
     fn add_verdicts(&self, run: usize, shared: &[Shared<'_>], tests: usize, brief: &mut Brief) {
         let [first, later] = [self.records[0], self.records[run]];
-        for own in shared {
-            let (Some((then, before)), Some((now, after))) = (&own.runs[0], &own.runs[run]) else { continue };
+        for common in shared {
+            let (Some((then, before)), Some((now, after))) = (&common.runs[0], &common.runs[run]) else { continue };
             let is_judged = |measure: &&str| match *measure {
                 _ if first.variants[*then].role == Role::Bound => false,
                 TIME => first.machine.has_cpu_of(&later.machine),
@@ -250,14 +250,14 @@ impl<'a> Runs<'a> {
                             TIME => first.change(&weighed).at(&place()),
                             _ => format!("has {} of its speedup {}", weighed.speedup.show(), place()),
                         };
-                        format!("{}, {}: {} {change}", self.names[run], first.name(), own.variant)
+                        format!("{}, {}: {} {change}", self.names[run], first.name(), common.variant)
                     };
                     // One case of an unpaired run is too vague to rule a loss out, unless it looks like one.
                     let looks_lost = weighed.speedup.value * (1.0 + weighed.limit) < 1.0;
                     (is_mean || looks_lost || weighed.verdict != Verdict::MayLose)
                         .then(|| brief.add(weighed.verdict, text))
                 };
-                add(&pairs, &|| format!("on average {}", own.size).trim().into(), true);
+                add(&pairs, &|| format!("on average {}", common.size).trim().into(), true);
                 for pair in pairs.iter().filter(|_| pairs.len() > 1) {
                     add(&[*pair], &|| format!("at {}", self.label(&pair.0.axes)), false);
                 }
@@ -275,23 +275,23 @@ impl<'a> Runs<'a> {
         ];
         let is_baseline = |name: &str| self.records.iter().all(|record| record.variants[BASELINE].name == name);
         let means = |measure: &str, show: &dyn Fn(&Shared<'_>, usize) -> Option<String>| {
-            let row = |own: &Shared<'_>| {
-                let cases = own.runs.iter().flatten().next().map_or(0, |(_, cases)| cases.len());
+            let row = |common: &Shared<'_>| {
+                let cases = common.runs.iter().flatten().next().map_or(0, |(_, cases)| cases.len());
                 self.row(
-                    &[format!("{} {}", count(cases, "case"), own.size).trim().into(), own.variant.into()],
-                    |run, _| show(own, run),
+                    &[format!("{} {}", count(cases, "case"), common.size).trim().into(), common.variant.into()],
+                    |run, _| show(common, run),
                 )
             };
-            shared.iter().filter(|own| measure == TIME || !is_baseline(own.variant)).map(row).collect::<Vec<_>>()
+            shared.iter().filter(|common| measure == TIME || !is_baseline(common.variant)).map(row).collect::<Vec<_>>()
         };
-        let speedups = means(SPEEDUP, &|own, run| Some(show_ratio(own.mean(run, SPEEDUP)?.value)));
-        let times = means(TIME, &|own, run| {
-            let change = own
+        let speedups = means(SPEEDUP, &|common, run| Some(show_ratio(common.mean(run, SPEEDUP)?.value)));
+        let times = means(TIME, &|common, run| {
+            let change = common
                 .mean(0, TIME)
-                .zip(own.mean(run, TIME))
+                .zip(common.mean(run, TIME))
                 .filter(|_| run > 0)
                 .map(|(before, after)| format!(" ({:+.0}%)", 100.0 * (after.value / before.value - 1.0)));
-            Some(format_number(own.mean(run, TIME)?.value) + &change.unwrap_or_default())
+            Some(format_number(common.mean(run, TIME)?.value) + &change.unwrap_or_default())
         });
         let winners = self.changed_winners(answers);
         let partial = self.cases.iter().filter(|(_, found)| found.iter().any(Option::is_none));

@@ -65,7 +65,7 @@ impl Common {
 
     pub(super) fn settings(&self) -> Settings {
         self.judging
-            .apply(Settings { timeout: self.timeout, ..Settings::new(Context::default(), self.quick, Isa::Avx512) })
+            .apply(Settings { timeout: self.timeout, ..Settings::new(Context::default(), self.quick, Isa::Any) })
     }
 }
 
@@ -117,7 +117,7 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
     if !records[0].command.contains(WITHHELD) {
         print_result(format!("To repeat it, from the repository's root: {}", records[0].command))?;
     }
-    if decide(&[&records[0]]).iter().flat_map(|own| own.cases()).any(|effect| effect.verdict().is_slower()) {
+    if decide(&[&records[0]]).iter().flat_map(|decision| decision.cases()).any(|effect| effect.verdict().is_slower()) {
         let out = command_line(&[judging.out.display().to_string()]);
         print_result(format!("To see which functions and instructions changed: lanebench explain {out}"))?;
     }

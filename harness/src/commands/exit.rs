@@ -77,10 +77,9 @@ fn repeat(command: &str, record: &Record, case: &CaseRecord, variant: usize) -> 
             if value.contains(',') { format!("{axis}=\"{value}\"") } else { format!("{axis}={value}") },
         ]);
     }
-    let others =
-        record.variants.iter().enumerate().filter(|(place, own)| {
-            *place == variant || *place > CONTROL && variant == BASELINE && own.kernel.is_some()
-        });
+    let others = record.variants.iter().enumerate().filter(|(place, entry)| {
+        *place == variant || *place > CONTROL && variant == BASELINE && entry.kernel.is_some()
+    });
     let names: indexmap::IndexSet<&str> = others.map(|(_, other)| other.stem()).collect();
     words.extend(["--variants".into(), Vec::from_iter(names).join(",")]);
     let params = record.variants[variant].params.0.iter();

@@ -5,7 +5,7 @@ use super::selection::parse_seconds;
 use super::{print_result, session};
 use crate::judge::decision::decide;
 use crate::judge::rule::Ruling;
-use crate::measure::Source;
+use crate::measure::SampleSource;
 use crate::plan::Settings;
 use crate::record::{DEFAULT_THRESHOLD, DEFAULT_TOLERANCE, FRACTIONS, Record};
 use crate::report::terminal;
@@ -55,7 +55,7 @@ impl Judging {
     /// Measures, decides and tells. Each source may come with the command that repeats it.
     pub(super) fn run(
         &self,
-        sources: &[(&dyn Source, Option<&str>)],
+        sources: &[(&dyn SampleSource, Option<&str>)],
         time_limit: Option<Duration>,
     ) -> Result<(Exit, Vec<Record>)> {
         let measured = session::run_into(
@@ -69,7 +69,8 @@ impl Judging {
         let printed = print_result(terminal::summary(&records, &self.out, self.verbose));
         let wrong =
             records.iter().zip(sources).map(|(record, (_, command))| tell_wrong(record, *command, &self.out)).max();
-        let mut rulings: Vec<_> = decide(&records).iter().map(|own| (own.ruling, vec![own.headline()])).collect();
+        let mut rulings: Vec<_> =
+            decide(&records).iter().map(|decision| (decision.ruling, vec![decision.headline()])).collect();
         if wrong == Some(Exit::Failed) && rulings.iter().all(|(ruling, _)| *ruling != Ruling::DoNotMerge) {
             rulings.push((Ruling::DoNotMerge, vec!["a variant is wrong".into()]));
         } else if rulings.is_empty() {

@@ -30,9 +30,13 @@ use std::io::Write;
 #[derive(clap::Args)]
 pub(crate) struct IsaLimit {
     /// Skip variants that need more; `scalar` keeps the portable `wide` tier
-    #[arg(long, value_name = "ISA", default_value = "avx512", ignore_case = true,
-        value_parser = PossibleValuesParser::new(Isa::ALL.iter().map(|isa| isa.name())).try_map(|name| isa_named(&name)))]
+    #[arg(long, value_name = "ISA", default_value = "any", ignore_case = true,
+        value_parser = PossibleValuesParser::new(limits().map(Isa::name)).try_map(|name| find_named("limit", &name, limits(), |isa| isa.name())))]
     pub(crate) max_isa: Isa,
+}
+
+fn limits() -> impl Iterator<Item = Isa> + Clone {
+    Isa::ALL.iter().copied().chain([Isa::Any])
 }
 
 #[derive(clap::Args)]
@@ -55,10 +59,6 @@ impl PeerFlags {
 fn python_at(typed: &str) -> anyhow::Result<std::path::PathBuf> {
     let path = if typed.contains('/') { std::path::absolute(typed)? } else { typed.into() };
     crate::plan::tools::output_of(std::process::Command::new(&path).arg("--version")).map(|_| path)
-}
-
-fn isa_named(name: &str) -> lanebench_experiments::Result<Isa> {
-    find_named("instruction set", name, Isa::ALL, |isa| isa.name()).copied()
 }
 
 /// A line on stdout. Unlike `println!`, a closed pipe is an error and not a panic.

@@ -141,7 +141,7 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
         }
     }
     std::fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
-    files.iter().try_for_each(|(name, text)| crate::record::store::write_file(&out.join(name), text))?;
+    files.iter().try_for_each(|(name, text)| crate::store::write_file(&out.join(name), text))?;
     let run = command_line(&[out.join("experiment.toml").display().to_string()]);
     let names = files.iter().map(|(name, _)| &name[..]).collect::<Vec<_>>().join(", ");
     let input = match workload.reads() {

@@ -2,9 +2,9 @@
 
 use super::print;
 use crate::record::Record;
-use crate::record::store::{self, write_file};
 use crate::report::chart::words::ChartWords;
 use crate::report::chart::{Dataset, table};
+use crate::store::{self, write_file};
 use crate::text::{count, listed};
 use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};

@@ -3,9 +3,9 @@
 use super::print;
 use crate::note::Note;
 use crate::record::Record;
-use crate::record::store::{self, Claimed};
 use crate::report::comment::{Markup, comments};
 use crate::report::{check_index, terminal, write_files, write_index};
+use crate::store::{self, Claimed};
 use anyhow::{Result, bail, ensure};
 use indexmap::{IndexMap, IndexSet};
 use std::path::{Path, PathBuf};

@@ -3,7 +3,7 @@
 use super::Exit;
 use super::judging::Judging;
 use super::selection::{Selected, Selection};
-use crate::measure::Source;
+use crate::measure::SampleSource;
 use crate::plan::Settings;
 use crate::process::scratch::Scratch;
 use anyhow::{Context as _, Result};
@@ -37,6 +37,7 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
     if arguments.judging.gate {
         arguments.selection.propose_for_gate(&mut selected);
     }
-    let sources: Vec<_> = selected.iter().map(|own| (&own.sweep as &dyn Source, Some(&own.command[..]))).collect();
+    let sources: Vec<_> =
+        selected.iter().map(|chosen| (&chosen.sweep as &dyn SampleSource, Some(&chosen.command[..]))).collect();
     Ok(arguments.judging.run(&sources, arguments.judging.time_limit())?.0)
 }

@@ -98,9 +98,8 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<()> {
         scan = scan.select(columns);
     }
     if let Some(typed) = &arguments.predicate {
-        scan = scan.filter(
-            typed.strip_prefix('@').map_or(Ok(typed.clone()), |file| crate::record::store::read_text(file.as_ref()))?,
-        );
+        scan = scan
+            .filter(typed.strip_prefix('@').map_or(Ok(typed.clone()), |file| crate::store::read_text(file.as_ref()))?);
     }
     let stdout = std::io::stdout();
     ensure!(

@@ -1,8 +1,9 @@
 //! The flags that say what to measure, which `run` and `explain` share.
 
 use super::{IsaLimit, PeerFlags};
+use crate::measure::Sweep;
+use crate::plan::Settings;
 use crate::plan::kernel;
-use crate::plan::{Settings, Sweep};
 use crate::privacy::public_path;
 use crate::process::scratch::Scratch;
 use crate::text::{command_line, file_name};
@@ -194,7 +195,7 @@ impl Selection {
         let mut found = Vec::new();
         for typed in if self.experiments.is_empty() { &default } else { &self.experiments } {
             let names = indexmap::IndexSet::<&String>::from_iter(
-                built_in.iter().map(|own| &own.name).chain(built_in.iter().map(|own| &own.ticket)),
+                built_in.iter().map(|known| &known.name).chain(built_in.iter().map(|known| &known.ticket)),
             );
             let name = find_named("experiment", typed, names.into_iter().filter(|name| !name.is_empty()), |name| name);
             if name.is_err() && (typed.contains(['.', '/', '\\']) || Path::new(typed).exists()) {
@@ -202,22 +203,27 @@ impl Selection {
                 continue;
             }
             let name = name?;
-            let of_table = [("dense-decode", "dense-file"), ("filtered-scan", "filtered-file")]
-                .into_iter()
-                .find(|(own, _)| own == name);
+            let of_table = [
+                ("dense-decode", "dense-file"),
+                ("filtered-scan", "filtered-file"),
+                ("decompress", "decompress-file"),
+                ("decompress-zstd", "decompress-zstd-file"),
+            ]
+            .into_iter()
+            .find(|(known, _)| known == name);
             if let Some((_, of_table)) = of_table.filter(|_| !self.input.is_empty()) {
                 found.push((name.clone(), Definition { name: name.clone(), ..Definition::built_in(of_table)? }));
                 continue;
             }
-            let has_input = |own: &Definition| {
-                workload_of(own).is_ok_and(|workload| match workload.reads() {
+            let has_input = |known: &Definition| {
+                workload_of(known).is_ok_and(|workload| match workload.reads() {
                     Reads::Nothing | Reads::AnyFile => true,
                     Reads::Table => !self.input.is_empty() && self.build.is_empty(),
                     Reads::TwoTables => !self.input.is_empty() && !self.build.is_empty(),
                 })
             };
-            let is_named = |own: &&Definition| own.name == *name || own.ticket == *name && has_input(own);
-            found.extend(built_in.iter().filter(is_named).map(|own| (own.name.clone(), own.clone())));
+            let is_named = |known: &&Definition| known.name == *name || known.ticket == *name && has_input(known);
+            found.extend(built_in.iter().filter(is_named).map(|known| (known.name.clone(), known.clone())));
         }
         Ok(found)
     }
@@ -285,7 +291,7 @@ impl Selection {
             ("--choose", (!choices.choose.is_empty()).then(|| choices.choose.join(","))),
             ("--baseline", choices.baseline.clone()),
             ("--variants", (!choices.variants.is_empty()).then(|| choices.variants.join(","))),
-            ("--max-isa", (settings.max_isa < Isa::Avx512).then(|| settings.max_isa.name().into())),
+            ("--max-isa", (settings.max_isa != Isa::Any).then(|| settings.max_isa.name().into())),
             ("--seed", Some(self.seed.to_string())),
             ("--shard", settings.shard.map(|(part, parts)| format!("{part}/{parts}"))),
         ];
@@ -298,7 +304,7 @@ impl Selection {
     /// A gate rules on the candidates that `--variants` chose. Without that flag it rules on what the experiments
     /// propose, or if they propose nothing, on every candidate.
     pub(super) fn propose_for_gate(&self, selected: &mut [Selected<'_>]) {
-        if self.variants.is_empty() && selected.iter().any(|own| !own.sweep.header.proposed.is_empty()) {
+        if self.variants.is_empty() && selected.iter().any(|chosen| !chosen.sweep.header.proposed.is_empty()) {
             return;
         }
         for Selected { sweep: Sweep { header, .. }, is_chosen, .. } in selected {

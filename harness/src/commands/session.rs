@@ -1,11 +1,11 @@
 //! The one loop: the judge says what is needed, a source measures it, and the journal keeps it.
 
 use crate::judge::sampling::{self, Order};
-use crate::measure::{Request, Source};
+use crate::measure::{Request, SampleSource};
 use crate::process::OutOfTime;
-use crate::record::store::{Claimed, Journal};
 use crate::record::{CaseRecord, Record, WorkerRecord};
 use crate::report;
+use crate::store::{Claimed, Journal};
 use anyhow::Result;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use std::collections::HashMap;
@@ -62,7 +62,7 @@ pub(super) type Next<'n> = &'n dyn Fn(&[&Record]) -> Vec<Vec<Order>>;
 
 /// Takes all sources through their passes together, so that one case's workers are spread over the run.
 fn sample(
-    sources: &[&dyn Source],
+    sources: &[&dyn SampleSource],
     records: &mut [Record],
     journals: &mut [Journal],
     deadline: Option<Instant>,
@@ -109,7 +109,7 @@ fn sample(
 }
 
 /// Keeps the results in memory alone.
-pub(super) fn run_in_memory(sources: &[&dyn Source]) -> Result<Vec<Record>> {
+pub(super) fn run_in_memory(sources: &[&dyn SampleSource]) -> Result<Vec<Record>> {
     let mut records: Vec<Record> = sources.iter().map(|source| source.header().clone()).collect();
     sample(sources, &mut records, &mut [], None, &sampling::next).map(|()| records)
 }
@@ -117,13 +117,17 @@ pub(super) fn run_in_memory(sources: &[&dyn Source]) -> Result<Vec<Record>> {
 /// Runs into the folder `out`. Every folder is claimed first, so that a conflict stops the run before any timing.
 pub(super) fn run_into(
     out: &Path,
-    sources: &[&dyn Source],
+    sources: &[&dyn SampleSource],
     resume: bool,
     time_limit: Option<Duration>,
     next: Next<'_>,
 ) -> Result<Vec<Record>> {
-    let has_built_in = |source: &&dyn Source| {
-        source.header().variants.iter().any(|own| own.kernel.is_none() && own.name != lanebench_experiments::CONTROL)
+    let has_built_in = |source: &&dyn SampleSource| {
+        source
+            .header()
+            .variants
+            .iter()
+            .any(|variant| variant.kernel.is_none() && variant.name != lanebench_experiments::CONTROL)
     };
     if cfg!(debug_assertions) && sources.iter().any(has_built_in) {
         crate::tell("warning: this is a debug build, and its times mean nothing; use --release");

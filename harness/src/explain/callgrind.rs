@@ -27,14 +27,14 @@ pub(crate) fn simulate(job: &Job, scratch: &Scratch) -> Result<Vec<[f64; 4]>> {
             .map(String::from);
     // A custom kernel's run is mostly the harness's copying, so only its own function counts.
     let counted = if job.context.custom.is_some() { "lanebench_run" } else { SIMULATED_FUNCTION };
-    let own = [
+    let added = [
         format!("--toggle-collect={counted}"),
         format!("--zero-before={SIMULATED_FUNCTION}"),
         format!("--dump-after={SIMULATED_FUNCTION}"),
         format!("--callgrind-out-file={out}"),
     ];
     let profiles =
-        match launch(job, scratch, &[&flags[..], &own].concat(), None).context("valgrind is not installed")? {
+        match launch(job, scratch, &[&flags[..], &added].concat(), None).context("valgrind is not installed")? {
             Ending::Answered(answer) => answer.profiles,
             Ending::Refused(cause) => bail!(cause),
             Ending::Died(death, _) if death.blame == Blame::Instruction => {

@@ -33,7 +33,7 @@ fn operations(code: &[Instruction]) -> HashMap<&str, usize> {
 }
 
 fn calls(code: &Code, name: &str) -> bool {
-    code.instructions.iter().any(|own| own.callee.as_deref() == Some(name))
+    code.instructions.iter().any(|instruction| instruction.callee.as_deref() == Some(name))
 }
 
 /// `ns::scan<int>(int*)` is `scan`. Debug information may name an inlined function by no more than that.

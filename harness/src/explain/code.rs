@@ -39,7 +39,7 @@ impl Instruction {
         let name = self.mnemonic().trim_start_matches('v');
         let operands: Vec<&str> = self.text.split([' ', ',']).skip(1).collect();
         // Scalar floating point also clears and copies whole registers.
-        let is_housekeeping = name.contains("xor") && operands.iter().all(|own| *own == operands[0])
+        let is_housekeeping = name.contains("xor") && operands.iter().all(|operand| *operand == operands[0])
             || name.starts_with("mov") && !self.text.contains('[');
         let is_packed =
             name.starts_with('p') || name.starts_with("movdq") || name.ends_with("ps") || name.ends_with("pd");
@@ -65,8 +65,8 @@ pub(super) fn vector_bits(instructions: &[Instruction]) -> usize {
 /// Whether two stretches of code are the same but for where they lie.
 pub(super) fn are_same(a: &[Instruction], b: &[Instruction]) -> bool {
     let outline = |code: &'_ [Instruction]| -> Vec<(String, Option<usize>)> {
-        let place = |target: u64| code.partition_point(|own| own.address < target);
-        code.iter().map(|own| (own.text.clone(), own.jump.map(place))).collect()
+        let place = |target: u64| code.partition_point(|instruction| instruction.address < target);
+        code.iter().map(|instruction| (instruction.text.clone(), instruction.jump.map(place))).collect()
     };
     outline(a) == outline(b)
 }
@@ -79,14 +79,20 @@ pub(super) struct Code {
 
 impl Code {
     pub(super) fn new(with_padding: Vec<Instruction>) -> Self {
-        Self { instructions: with_padding.iter().filter(|own| !own.is_padding()).cloned().collect(), with_padding }
+        Self {
+            instructions: with_padding.iter().filter(|instruction| !instruction.is_padding()).cloned().collect(),
+            with_padding,
+        }
     }
 
     /// From the target of each jump backward to that jump.
     pub(super) fn loops(&self) -> impl Iterator<Item = &[Instruction]> {
-        self.instructions.iter().enumerate().filter_map(|(last, own)| {
-            let target = own.jump.filter(|&target| target <= own.address)?;
-            Some(&self.instructions[self.instructions.partition_point(|own| own.address < target)..=last])
+        self.instructions.iter().enumerate().filter_map(|(last, instruction)| {
+            let target = instruction.jump.filter(|&target| target <= instruction.address)?;
+            Some(
+                &self.instructions
+                    [self.instructions.partition_point(|instruction| instruction.address < target)..=last],
+            )
         })
     }
 
@@ -105,8 +111,8 @@ impl Code {
             ends.map_or(0.0, |(first, last)| hits.range(first.address..=last.address).map(|(_, time)| time).sum())
         };
         let most = self.loops().map(time).fold(0.0, f64::max);
-        let hot = self.loops().filter(|own| 2.0 * time(own) > most && 4.0 * most > time(&self.instructions));
-        hot.min_by_key(|own| own.len()).unwrap_or_else(|| {
+        let hot = self.loops().filter(|body| 2.0 * time(body) > most && 4.0 * most > time(&self.instructions));
+        hot.min_by_key(|body| body.len()).unwrap_or_else(|| {
             let stretches = self.instructions.windows((2 * AROUND).min(self.instructions.len()).max(1));
             stretches.max_by(|a, b| time(a).total_cmp(&time(b))).unwrap_or_default()
         })

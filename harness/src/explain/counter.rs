@@ -40,7 +40,7 @@ impl Assembly {
             (&[0xeb, _], Some(target)) => self.push_relative(&JUMP, target, &[])?,
             (_, Some(target)) => {
                 let distance = (target.wrapping_sub(address + bytes.len() as u64) as i32).to_le_bytes();
-                let place = bytes.windows(4).position(|own| own == distance)?;
+                let place = bytes.windows(4).position(|four| four == distance)?;
                 self.push_relative(&bytes[..place], target, &bytes[place + 4..])?;
             }
         }
@@ -59,10 +59,12 @@ pub(crate) fn for_calls_of(function: &Function) -> Option<Counter> {
     };
     let start = spare_after(segments.iter().find(|segment| segment.contains(&entry))?.end, DETOUR_BYTES)?;
     let count = spare_after(segments.iter().map(|segment| segment.end).max()?, 8)?;
-    let displaced = code.with_padding.partition_point(|own| own.address < entry + JUMP_BYTES);
+    let displaced = code.with_padding.partition_point(|instruction| instruction.address < entry + JUMP_BYTES);
     let last = &code.with_padding[..displaced].last()?;
     let back = last.address + last.bytes.len() as u64;
-    if back < entry + JUMP_BYTES || code.instructions.iter().any(|own| own.jump.is_some_and(|target| target < back)) {
+    if back < entry + JUMP_BYTES
+        || code.instructions.iter().any(|instruction| instruction.jump.is_some_and(|target| target < back))
+    {
         return None;
     }
     let mut detour = Assembly { start, bytes: Vec::new() };
@@ -72,6 +74,6 @@ pub(crate) fn for_calls_of(function: &Function) -> Option<Counter> {
     let mut jump = Assembly { start: entry, bytes: Vec::new() };
     jump.push_relative(&JUMP, start, &[])?;
     let base = home.image.base();
-    let patches = [detour, jump].map(|own| (own.start - base, own.bytes));
+    let patches = [detour, jump].map(|patch| (patch.start - base, patch.bytes));
     Some(Counter { file: home.file.clone(), patches, offset: count - base })
 }

@@ -72,7 +72,10 @@ impl Image {
         let relative = relative.filter(|(_, relocation)| relocation.target() == RelocationTarget::Absolute);
         Ok(Self {
             path: path.into(),
-            segments: file.segments().map(|own| own.address()..own.address().saturating_add(own.size())).collect(),
+            segments: file
+                .segments()
+                .map(|segment| segment.address()..segment.address().saturating_add(segment.size()))
+                .collect(),
             is_stripped,
             symbols: symbols(path, if is_stripped { &["-D"] } else { &[] })
                 .context("cannot read the names of functions; nm comes with binutils")?,
@@ -93,7 +96,7 @@ impl Image {
         self.symbols
             .values()
             .filter(|symbol| symbol.name == name)
-            .max_by_key(|own| own.addresses.end - own.addresses.start)
+            .max_by_key(|candidate| candidate.addresses.end - candidate.addresses.start)
     }
 
     pub(super) fn symbol_after(&self, address: u64) -> Option<&Symbol> {
@@ -119,7 +122,8 @@ impl Image {
         }
         // Where a function or a constant lies says nothing of the code.
         let is_address = |number: &str| {
-            self.base() > 0 && hex(number).is_some_and(|own| self.segments.iter().any(|segment| segment.contains(&own)))
+            self.base() > 0
+                && hex(number).is_some_and(|place| self.segments.iter().any(|segment| segment.contains(&place)))
         };
         let joined = words.join(" ").replace(" PTR ", " ");
         let mut text = String::new();

@@ -71,7 +71,7 @@ pub(crate) fn is_first_open(profiles: &[Profile; 2]) -> bool {
 fn hot_loop(profiles: &[Profile; 2], functions: [&Function; 2]) -> Option<HotLoop> {
     let codes = [functions[0].code()?, functions[1].code()?];
     let loops = [0, 1].map(|side| codes[side].hot_loop(&functions[side].hits));
-    let texts = loops.map(|own| own.iter().map(|instruction| &instruction.text).collect::<Vec<_>>());
+    let texts = loops.map(|found| found.iter().map(|instruction| &instruction.text).collect::<Vec<_>>());
     let mut left = loops.map(<[_]>::iter);
     let mut share = |side: usize| {
         let time = functions[side].hits.get(&left[side].next()?.address).unwrap_or(&0.0);
@@ -118,7 +118,7 @@ pub(crate) fn explain(profiles: &[Profile; 2], probe: &dyn Probe) -> Result<Expl
         time.ns = time.ns.map(|ns| if ns > 0.0 { crate::measure::rounded(ns) } else { 0.0 });
     }
     let mut remarks: IndexSet<String> = profiles.iter().filter_map(Profile::lack_of_symbols).collect();
-    if remarks.is_empty() && hot_loop.as_ref().is_some_and(|own| own.sources.iter().all(Vec::is_empty)) {
+    if remarks.is_empty() && hot_loop.as_ref().is_some_and(|found| found.sources.iter().all(Vec::is_empty)) {
         remarks.insert(
             "For source lines and inlined functions, build with -g, or with CARGO_PROFILE_BENCH_DEBUG=1.".into(),
         );

@@ -87,12 +87,17 @@ impl Function {
     pub(super) fn on_other_side(&self, other: &Profile) -> Option<Self> {
         let known = other.functions.get(&self.name);
         let in_file = |home: &Home| {
-            let own = known.and_then(|known| known.home.as_ref()).map(|home| &home.symbol);
-            let symbol = own.or_else(|| home.image.symbol_named(&self.name))?.clone();
+            let at_home = known.and_then(|known| known.home.as_ref()).map(|home| &home.symbol);
+            let symbol = at_home.or_else(|| home.image.symbol_named(&self.name))?.clone();
             Some(Home { file: home.file.clone(), image: home.image.clone(), symbol })
         };
         let file = &self.home.as_ref()?.file;
-        let home = other.functions.values().flat_map(|own| &own.home).find(|home| home.file == *file).and_then(in_file);
+        let home = other
+            .functions
+            .values()
+            .flat_map(|function| &function.home)
+            .find(|home| home.file == *file)
+            .and_then(in_file);
         let hits = known.map(|known| known.hits.clone()).unwrap_or_default();
         Some(Self {
             name: self.name.clone(),
@@ -117,7 +122,7 @@ impl Function {
     }
 
     pub(super) fn has_code_of(&self, other: &Self) -> bool {
-        self.code().zip(other.code()).is_some_and(|(own, other)| are_same(&own.instructions, &other.instructions))
+        self.code().zip(other.code()).is_some_and(|(mine, other)| are_same(&mine.instructions, &other.instructions))
     }
 
     /// The stacks of inlined functions at its hottest instructions, each with its time.

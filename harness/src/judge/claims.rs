@@ -23,11 +23,11 @@ impl Standing {
     pub(crate) fn name(self, claim: &Claim) -> &'static str {
         match (self, claim.measure.as_str()) {
             (Self::Held, _) => "held",
-            (Self::Unclear, _) => "unclear",
-            (Self::MissedAbove, SPEEDUP) | (Self::MissedBelow, TIME) => "faster than claimed",
-            (Self::MissedBelow, SPEEDUP) | (Self::MissedAbove, TIME) => "slower than claimed",
-            (Self::MissedAbove, _) => "more than claimed",
-            (Self::MissedBelow, _) => "less than claimed",
+            (Self::Unclear, _) => "cannot tell: an interval crosses the bound",
+            (Self::MissedAbove, SPEEDUP) | (Self::MissedBelow, TIME) => "not held: it is faster",
+            (Self::MissedBelow, SPEEDUP) | (Self::MissedAbove, TIME) => "not held: it is slower",
+            (Self::MissedAbove, _) => "not held: above the bound",
+            (Self::MissedBelow, _) => "not held: below the bound",
             (Self::Shown, _) => "not judged",
         }
     }

@@ -58,8 +58,10 @@ impl<'a> Evidence<'a> {
     /// The metrics that count in a ruling, each with whether less is better.
     fn counted_metrics(&self) -> IndexMap<&'a str, bool> {
         let custom = self.record.definition.custom.iter();
-        let less =
-            custom.clone().flat_map(|custom| &custom.lower_is_better).chain(self.proposal.map(|own| &own.memory));
+        let less = custom
+            .clone()
+            .flat_map(|custom| &custom.lower_is_better)
+            .chain(self.proposal.map(|proposal| &proposal.memory));
         let more = custom.flat_map(|custom| &custom.higher_is_better);
         let named = less.map(|name| (&name[..], true)).chain(more.map(|name| (&name[..], false)));
         [(OUTPUT_BYTES, true)].into_iter().chain(named).collect()
@@ -128,15 +130,15 @@ pub(crate) struct Decision<'a> {
     pub(crate) ruling: Ruling,
 }
 
-fn time_effects<'a>(place: usize, own: &Evidence<'a>) -> Vec<Effect<'a>> {
-    let record = own.record;
+fn time_effects<'a>(place: usize, tried: &Evidence<'a>) -> Vec<Effect<'a>> {
+    let record = tried.record;
     let effect = |scope, cases: &[&'a CaseRecord], scale| {
-        let weighed = record.weigh_on(cases, own.variant, scale).expect("each case has a speedup");
+        let weighed = record.weigh_on(cases, tried.variant, scale).expect("each case has a speedup");
         Effect { evidence: place, scope, cases: cases.to_vec(), weighed }
     };
     let mut effects: Vec<_> =
-        own.cases.iter().map(|&case| effect(Scope::Case, &[case], record.scale_of_cases())).collect();
-    let changed = own.changed_cases();
+        tried.cases.iter().map(|&case| effect(Scope::Case, &[case], record.scale_of_cases())).collect();
+    let changed = tried.changed_cases();
     let groups = size_groups(record, &changed);
     let means: Vec<_> =
         groups.iter().map(|group| effect(Scope::Mean, &group.cases, record.scale_of_means(groups.len()))).collect();
@@ -158,18 +160,18 @@ fn time_effects<'a>(place: usize, own: &Evidence<'a>) -> Vec<Effect<'a>> {
 }
 
 /// Figures that are counted, and so have no interval: one effect for each case that changed, and one for their mean.
-fn counted_effects<'a>(place: usize, own: &Evidence<'a>) -> Vec<Effect<'a>> {
-    let record = own.record;
+fn counted_effects<'a>(place: usize, tried: &Evidence<'a>) -> Vec<Effect<'a>> {
+    let record = tried.record;
     let mut effects = Vec::new();
-    for (metric, less_is_better) in own.counted_metrics() {
+    for (metric, less_is_better) in tried.counted_metrics() {
         let log_gain = |&case: &&'a CaseRecord| {
-            let [before, after] = own.both(case, metric)?;
+            let [before, after] = tried.both(case, metric)?;
             // As a ratio that stays finite, whatever the signs and the zeros.
             let change = (after - before).abs();
             let growth = (change / before.abs().min(after.abs()).max(1e-3 * change).max(f64::MIN_POSITIVE)).ln_1p();
             Some((case, if (after < before) == less_is_better { growth } else { -growth }))
         };
-        let (cases, logs): (Vec<&CaseRecord>, Vec<f64>) = own.asked.iter().filter_map(log_gain).unzip();
+        let (cases, logs): (Vec<&CaseRecord>, Vec<f64>) = tried.asked.iter().filter_map(log_gain).unzip();
         let effect = |cases: &[&'a CaseRecord], log_gain: f64, scale: Scale| {
             let weighed = Weighed::new(Estimate::exact(log_gain.exp()), 1.0, scale);
             let weighed = weighed.overruled(weighed.verdict);
@@ -182,22 +184,22 @@ fn counted_effects<'a>(place: usize, own: &Evidence<'a>) -> Vec<Effect<'a>> {
     effects
 }
 
-fn memory_effects<'a>(place: usize, own: &Evidence<'a>) -> Vec<Effect<'a>> {
-    let record = own.record;
+fn memory_effects<'a>(place: usize, tried: &Evidence<'a>) -> Vec<Effect<'a>> {
+    let record = tried.record;
     let effect = |case: &'a CaseRecord| {
         let before = case.estimate(BASELINE, PEAK_MEMORY)?;
-        let after = case.estimate(own.variant, PEAK_MEMORY)?;
+        let after = case.estimate(tried.variant, PEAK_MEMORY)?;
         let limit = record.tolerance.max(record.threshold).max(LEAST_MEMORY_CHANGE / before.value.min(after.value));
         let weighed =
             Weighed::new(before.over(after), 1.0, Scale { threshold: limit, limit, tests: record.total_cases });
         Some(Effect { evidence: place, scope: Scope::Metric(PEAK_MEMORY), cases: vec![case], weighed })
     };
-    own.changed_cases().into_iter().filter_map(effect).collect()
+    tried.changed_cases().into_iter().filter_map(effect).collect()
 }
 
-fn claim_effects<'a>(place: usize, own: &Evidence<'a>) -> impl Iterator<Item = Effect<'a>> {
-    let record = own.record;
-    let is_its = |claim: &&Claim| claim.gate && claim.variant == record.variants[own.variant].name;
+fn claim_effects<'a>(place: usize, tried: &Evidence<'a>) -> impl Iterator<Item = Effect<'a>> {
+    let record = tried.record;
+    let is_its = |claim: &&Claim| claim.gate && claim.variant == record.variants[tried.variant].name;
     record.definition.claims.iter().filter(is_its).map(move |claim| Effect {
         evidence: place,
         scope: Scope::Claim(claim),
@@ -210,10 +212,12 @@ fn claim_effects<'a>(place: usize, own: &Evidence<'a>) -> impl Iterator<Item = E
     })
 }
 
-fn unjudged<'a>(place: usize, own: &Evidence<'a>) -> Vec<Unjudged<'a>> {
-    let record = own.record;
-    let lacking =
-        own.asked.iter().flat_map(|case| record.lacks(case, own.variant).into_iter().map(|lack| (case.index, lack)));
+fn unjudged<'a>(place: usize, tried: &Evidence<'a>) -> Vec<Unjudged<'a>> {
+    let record = tried.record;
+    let lacking = tried
+        .asked
+        .iter()
+        .flat_map(|case| record.lacks(case, tried.variant).into_iter().map(|lack| (case.index, lack)));
     let unmeasured = record.unmeasured().map(|index| (index, Lack::NotMeasured));
     let unjudged = |(index, lack)| Unjudged { evidence: place, index, lack, is_excused: record.excuses(lack) };
     lacking.chain(unmeasured).map(unjudged).collect()
@@ -222,19 +226,20 @@ fn unjudged<'a>(place: usize, own: &Evidence<'a>) -> Vec<Unjudged<'a>> {
 impl<'a> Decision<'a> {
     fn new(proposal: &'a str, evidence: Vec<Evidence<'a>>) -> Self {
         let mut effects = Vec::new();
-        for (place, own) in evidence.iter().enumerate() {
-            effects.extend(time_effects(place, own));
-            effects.extend(counted_effects(place, own));
-            effects.extend(memory_effects(place, own));
-            effects.extend(claim_effects(place, own));
+        for (place, tried) in evidence.iter().enumerate() {
+            effects.extend(time_effects(place, tried));
+            effects.extend(counted_effects(place, tried));
+            effects.extend(memory_effects(place, tried));
+            effects.extend(claim_effects(place, tried));
         }
         effects.sort_by(|a, b| a.weighed.speedup.value.total_cmp(&b.weighed.speedup.value));
-        let unjudged: Vec<_> = evidence.iter().enumerate().flat_map(|(place, own)| unjudged(place, own)).collect();
-        let is_wrong = evidence.iter().any(|own| {
-            own.record
+        let unjudged: Vec<_> = evidence.iter().enumerate().flat_map(|(place, tried)| unjudged(place, tried)).collect();
+        let is_wrong = evidence.iter().any(|tried| {
+            tried
+                .record
                 .cases
                 .iter()
-                .any(|case| case.results[own.variant].is_wrong() && !case.results[BASELINE].is_wrong())
+                .any(|case| case.results[tried.variant].is_wrong() && !case.results[BASELINE].is_wrong())
         });
         let missing = unjudged.iter().filter(|case| !case.is_excused).count();
         let ruling = Grounds { is_wrong, verdicts: effects.iter().map(Effect::verdict).collect(), missing }.ruling();
@@ -248,7 +253,7 @@ impl<'a> Decision<'a> {
 
     /// How many cases it was to cover.
     pub(crate) fn asked(&self) -> usize {
-        self.evidence.iter().map(|own| own.asked.len() + own.record.unmeasured().count()).sum()
+        self.evidence.iter().map(|tried| tried.asked.len() + tried.record.unmeasured().count()).sum()
     }
 
     /// How many cases support no pass, but for what the user has accepted.
@@ -258,7 +263,7 @@ impl<'a> Decision<'a> {
     }
 
     pub(crate) fn baseline_is_wrong(&self) -> bool {
-        self.evidence.iter().any(|own| own.record.is_ever_wrong(BASELINE))
+        self.evidence.iter().any(|tried| tried.record.is_ever_wrong(BASELINE))
     }
 
     /// Whether it loses, whatever becomes of the figures that are still open or near their limits.
@@ -284,13 +289,13 @@ pub(crate) fn decide<'a>(records: &[&'a Record]) -> Vec<Decision<'a>> {
     for (place, &record) in records.iter().enumerate() {
         for &variant in &record.proposed {
             let evidence = Evidence::new(record, variant);
-            let own = &record.variants[variant];
+            let entry = &record.variants[variant];
             let ticket =
                 Some(&record.definition.ticket).filter(|ticket| !ticket.is_empty() && evidence.proposal.is_some());
-            let is_shared = own.kernel.is_some() || !record.definition.ticket.is_empty();
-            let code = own.kernel.as_ref().map(|kernel| (&kernel.digest, &kernel.flags));
+            let is_shared = entry.kernel.is_some() || !record.definition.ticket.is_empty();
+            let code = entry.kernel.as_ref().map(|kernel| (&kernel.digest, &kernel.flags));
             let setting = (&record.variants[BASELINE].name, &record.machine.cpu, (!is_shared).then_some(place));
-            subjects.entry((ticket.unwrap_or(&own.name), &own.name, code, setting)).or_default().push(evidence);
+            subjects.entry((ticket.unwrap_or(&entry.name), &entry.name, code, setting)).or_default().push(evidence);
         }
     }
     subjects.into_iter().map(|((proposal, ..), evidence)| Decision::new(proposal, evidence)).collect()

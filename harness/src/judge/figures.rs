@@ -162,9 +162,9 @@ impl CaseRecord {
 
     /// For each worker that ran it, the logarithm of the variant's time per item.
     fn log_times(&self, variant: usize, slow_calls: &SlowCalls) -> Vec<Option<f64>> {
-        let log_time = |(worker, (own, anchor)): (usize, (&[f64], &[f64]))| {
-            let usual = || median(anchor.to_vec()) * median_ratio(own, anchor) / self.items as f64;
-            (!own.is_empty()).then(|| usual().ln() + slow_calls.cost_in(worker))
+        let log_time = |(worker, (timed, anchor)): (usize, (&[f64], &[f64]))| {
+            let usual = || median(anchor.to_vec()) * median_ratio(timed, anchor) / self.items as f64;
+            (!timed.is_empty()).then(|| usual().ln() + slow_calls.cost_in(worker))
         };
         let both = self.samples_by_worker(variant).zip(self.samples_by_worker(self.anchor(variant)));
         both.enumerate().map(log_time).collect()

@@ -86,14 +86,14 @@ impl SlowCalls {
         };
         // In how many workers the variant's stand out, and in how many the baseline's or the control's do.
         let [mut standing_out, mut others] = [0, 0];
-        for ((own, baseline), control) in skews(variant).zip(skews(BASELINE)).zip(skews(CONTROL)) {
-            let Some(((own, baseline), control)) = own.zip(baseline).zip(control) else {
+        for ((skew, baseline), control) in skews(variant).zip(skews(BASELINE)).zip(skews(CONTROL)) {
+            let Some(((skew, baseline), control)) = skew.zip(baseline).zip(control) else {
                 found.costs.push(0.0);
                 continue;
             };
-            found.costs.push(own - (baseline + control) / 2.0);
-            standing_out += usize::from(own > baseline.max(control) + NOTICEABLE);
-            others += usize::from(baseline.max(control) > own.max(baseline.min(control)) + NOTICEABLE);
+            found.costs.push(skew - (baseline + control) / 2.0);
+            standing_out += usize::from(skew > baseline.max(control) + NOTICEABLE);
+            others += usize::from(baseline.max(control) > skew.max(baseline.min(control)) + NOTICEABLE);
         }
         // By chance, the other two together stand out twice as often as it does.
         found.are_suspected = standing_out > 2 * others && average(&found.costs) > NOTICEABLE / 2.0;

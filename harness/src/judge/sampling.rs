@@ -161,16 +161,17 @@ struct Settled {
 }
 
 fn need(decision: &Decision<'_>, effect: &Effect<'_>, settled: Settled) -> Option<Need> {
-    let own = &decision.evidence[effect.evidence];
+    let evidence = &decision.evidence[effect.evidence];
     let speedup = effect.weighed.speedup;
     let change = speedup.value.ln().abs();
-    let threshold = own.record.threshold.ln_1p();
+    let threshold = evidence.record.threshold.ln_1p();
     let is_case = effect.scope == Scope::Case;
-    if is_case && own.record.is_same_code(effect.cases[0], own.variant) {
+    if is_case && evidence.record.is_same_code(effect.cases[0], evidence.variant) {
         return None;
     }
-    let may_be_slow =
-        || effect.cases[0].workers.len() < WORKERS_FOR_SLOW_SAMPLES && effect.cases[0].hides_slow_samples(own.variant);
+    let may_be_slow = || {
+        effect.cases[0].workers.len() < WORKERS_FOR_SLOW_SAMPLES && effect.cases[0].hides_slow_samples(evidence.variant)
+    };
     // It is at least halfway to the threshold, and may be past it.
     let may_have_moved = change > threshold / 2.0 && change + speedup.spread() > threshold;
     match effect.verdict() {
@@ -189,7 +190,7 @@ type Needs = BTreeMap<(usize, usize), (Need, Vec<usize>)>;
 
 fn needs(records: &[&Record], most_workers: &[usize]) -> Needs {
     let place_of =
-        |record: &Record| records.iter().position(|own| std::ptr::eq(*own, record)).expect("it is one of them");
+        |record: &Record| records.iter().position(|listed| std::ptr::eq(*listed, record)).expect("it is one of them");
     let mut needs = Needs::new();
     let mut note = |record: &Record, cases: &[&CaseRecord], need: Need, variants: &[usize]| {
         let place = place_of(record);
@@ -208,16 +209,29 @@ fn needs(records: &[&Record], most_workers: &[usize]) -> Needs {
             decision.evidence.iter().all(|evidence| evidence.record.quick && evidence.record.project.is_none());
         let urge = if is_brief { Need::Suspect } else { Need::Ruling };
         for (effect, need) in open.chain(close.map(|effect| (effect, urge))) {
-            let own = &decision.evidence[effect.evidence];
-            let all: Vec<usize> = (0..own.record.variants.len()).collect();
-            let variants = if matches!(effect.scope, Scope::Claim(_)) { &all[..] } else { &[own.variant] };
-            note(own.record, &widest(&effect.cases, own.variant, most_workers[place_of(own.record)]), need, variants);
+            let evidence = &decision.evidence[effect.evidence];
+            let all: Vec<usize> = (0..evidence.record.variants.len()).collect();
+            let variants = if matches!(effect.scope, Scope::Claim(_)) { &all[..] } else { &[evidence.variant] };
+            note(
+                evidence.record,
+                &widest(&effect.cases, evidence.variant, most_workers[place_of(evidence.record)]),
+                need,
+                variants,
+            );
         }
-        for own in &decision.evidence {
-            for figure in own.proposal.iter().flat_map(|proposal| &proposal.figures) {
-                let cases: Vec<_> = own.cases.iter().copied().filter(|case| figure.filter.admits(&case.axes)).collect();
-                if mean(&cases, own.variant, SPEEDUP).is_some_and(|mean| mean.spread() > effort(own.record).wide) {
-                    note(own.record, &widest(&cases, own.variant, MOST_WORKERS), Need::VagueFigure, &[own.variant]);
+        for evidence in &decision.evidence {
+            for figure in evidence.proposal.iter().flat_map(|proposal| &proposal.figures) {
+                let cases: Vec<_> =
+                    evidence.cases.iter().copied().filter(|case| figure.filter.admits(&case.axes)).collect();
+                if mean(&cases, evidence.variant, SPEEDUP)
+                    .is_some_and(|mean| mean.spread() > effort(evidence.record).wide)
+                {
+                    note(
+                        evidence.record,
+                        &widest(&cases, evidence.variant, MOST_WORKERS),
+                        Need::VagueFigure,
+                        &[evidence.variant],
+                    );
                 }
             }
         }

@@ -301,8 +301,8 @@ fn a_variant_pays_for_slow_calls_that_come_again_and_not_for_an_accident() {
         let mut record = header(1);
         while let Some(order) = sampling::next(&[&record])[0].first() {
             let worker = record.case(0).map_or(0, |case| case.workers.len());
-            let own = (0..20).map(|round| if round == 7 && is_hit(worker) { 3e7 } else { 1e6 }).collect();
-            add_rounds(&mut record, 0, order.is_further, [vec![1e6; 20], vec![1e6; 20], own]);
+            let samples = (0..20).map(|round| if round == 7 && is_hit(worker) { 3e7 } else { 1e6 }).collect();
+            add_rounds(&mut record, 0, order.is_further, [vec![1e6; 20], vec![1e6; 20], samples]);
         }
         ruling(&record)
     };
@@ -348,8 +348,8 @@ fn reruns_that_differ_both_say_that_it_is_a_close_call() {
             (decision.ruling, decision.close_call().is_some())
         };
         let outcomes: Vec<_> = (0..40).map(outcome).collect();
-        let firm = |ruling| outcomes.iter().filter(|own| **own == (ruling, false)).count();
-        let has = |ruling| outcomes.iter().any(|own| own.0 == ruling);
+        let firm = |ruling| outcomes.iter().filter(|outcome| **outcome == (ruling, false)).count();
+        let has = |ruling| outcomes.iter().any(|outcome| outcome.0 == ruling);
         assert!(
             !has(CannotTell) && (!(has(Merge) && has(TradeOff)) || firm(Merge) + firm(TradeOff) <= 2),
             "{truth}: {outcomes:?}"

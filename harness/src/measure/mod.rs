@@ -3,7 +3,10 @@
 pub(crate) mod launch;
 pub(crate) mod rounds;
 pub(crate) mod supervisor;
+mod sweep;
 pub(crate) mod worker;
+
+pub(crate) use sweep::Sweep;
 
 use crate::judge::sampling::Order;
 use crate::record::{CaseRecord, Record};
@@ -42,7 +45,7 @@ impl Request {
 pub(crate) type Keep<'k> = &'k mut dyn FnMut(Vec<CaseRecord>) -> Result<()>;
 
 /// Anything that gives samples when asked. The judge and the reports cannot tell one kind from another.
-pub(crate) trait Source {
+pub(crate) trait SampleSource {
     /// Its record, with no case yet.
     fn header(&self) -> &Record;
     /// Hands `keep` what each request's worker measured, as soon as it has. Once `deadline` has passed, it ends with

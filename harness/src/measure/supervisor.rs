@@ -3,9 +3,9 @@
 use super::launch::{Ending, launch};
 use super::rounds::Rounds;
 use super::worker::protocol::{Answer, Job, Task};
-use super::{Keep, Request, Source};
+use super::{Keep, Request, SampleSource};
 use crate::judge::sampling::is_hard_to_settle;
-use crate::plan::Sweep;
+use crate::measure::Sweep;
 use crate::privacy::without_variables;
 use crate::process::OutOfTime;
 use crate::record::{CaseRecord, Measured, Record, WorkerRecord};
@@ -118,7 +118,7 @@ impl Sweep<'_> {
     }
 }
 
-impl Source for Sweep<'_> {
+impl SampleSource for Sweep<'_> {
     fn header(&self) -> &Record {
         &self.header
     }

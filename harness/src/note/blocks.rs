@@ -163,7 +163,7 @@ impl Note {
         let (mut words, others) = ChartWords::from_marker(&arguments)?;
         match others.into_iter().filter(|word| !block.folders.contains(word)).collect::<Vec<_>>()[..] {
             [] => {}
-            [own] => words.chart = Some(own.clone()),
+            [stored] => words.chart = Some(stored.clone()),
             [.., last] => bail!("`{last}` is no folder with a record, no chart's name and no KEY=VALUE"),
         }
         let named: Vec<(&str, &Record)> =
@@ -172,7 +172,7 @@ impl Note {
         let Drawn { figure, points } = words.draw(&data)?;
         let name = match (name.last(), &words.chart) {
             (Some(given), _) => to_name(&given["name=".len()..]),
-            (None, Some(own)) if words.changes_nothing() && named.len() == 1 => own.clone(),
+            (None, Some(stored)) if words.changes_nothing() && named.len() == 1 => stored.clone(),
             (None, _) => format!("chart-{:.6}", digest(block.arguments.join(" ").as_bytes())),
         };
         let stated = |point: chart::Plotted<'_>| {

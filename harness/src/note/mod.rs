@@ -8,7 +8,7 @@ mod blocks;
 pub(crate) use blocks::Stated;
 
 use crate::record::Record;
-use crate::record::store;
+use crate::store;
 use anyhow::{Context, Result, bail};
 use blocks::Generated;
 use indexmap::IndexMap;

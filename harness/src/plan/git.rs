@@ -113,12 +113,12 @@ impl Repository {
             output_of(command.args(arguments).env("GIT_INDEX_FILE", index.path().join("index")))?;
         }
         let entries = self.ask(&["ls-tree", "-r", "-z", commit])?;
-        for (own, path) in
+        for (pinned, path) in
             entries.split('\0').filter_map(|entry| entry.strip_prefix("160000 commit ")?.split_once('\t'))
         {
             let exported =
-                self.submodule(commit, path).map_or(Ok(()), |submodule| submodule.export(own, &folder.join(path)));
-            exported.with_context(|| format!("the submodule {path} lacks its commit {own:.12}; fetch it there"))?;
+                self.submodule(commit, path).map_or(Ok(()), |submodule| submodule.export(pinned, &folder.join(path)));
+            exported.with_context(|| format!("the submodule {path} lacks its commit {pinned:.12}; fetch it there"))?;
         }
         Ok(())
     }

@@ -4,11 +4,9 @@ pub(crate) mod builds;
 mod git;
 pub(crate) mod kernel;
 pub(crate) mod linking;
-mod sweep;
 pub(crate) mod tools;
 
 pub(crate) use git::Repository;
-pub(crate) use sweep::Sweep;
 
 use crate::machine::{Build, Machine};
 use crate::record::{DEFAULT_THRESHOLD, DEFAULT_TOLERANCE, FORMAT_VERSION, Record};
@@ -52,7 +50,7 @@ impl Settings {
             // Skylake and Cascade Lake have AVX-512, but not the parts that the kernels use.
             Isa::Avx512 if !Isa::Avx512.is_supported() => "this CPU lacks avx512 with VBMI2".into(),
             isa if !isa.is_supported() => format!("this CPU lacks {}", isa.name()),
-            isa if isa > self.max_isa => format!("needs {}, above --max-isa", isa.name()),
+            isa if !self.max_isa.includes(isa) => format!("needs {}, above --max-isa", isa.name()),
             _ if variant.is_engine() && self.python.is_some() => return None,
             _ if variant.is_engine()
                 && variant.peer.is_some_and(|peer| !self.builds_peers && !kernel::is_peer_built(peer)) =>
@@ -69,8 +67,8 @@ impl Settings {
     /// The flags for those that differ from their defaults, and that `run` and `diff` share.
     pub(crate) fn flags(&self) -> Vec<(&'static str, String)> {
         let flags = [
-            ("--threshold", Some(self.threshold).filter(|&own| own != DEFAULT_THRESHOLD)),
-            ("--tolerance", Some(self.tolerance).filter(|&own| own != DEFAULT_TOLERANCE)),
+            ("--threshold", Some(self.threshold).filter(|&given| given != DEFAULT_THRESHOLD)),
+            ("--tolerance", Some(self.tolerance).filter(|&given| given != DEFAULT_TOLERANCE)),
             ("--timeout", self.timeout),
         ];
         flags.into_iter().filter_map(|(flag, value)| Some((flag, value?.to_string()))).collect()

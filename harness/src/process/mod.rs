@@ -15,7 +15,7 @@ mod tracer;
 pub(crate) use order::{Launch, Usage, Watch};
 pub(crate) use tasks::schedule;
 
-use crate::record::store::RESUMABLE;
+use crate::store::RESUMABLE;
 use anyhow::{Context, Result, ensure};
 use lanebench_experiments::abi::process::{Blame, Death, Watchdog};
 use order::{Order, Report, receive, send};

@@ -87,7 +87,7 @@ impl Selection {
     fn features_of<'f>(&'f self, package: &Package) -> impl Iterator<Item = &'f str> {
         let typed = self.features.iter().flat_map(|list| list.split_whitespace());
         let unprefixed = typed.map(|feature| feature.strip_prefix(&format!("{}/", package.name)).unwrap_or(feature));
-        let is_dependency = |name: &str| package.dependencies.iter().any(|own| own.name == name);
+        let is_dependency = |name: &str| package.dependencies.iter().any(|dependency| dependency.name == name);
         unprefixed.filter(move |feature| {
             package.features.contains_key(*feature)
                 || feature.split_once('/').is_some_and(|(name, _)| is_dependency(name))
@@ -99,9 +99,9 @@ impl Selection {
 fn uses_libtest(package: &Package, target: &Target) -> Result<bool> {
     let manifest: toml::Table = fs::read_to_string(&package.manifest_path)?.parse()?;
     let mut declared = manifest.get("bench").and_then(toml::Value::as_array).into_iter().flatten();
-    let own = declared
+    let entry = declared
         .find(|bench| target.is_bench() && bench.get("name").and_then(toml::Value::as_str) == Some(&target.name));
-    Ok(own.and_then(|bench| bench.get("harness")?.as_bool()).unwrap_or(true))
+    Ok(entry.and_then(|bench| bench.get("harness")?.as_bool()).unwrap_or(true))
 }
 
 /// Its bench targets, and its library if that has `#[bench]` functions among its own code.
@@ -123,8 +123,10 @@ fn benches(package: &Package) -> Vec<&Target> {
 
 /// Why a target cannot be timed, if it cannot.
 fn obstacle(package: &Package, target: &Target, has_libtest: bool) -> Result<Option<&'static str>> {
-    let has_framework =
-        package.dependencies.iter().any(|own| own.name.contains("criterion") || own.name.contains("divan"));
+    let has_framework = package
+        .dependencies
+        .iter()
+        .any(|dependency| dependency.name.contains("criterion") || dependency.name.contains("divan"));
     Ok(match uses_libtest(package, target)? {
         true if !has_libtest => Some(
             "#[bench] needs a nightly compiler, or RUSTC_BOOTSTRAP=1. Set that, or choose the other benches with --bench",
@@ -236,8 +238,12 @@ impl Cargo<'_> {
         for (package, targets) in chosen {
             let obstacles =
                 targets.iter().map(|target| obstacle(package, target, has_libtest)).collect::<Result<Vec<_>>>()?;
-            let sound: Vec<&Target> =
-                targets.iter().zip(&obstacles).filter(|(_, own)| own.is_none()).map(|(target, _)| *target).collect();
+            let sound: Vec<&Target> = targets
+                .iter()
+                .zip(&obstacles)
+                .filter(|(_, obstacle)| obstacle.is_none())
+                .map(|(target, _)| *target)
+                .collect();
             let launches =
                 if sound.is_empty() { HashMap::new() } else { self.build(job, package, &sound, root, host)? };
             for (target, obstacle) in targets.iter().zip(obstacles) {

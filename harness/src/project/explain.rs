@@ -97,7 +97,7 @@ pub(crate) fn explain_benchmark(diff: &Diff<'_>, record: &Record, name: &str, im
     let profiles = loop {
         (0..2).try_for_each(|side| subject.take_turn(side, &mut turns[side], None))?;
         let is_late = started.elapsed() > MOST_TIME;
-        if is_late || turns.iter().all(|own| own.full.total() - own.empty.total() > LEAST_SAMPLED_NS) {
+        if is_late || turns.iter().all(|turn| turn.full.total() - turn.empty.total() > LEAST_SAMPLED_NS) {
             let profiles = [subject.profile(0, &turns[0])?, subject.profile(1, &turns[1])?];
             ensure!(profiles.iter().all(|profile| profile.total > 0.0), "it ends before a sample can be taken");
             let [old, new] = profiles;

@@ -2,7 +2,8 @@
 //! file that only the user can read, and the record holds a random name for it.
 
 use crate::plan::tools::state;
-use crate::record::{Record, store};
+use crate::record::Record;
+use crate::store;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::io::Write;

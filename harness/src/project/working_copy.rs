@@ -119,8 +119,8 @@ impl<'a> WorkingCopy<'a> {
     }
 
     fn note_state(&self, tree: &Path, path: &Path) -> Result<()> {
-        for own in path.ancestors().filter(|own| !own.as_os_str().is_empty()) {
-            self.pristine.borrow_mut().insert(own.into(), State::new(&tree.join(own).symlink_metadata()?));
+        for ancestor in path.ancestors().filter(|ancestor| !ancestor.as_os_str().is_empty()) {
+            self.pristine.borrow_mut().insert(ancestor.into(), State::new(&tree.join(ancestor).symlink_metadata()?));
         }
         Ok(())
     }
@@ -134,7 +134,8 @@ impl<'a> WorkingCopy<'a> {
         for path in self.changes()? {
             let origin = self.lent.borrow().get(&path).cloned().unwrap_or(self.side.build.tree.join(&path));
             let target = tree.join(&path);
-            let is_shared = |own: Metadata| origin.symlink_metadata().is_ok_and(|origin| origin.ino() == own.ino());
+            let is_shared =
+                |copied: Metadata| origin.symlink_metadata().is_ok_and(|origin| origin.ino() == copied.ino());
             if target.symlink_metadata().is_ok_and(is_shared) {
                 self.side.build.discard();
                 bail!(
@@ -156,11 +157,11 @@ impl<'a> WorkingCopy<'a> {
 
     /// Gives it a file of the checkout, unless it has one of that name, and says whether it did. A link becomes a copy
     /// once it is known to write.
-    pub(super) fn lend(&self, path: &Path) -> Result<bool> {
+    pub(super) fn share(&self, path: &Path) -> Result<bool> {
         self.reset()?;
         let tree = self.enter()?;
         let origin = self.cache.repository.root.join(path);
-        let is_taken = |own: &Path| matches!(self.pristine.borrow().get(own), Some(State::File { .. }));
+        let is_taken = |candidate: &Path| matches!(self.pristine.borrow().get(candidate), Some(State::File { .. }));
         let target = tree.join(path);
         let is_linked =
             is_environment(&origin) || fs::symlink_metadata(&origin)?.len() > LARGEST_COPY && !self.writes.get();

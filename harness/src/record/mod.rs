@@ -4,16 +4,14 @@ pub(crate) mod bisection;
 mod case;
 pub(crate) mod explanation;
 mod facts;
-mod migrate;
 mod project;
-pub(crate) mod store;
 
 pub(crate) use case::{CaseRecord, Measured, WorkerRecord};
 pub(crate) use facts::{Breach, Fact};
 pub(crate) use project::{BENCHMARK, ProjectRecord, SideRecord};
 
 use crate::machine::{Build, Machine};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
 use indexmap::IndexSet;
 use lanebench_experiments::{Case, Definition, Filter, Role};
 use serde::{Deserialize, Serialize};
@@ -181,31 +179,6 @@ pub(crate) struct KernelRecord {
 }
 
 impl Record {
-    /// A whole record, or the first line of a journal and then each of its `parts`.
-    pub(crate) fn parse<'p>(text: &str, parts: impl Iterator<Item = &'p [u8]>) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format_version: u64,
-        }
-        let version = serde_json::from_str::<Versioned>(text).context("it is not a lanebench record")?.format_version;
-        if !(1..=FORMAT_VERSION).contains(&version) {
-            bail!(
-                "it has format version {version}, and this lanebench reads up to version {FORMAT_VERSION}; upgrade lanebench"
-            );
-        }
-        let mut record: Self = serde_json::from_str(text)?;
-        migrate::upgrade(&mut record);
-        record.check()?;
-        for part in parts {
-            record.absorb(serde_json::from_slice(part)?);
-        }
-        record.check()?;
-        if version < 4 {
-            migrate::add_evidence(&mut record);
-        }
-        Ok(record)
-    }
-
     /// What the analysis relies on, so that an edited record gives an error and no panic.
     pub(crate) fn check(&self) -> Result<()> {
         self.definition.check_file_names()?;
@@ -310,8 +283,10 @@ impl Record {
         let named = named.filter(|&named| named != BASELINE);
         let is_users =
             |variant: &usize| self.variants[*variant].kernel.is_some() && !self.variants[*variant].has_params();
-        let users =
-            self.with_roles(&[Role::Candidate]).into_iter().filter(|own| is_users(own) && !named.iter().any(is_users));
+        let users = self
+            .with_roles(&[Role::Candidate])
+            .into_iter()
+            .filter(|candidate| is_users(candidate) && !named.iter().any(is_users));
         let gated =
             self.definition.claims.iter().filter(|claim| claim.gate).filter_map(|claim| self.variant(&claim.variant));
         users.chain(named).chain(gated).collect::<IndexSet<_>>().into_iter().collect()

@@ -18,7 +18,7 @@ const NAMED: usize = 4;
 const NOTABLE_CPU_SHARE: f64 = 0.1;
 
 fn all_cases<'d, 'a>(decision: &'d Decision<'a>) -> impl Iterator<Item = (&'d Evidence<'a>, &'a CaseRecord)> {
-    decision.evidence.iter().flat_map(|own| own.record.cases.iter().map(move |case| (own, case)))
+    decision.evidence.iter().flat_map(|evidence| evidence.record.cases.iter().map(move |case| (evidence, case)))
 }
 
 /// A reason's first line says what happened, and the rest gives details.
@@ -29,23 +29,26 @@ fn gist(result: &Measured) -> &str {
 /// Why it is wrong.
 pub(super) fn faults(decision: &Decision<'_>) -> Vec<String> {
     let wrong = |of_baseline: bool| {
-        all_cases(decision)
-            .filter(move |(own, case)| case.results[if of_baseline { BASELINE } else { own.variant }].is_wrong())
+        all_cases(decision).filter(move |(evidence, case)| {
+            case.results[if of_baseline { BASELINE } else { evidence.variant }].is_wrong()
+        })
     };
     let mut lines = Vec::new();
-    if let Some((own, case)) = wrong(true).next() {
-        let name = &own.record.variants[BASELINE].name;
-        let blame = match case.results[own.variant].is_wrong() {
+    if let Some((evidence, case)) = wrong(true).next() {
+        let name = &evidence.record.variants[BASELINE].name;
+        let blame = match case.results[evidence.variant].is_wrong() {
             true => "Both it and the baseline are called wrong, so the workload's reference is the likely cause",
             false => "The baseline is wrong, so there is nothing to measure against",
         };
         lines.push(format!("{blame}. For {name}, {}.", gist(&case.results[BASELINE])));
     }
-    if let Some((own, case)) = wrong(false).find(|(_, case)| !case.results[BASELINE].is_wrong()) {
-        let reason = gist(&case.results[own.variant]);
-        let fails_contract =
-            own.record.variants[own.variant].contract.as_ref().is_some_and(|contract| contract.failure.is_some());
-        let place = decision.place_of(own, case);
+    if let Some((evidence, case)) = wrong(false).find(|(_, case)| !case.results[BASELINE].is_wrong()) {
+        let reason = gist(&case.results[evidence.variant]);
+        let fails_contract = evidence.record.variants[evidence.variant]
+            .contract
+            .as_ref()
+            .is_some_and(|contract| contract.failure.is_some());
+        let place = decision.place_of(evidence, case);
         lines.push(match wrong(false).count() {
             _ if fails_contract => format!("It fails {reason}."),
             1 => format!("It fails {place}: {reason}."),
@@ -55,37 +58,39 @@ pub(super) fn faults(decision: &Decision<'_>) -> Vec<String> {
     lines
 }
 
-fn cpu_cost(own: &Evidence<'_>) -> Option<String> {
-    let speedup = mean(&own.cases, own.variant, SPEEDUP)?.value;
-    let share = |variant| median(own.cases.iter().filter_map(|case| case.cpu_share(variant)).collect());
-    let [before, after] = [BASELINE, own.variant].map(share);
+fn cpu_cost(evidence: &Evidence<'_>) -> Option<String> {
+    let speedup = mean(&evidence.cases, evidence.variant, SPEEDUP)?.value;
+    let share = |variant| median(evidence.cases.iter().filter_map(|case| case.cpu_share(variant)).collect());
+    let [before, after] = [BASELINE, evidence.variant].map(share);
     let cost = format!("It takes {} the baseline's CPU time.", show_ratio(after / before / speedup));
     if after > 1.0 + NOTABLE_CPU_SHARE {
         Some(format!("It keeps {after:.1} cores busy, and is judged by the wall clock. {cost}"))
     } else {
         let waiting = format!("It spends {:.0}% of its time waiting, which is counted. {cost}", 100.0 * (1.0 - after));
         // On a busy machine, some of a short process's wait for a core goes unseen.
-        (after < 1.0 - NOTABLE_CPU_SHARE && own.record.busy_share().is_none()).then_some(waiting)
+        (after < 1.0 - NOTABLE_CPU_SHARE && evidence.record.busy_share().is_none()).then_some(waiting)
     }
 }
 
-fn setup_cost(own: &Evidence<'_>) -> Option<String> {
+fn setup_cost(evidence: &Evidence<'_>) -> Option<String> {
     let is_charged = |variant: &usize| {
-        own.cases
+        evidence
+            .cases
             .iter()
             .any(|case| case.estimate(*variant, SETUP_TIME).is_some() && !case.breaches.contains(&Breach::UntimedSetup))
     };
-    let names: Vec<String> = [BASELINE, own.variant]
+    let names: Vec<String> = [BASELINE, evidence.variant]
         .iter()
-        .filter(|own| is_charged(own))
-        .map(|&place| own.record.variants[place].name.clone())
+        .filter(|place| is_charged(place))
+        .map(|&place| evidence.record.variants[place].name.clone())
         .collect();
     (!names.is_empty()).then(|| format!("The set-up of {} uses the input, so it is part of the time.", listed(&names)))
 }
 
 /// What was and was not checked, for a kernel from outside.
-fn checks(own: &Evidence<'_>) -> Option<String> {
-    let contract = own.record.variants[own.variant].contract.as_ref().filter(|contract| contract.failure.is_none())?;
+fn checks(evidence: &Evidence<'_>) -> Option<String> {
+    let contract =
+        evidence.record.variants[evidence.variant].contract.as_ref().filter(|contract| contract.failure.is_none())?;
     Some(describe_check(contract, ", and in timed calls"))
 }
 
@@ -130,7 +135,8 @@ fn what_would_settle_it(decision: &Decision<'_>) -> Option<String> {
 }
 
 fn same_code(decision: &Decision<'_>) -> Option<String> {
-    let is_same = |(own, case): &(&Evidence<'_>, &CaseRecord)| own.record.is_same_code(case, own.variant);
+    let is_same =
+        |(evidence, case): &(&Evidence<'_>, &CaseRecord)| evidence.record.is_same_code(case, evidence.variant);
     match all_cases(decision).filter(is_same).count() {
         0 => None,
         _ if decision.is_all_same_code() => {
@@ -145,18 +151,21 @@ fn same_code(decision: &Decision<'_>) -> Option<String> {
 
 /// What the ruling does not cover.
 pub(super) fn limits(decision: &Decision<'_>) -> Vec<String> {
-    let own = &decision.evidence[0];
+    let evidence = &decision.evidence[0];
     let lines = [
         what_would_settle_it(decision).filter(|_| decision.ruling == Ruling::CannotTell),
         same_code(decision),
-        setup_cost(own),
-        cpu_cost(own),
-        checks(own).filter(|_| !decision.is_wrong),
-        own.record.is_unchecked.then(|| "Results were not checked, because a benchmark does not show them.".into()),
+        setup_cost(evidence),
+        cpu_cost(evidence),
+        checks(evidence).filter(|_| !decision.is_wrong),
+        evidence
+            .record
+            .is_unchecked
+            .then(|| "Results were not checked, because a benchmark does not show them.".into()),
     ];
-    let remarks = own.record.project.iter().flat_map(|project| project.remarks.clone());
+    let remarks = evidence.record.project.iter().flat_map(|project| project.remarks.clone());
     // An experiment's notes are many, and have a table of their own.
-    let cases = own.asked.iter().filter(|_| own.record.project.is_some());
+    let cases = evidence.asked.iter().filter(|_| evidence.record.project.is_some());
     let notes: IndexSet<&String> = cases.flat_map(|case| &case.notes).collect();
     let notes = notes.into_iter().take(NAMED).map(|note| capitalised(note) + ".");
     super::lacks::sentences(decision)

@@ -21,7 +21,8 @@ pub(super) enum Quantity {
 
 impl Evidence<'_> {
     pub(super) fn quantity(&self, metric: &str) -> Quantity {
-        let is_table = self.proposal.is_some_and(|own| own.memory == metric) && self.record.definition.custom.is_none();
+        let is_table =
+            self.proposal.is_some_and(|proposal| proposal.memory == metric) && self.record.definition.custom.is_none();
         match metric {
             OUTPUT_BYTES => Quantity::Output,
             _ if is_table || metric == PEAK_MEMORY => Quantity::Memory,
@@ -34,7 +35,7 @@ impl Decision<'_> {
     /// `IMPALA-15427 (batch decoding)`. A project's change needs no name.
     fn subject(&self) -> String {
         let Evidence { record, variant, proposal, .. } = self.evidence[0];
-        let named = match (&record.definition.ticket[..], proposal.map(|own| &own.title[..])) {
+        let named = match (&record.definition.ticket[..], proposal.map(|proposal| &proposal.title[..])) {
             _ if record.project.is_some() => return String::new(),
             (_, None) | ("", Some("")) => {
                 return format!("{} (against {})", record.variants[variant].name, record.variants[BASELINE].name);
@@ -158,8 +159,8 @@ impl Decision<'_> {
 
     pub(super) fn is_all_same_code(&self) -> bool {
         let is_same = |effect: &Effect<'_>| {
-            let own = &self.evidence[effect.evidence];
-            own.record.is_same_code(effect.cases[0], own.variant)
+            let evidence = &self.evidence[effect.evidence];
+            evidence.record.is_same_code(effect.cases[0], evidence.variant)
         };
         self.cases().next().is_some() && self.cases().all(is_same)
     }

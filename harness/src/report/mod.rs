@@ -29,8 +29,8 @@ pub(crate) use caveats::describe_check;
 use crate::judge::answer::Answer;
 use crate::judge::decision::{Decision, decide};
 use crate::record::bisection::Bisection;
-use crate::record::store::{self, write_file};
 use crate::record::{BASELINE, Record, VariantRecord};
+use crate::store::{self, write_file};
 use crate::text::{file_name, printable};
 use anyhow::{Result, ensure};
 use comment::Markup;
@@ -67,7 +67,7 @@ fn decisions_json(records: &[&Record]) -> Result<String> {
             "ruling": decision.ruling,
             "variant": first.record.variants[first.variant].name,
             "baseline": first.record.variants[BASELINE].name,
-            "experiments": decision.evidence.iter().map(|own| own.record.name()).collect::<Vec<_>>(),
+            "experiments": decision.evidence.iter().map(|evidence| evidence.record.name()).collect::<Vec<_>>(),
             "cases_judged": decision.asked() - decision.cases_not_judged(),
             "cases_not_judged": decision.cases_not_judged(),
             "close_call": decision.close_call().is_some(),

@@ -227,9 +227,9 @@ pub(super) fn index(results: &[(String, Record)], bisection: Option<&Bisection>)
     let sections = sections(&records, &pages);
     let warnings = warnings::leading(&records);
     let machine = records.first().map(|record| comment::machine(record));
-    let bisection = bisection.map(|own| {
-        let chart = own.chart().map(|chart| chart.to_svg());
-        context! { headline => own.headline(), reasons => Serde(own.reasons()), chart }
+    let bisection = bisection.map(|found| {
+        let chart = found.chart().map(|chart| chart.to_svg());
+        context! { headline => found.headline(), reasons => Serde(found.reasons()), chart }
     });
     render(
         context! { pages => Serde(&pages), sections => Serde(&sections), warnings => Serde(&warnings), machine, bisection, glossary => GLOSSARY },

@@ -40,40 +40,40 @@ impl Decision<'_> {
     }
 
     /// A kernel may meet the same settings in several experiments. A ticket's experiments each vary their own.
-    fn experiment(&self, own: &Evidence<'_>) -> String {
-        let is_needed = self.evidence.len() > 1 && own.record.definition.ticket.is_empty();
-        if is_needed { format!("in {}", own.record.name()) } else { String::new() }
+    fn experiment(&self, evidence: &Evidence<'_>) -> String {
+        let is_needed = self.evidence.len() > 1 && evidence.record.definition.ticket.is_empty();
+        if is_needed { format!("in {}", evidence.record.name()) } else { String::new() }
     }
 
     /// `PLAIN strings`, or a benchmark's name.
-    pub(super) fn name_of(&self, own: &Evidence<'_>, case: &CaseRecord) -> String {
-        match &own.record.definition.words.phrases(&case.axes, own.labels.axes(case))[..] {
-            [] => format!("the base settings of {}", own.record.name()),
-            phrases => phrase(&[&listed(phrases), &self.experiment(own)]),
+    pub(super) fn name_of(&self, evidence: &Evidence<'_>, case: &CaseRecord) -> String {
+        match &evidence.record.definition.words.phrases(&case.axes, evidence.labels.axes(case))[..] {
+            [] => format!("the base settings of {}", evidence.record.name()),
+            phrases => phrase(&[&listed(phrases), &self.experiment(evidence)]),
         }
     }
 
     /// `with PLAIN strings`
-    pub(super) fn place_of(&self, own: &Evidence<'_>, case: &CaseRecord) -> String {
-        format!("{} {}", own.record.case_words()[1], self.name_of(own, case))
+    pub(super) fn place_of(&self, evidence: &Evidence<'_>, case: &CaseRecord) -> String {
+        format!("{} {}", evidence.record.case_words()[1], self.name_of(evidence, case))
     }
 
     /// Where an effect lies; empty if there is nowhere else.
     pub(super) fn place(&self, effect: &Effect<'_>) -> String {
-        let own = &self.evidence[effect.evidence];
+        let evidence = &self.evidence[effect.evidence];
         let size = || {
-            let mut groups = size_groups(own.record, &own.cases).into_iter();
+            let mut groups = size_groups(evidence.record, &evidence.cases).into_iter();
             let group = groups.find(|group| group.cases.iter().any(|case| case.index == effect.cases[0].index));
-            group.filter(|_| effect.scope == Scope::Mean).map(|group| place_of_size(own.record, &group))
+            group.filter(|_| effect.scope == Scope::Mean).map(|group| place_of_size(evidence.record, &group))
         };
         match &effect.cases[..] {
-            _ if effect.scope == Scope::EverySize => phrase(&["at every size", &self.experiment(own)]),
-            [_] if self.evidence.len() == 1 && own.record.total_cases == 1 => String::new(),
-            [case] => self.place_of(own, case),
+            _ if effect.scope == Scope::EverySize => phrase(&["at every size", &self.experiment(evidence)]),
+            [_] if self.evidence.len() == 1 && evidence.record.total_cases == 1 => String::new(),
+            [case] => self.place_of(evidence, case),
             cases => {
                 let among = format!("on average over {}", count(cases.len(), self.noun()));
                 let experiment =
-                    if self.evidence.len() > 1 { format!("of {}", own.record.name()) } else { String::new() };
+                    if self.evidence.len() > 1 { format!("of {}", evidence.record.name()) } else { String::new() };
                 phrase(&[&among, &experiment, &size().unwrap_or_default()])
             }
         }

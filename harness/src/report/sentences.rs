@@ -39,8 +39,9 @@ fn figure(stated: &Stated<'_>) -> String {
 impl Decision<'_> {
     /// `It takes 7% longer with PLAIN strings (5% to 9%): 2.14 ns/row instead of 2 ns/row.`
     fn tell_time(&self, effect: &Effect<'_>) -> String {
-        let own = &self.evidence[effect.evidence];
-        let [before, after] = [BASELINE, own.variant].map(|variant| show_time(own.record, &effect.cases, variant));
+        let evidence = &self.evidence[effect.evidence];
+        let [before, after] =
+            [BASELINE, evidence.variant].map(|variant| show_time(evidence.record, &effect.cases, variant));
         let times = after.zip(before).filter(|_| effect.scope == Scope::Case);
         let times = times.map(|(after, before)| format!(": {after} instead of {before}"));
         format!("It {}{}.", self.change(effect).at(&self.place(effect)), times.unwrap_or_default())
@@ -64,7 +65,10 @@ impl Decision<'_> {
             return if has_own_words { stated.iter().map(figure).collect() } else { vec![self.tell_time(only)] };
         }
         let is_untold = |effect: &&Effect<'_>| {
-            !stated.iter().flat_map(|own| &own.groups).any(|(_, weighed)| weighed.speedup == effect.weighed.speedup)
+            !stated
+                .iter()
+                .flat_map(|statement| &statement.groups)
+                .any(|(_, weighed)| weighed.speedup == effect.weighed.speedup)
         };
         let general = || self.effects.iter().filter(|effect| matches!(effect.scope, Scope::Mean | Scope::EverySize));
         let slower = self.cases().filter(|effect| effect.verdict().is_slower());
@@ -72,7 +76,7 @@ impl Decision<'_> {
         let general_loss = general().find(|effect| effect.verdict() == Verdict::Loss).filter(is_untold);
         lines.extend(general_loss.map(|loss| self.tell_time(loss)));
         // An experiment's own figures tell of a general gain better than its best cases do.
-        let has_highlights = stated.iter().any(|own| own.evidence.proposal.is_some());
+        let has_highlights = stated.iter().any(|statement| statement.evidence.proposal.is_some());
         if !has_highlights || general().all(|effect| effect.verdict() != Verdict::Gain) {
             let faster = self.cases().rev().filter(|effect| effect.verdict().is_faster());
             lines.extend(self.tell_cases(faster.filter(is_untold), "faster"));
@@ -111,13 +115,13 @@ impl Decision<'_> {
     }
 
     fn tell_metric(&self, effect: &Effect<'_>, metric: &str) -> Option<String> {
-        let own = &self.evidence[effect.evidence];
-        let [before, after] = own.both(effect.cases[0], metric)?;
+        let evidence = &self.evidence[effect.evidence];
+        let [before, after] = evidence.both(effect.cases[0], metric)?;
         let share = show_percent((after - before).abs() / before.abs());
         let more = usize::from(after > before);
         let amounts = format!("{} instead of {}", show_bytes(after), show_bytes(before));
-        let place = if self.asked() > 1 { self.place_of(own, effect.cases[0]) } else { String::new() };
-        Some(match own.quantity(metric) {
+        let place = if self.asked() > 1 { self.place_of(evidence, effect.cases[0]) } else { String::new() };
+        Some(match evidence.quantity(metric) {
             Quantity::Output => {
                 format!("{}: {amounts}.", phrase(&["Its output is", &share, ["smaller", "larger"][more], &place]))
             }
@@ -139,11 +143,11 @@ impl Decision<'_> {
         let mut metrics: IndexMap<(Verdict, &str), (f64, Effect<'_>)> = IndexMap::new();
         let mut lines = Vec::new();
         for effect in self.effects.iter().filter(|effect| matches!(effect.verdict(), Verdict::Gain | Verdict::Loss)) {
-            let own = &self.evidence[effect.evidence];
+            let evidence = &self.evidence[effect.evidence];
             match effect.scope {
                 Scope::Metric(metric) => {
                     for &case in &effect.cases {
-                        let Some([before, after]) = own.both(case, metric) else { continue };
+                        let Some([before, after]) = evidence.both(case, metric) else { continue };
                         let found =
                             ((after - before).abs(), Effect { cases: vec![case], scope: Scope::Case, ..*effect });
                         let largest = metrics.entry((effect.verdict(), metric)).or_insert(found.clone());
@@ -152,7 +156,7 @@ impl Decision<'_> {
                         }
                     }
                 }
-                Scope::Claim(claim) => lines.extend(claims::judge(own.record, claim).map(|found| {
+                Scope::Claim(claim) => lines.extend(claims::judge(evidence.record, claim).map(|found| {
                     let name = if claim.text.is_empty() { &claim.measure } else { &claim.text };
                     let measured = claims::show(claim, found.mean.value);
                     format!("It misses the claim \"{name}\": {measured} is {}.", found.standing.name(claim))
@@ -180,7 +184,8 @@ impl Decision<'_> {
 /// Whether another value of a setting that the proposal fixes would be faster, at any size.
 fn setting(evidence: &Evidence<'_>) -> Option<String> {
     let mut fixed = evidence.proposal?.filter.0.iter();
-    let (axis, own) = fixed.find_map(|(axis, values)| Some((axis, values.first().filter(|_| values.len() == 1)?)))?;
+    let (axis, proposed) =
+        fixed.find_map(|(axis, values)| Some((axis, values.first().filter(|_| values.len() == 1)?)))?;
     // Where the axis is a choice, the sweep's answer says more.
     let record = Some(evidence.record).filter(|record| !record.definition.choose.contains(axis))?;
     let mut rivals = Vec::new();
@@ -189,16 +194,16 @@ fn setting(evidence: &Evidence<'_>) -> Option<String> {
             |value| group.cases.iter().copied().filter(|case| case.axes.0.get(axis) == Some(value)).collect::<Vec<_>>();
         let at = |value| mean(&with(value), evidence.variant, SPEEDUP);
         let name = |value| record.definition.words.phrases(&with(value)[0].axes, [axis]).concat();
-        let others = record.definition.axes.0.get(axis)?.iter().filter(|value| *value != own);
+        let others = record.definition.axes.0.get(axis)?.iter().filter(|value| *value != proposed);
         rivals.extend(others.filter_map(|value| {
-            Some((at(value)?.over(at(own)?), name(value), name(own), place_of_size(record, &group)))
+            Some((at(value)?.over(at(proposed)?), name(value), name(proposed), place_of_size(record, &group)))
         }));
     }
     rivals.sort_by(|a, b| a.0.value.total_cmp(&b.0.value));
     let weigh = |speedup| Weighed::new(speedup, 1.0, record.scale_of_means(rivals.len()));
     Some(match rivals.iter().rfind(|rival| weigh(rival.0).verdict == Verdict::Gain) {
-        Some((gain, name, own, size)) => {
-            format!("With {name} instead of {own}, it {}.", record.change(&weigh(*gain)).at(size))
+        Some((gain, name, proposed, size)) => {
+            format!("With {name} instead of {proposed}, it {}.", record.change(&weigh(*gain)).at(size))
         }
         None => format!("No other setting that was tried is faster than {}.", rivals.first()?.2),
     })

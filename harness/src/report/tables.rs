@@ -45,11 +45,11 @@ pub(crate) fn variants_tables(record: &Record) -> Vec<Table> {
     let table = |label: &str, all: &[&CaseRecord]| {
         let (cases, variants) = common_ground(record, all);
         let row = |&variant: &usize| {
-            let own = &record.variants[variant];
+            let entry = &record.variants[variant];
             let time = mean(&cases, variant, TIME)?.value;
             let mut row = vec![
-                own.name.clone(),
-                own.role.name().into(),
+                entry.name.clone(),
+                entry.role.name().into(),
                 format_number(time),
                 mean(&cases, variant, CYCLES)
                     .map(|cycles| format_number(cycles.value))

@@ -8,6 +8,8 @@ mod avx2;
 mod avx512;
 mod portable;
 pub(crate) mod scalar;
+#[cfg(target_arch = "x86_64")]
+pub(crate) mod to_bytes;
 
 use crate::column::{DecodeError, Result, Strided, WINDOW};
 use crate::isa::{self, Tier, Variant, variant};

@@ -20,6 +20,8 @@ mod stretch;
 mod stride;
 #[cfg(target_arch = "x86_64")]
 mod values;
+#[cfg(target_arch = "x86_64")]
+mod vectors;
 mod wide;
 
 use crate::column::{DecodeError, Result};
@@ -44,7 +46,12 @@ pub static VARIANTS: &[Variant<Decompress>] = &[
         decompress::<isa::Avx2, avx2::Pairs>,
         "the same, with a byte shuffle to follow two tags at a time"
     ),
-    variant!("avx512", Avx512, decompress::<isa::Avx512, avx2::Pairs>, "the AVX2 code, compiled for AVX-512"),
+    variant!(
+        "avx512",
+        Avx512,
+        decompress::<isa::Avx512, avx2::Pairs>,
+        "the same code as avx2, only compiled for AVX-512"
+    ),
 ];
 
 /// The block's bytes where they lie, if it is one literal. Bit-packed pages often are, and then need no copy.

@@ -1,7 +1,23 @@
 //! Sorted 8-byte keys, as their dictionaries and PLAIN pages hold them.
 //!
-//! Each such value is a literal of its low bytes, then a copy of the rest of an earlier value. Moved as elements, each
-//! copy would wait for the two stores before it. Here a value is put together in a register, and stored whole.
+//! A sorted key mostly differs from the one before only in its lowest byte. A compressor therefore writes it as a literal
+//! of that byte, and then a copy of the other seven bytes from eight back. After the key 0x1204, the keys 0x1205 and 0x1207
+//! take four bytes each in the block:
+//!
+//! ```text
+//! block    00 05  0d 08              00 07  0d 08
+//! means    the literal 05, and       the literal 07, and
+//!          7 bytes from 8 back       7 bytes from 8 back
+//! output   05 12 00 00 00 00 00 00   07 12 00 00 00 00 00 00
+//! ```
+//!
+//! Done element by element, each copy would load bytes that the two stores before it have only just written. A CPU cannot
+//! forward a load from two stores, so it would wait for both to reach the cache. Here the last key stays in a register
+//! instead: the next is `last & !0xff | new_byte`, and is stored whole.
+//!
+//! Three loops do that. [`follow_usual`] takes eight keys of just that form at once. [`follow_repeats`] takes keys that come
+//! several times each, whose copy is longer by eight bytes for each repeat. [`follow`] takes the rest, such as a key whose
+//! second byte changed too, and gives up when the copies stop coming from the key before.
 
 use super::element::{COPY, LITERAL, NEAR_COPY, Position};
 use bytemuck::pod_read_unaligned;

@@ -4,9 +4,9 @@
 //! are one step, which stores exactly eight bytes. So no store's address waits for a load, and a copy of a recent value
 //! finds it in one store.
 
-use super::avx2::{STEP, load, offsets_of, pair_up, shuffle_far, splat};
 use super::element::{self, COPY, NEAR_COPY, Position};
 use super::stretch::{LONGEST, MARGIN};
+use super::vectors::{STEP, load, offsets_of, pair_up, shuffle_far, splat};
 use crate::column::Result;
 use crate::isa::{Avx2, Tier};
 use bytemuck::cast;

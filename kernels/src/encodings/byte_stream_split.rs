@@ -60,7 +60,7 @@ impl<'a> Split<'a> {
                         });
                     }
                     _ => (0..size).for_each(|byte| {
-                        out.chunks_exact_mut(size).zip(stream(byte)).for_each(|(value, &own)| value[byte] = own)
+                        out.chunks_exact_mut(size).zip(stream(byte)).for_each(|(value, &stored)| value[byte] = stored)
                     }),
                 }
             },

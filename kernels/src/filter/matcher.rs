@@ -89,10 +89,10 @@ impl Comparable for [u32; 4] {
     /// A view holds the first four bytes, which settle most comparisons.
     #[inline(always)]
     fn is_within(&self, range: &TextRange, buffers: [&[u8]; 2]) -> bool {
-        let own = self[1].swap_bytes();
+        let head = self[1].swap_bytes();
         let [low, end] = range.prefixes.map(|prefix| (prefix >> 32) as u32);
-        if own != low && own != end {
-            return (low < own) & (own < end);
+        if head != low && head != end {
+            return (low < head) & (head < end);
         }
         self.text(buffers).is_some_and(|text| range.holds(text))
     }
@@ -121,7 +121,9 @@ impl<C: Comparable> Matcher<C> {
     pub(super) fn new(test: &Test) -> Result<Self> {
         let ranges: Result<Vec<_>> = match test {
             Test::Between(low, high) => C::range(low, Bound::Included(high)).map(|range| vec![range]),
-            Test::In(constants) => constants.iter().map(|own| C::range(own, Bound::Included(own))).collect(),
+            Test::In(constants) => {
+                constants.iter().map(|constant| C::range(constant, Bound::Included(constant))).collect()
+            }
             Test::Ranges(ranges) => ranges
                 .iter()
                 .map(|(low, end)| C::range(low, end.as_ref().map_or(Bound::Unbounded, Bound::Excluded)))

@@ -23,6 +23,7 @@
 //! # Ok::<(), lanebench_kernels::column::DecodeError>(())
 //! ```
 
+mod design;
 mod key_set;
 mod like;
 mod matcher;

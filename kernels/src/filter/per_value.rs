@@ -1,11 +1,12 @@
 //! Impala's late materialisation. The terms' columns are read into scratch tuples and tested. The other columns are
 //! read in the ranges that hold survivors, with short gaps read through, and the survivors are then copied out.
 
+use super::design::{Design, Picker, Tester, with_picked_value, with_tested_value};
 use super::matcher::{Comparable, Matcher, to_bits};
 use super::query::{Query, Test};
-use super::scan::{Design, Picker, Scan, Tester, with_picked_value, with_tested_value};
+use super::scan::Scan;
 use super::selection::Selection;
-use super::source::Source;
+use super::source::ColumnSource;
 use super::target::Target;
 use crate::column::value::Value;
 use crate::column::{Bitmap, Layout, Result, Rows, Strided, Tuples, WINDOW};
@@ -29,7 +30,7 @@ impl<'a, V: Value> Column<'a, V> {
     const SLOT: usize = size_of::<V::Slot>();
     const WIDTH: usize = Self::SLOT + 1;
 
-    fn new(value: V, source: Source<'a>) -> Result<Self> {
+    fn new(value: V, source: ColumnSource<'a>) -> Result<Self> {
         let (chunk, cursor) = source.open()?;
         let layout = Layout::new(Self::WIDTH, 0..Self::SLOT, 8 * Self::SLOT)?;
         let reader = ImpalaReader::per_value(value, &chunk, cursor)?;
@@ -136,13 +137,13 @@ impl<V: Value> Picker for PickedColumn<'_, V> {
     }
 }
 
-fn tester<'a>(source: Source<'a>, test: &'a Test) -> Result<Box<dyn Tester + 'a>> {
+fn tester<'a>(source: ColumnSource<'a>, test: &'a Test) -> Result<Box<dyn Tester + 'a>> {
     with_tested_value!(source.chunk, |value| {
         Ok(Box::new(TestedColumn { column: Column::new(value, source)?, matcher: Matcher::new(test)? }))
     })
 }
 
-fn picker<'a>(source: Source<'a>, into_tuples: bool) -> Result<Box<dyn Picker + 'a>> {
+fn picker<'a>(source: ColumnSource<'a>, into_tuples: bool) -> Result<Box<dyn Picker + 'a>> {
     with_picked_value!(source.chunk, into_tuples, |value| Ok(Box::new(PickedColumn {
         column: Column::new(value, source)?,
         lists: Scratch::new()

@@ -1,7 +1,7 @@
 //! What a filtered scan is asked, and where it answers.
 
 use super::key_set::KeySet;
-use super::source::Source;
+use super::source::ColumnSource;
 #[cfg(doc)]
 use crate::column::WINDOW;
 use crate::column::{Chunk, Layout};
@@ -82,7 +82,7 @@ impl<'a> Query<'a> {
     where
         'a: 's,
     {
-        Source { chunk: self.chunks.get(column)?, number: column, pages: None }.string(slot)
+        ColumnSource { chunk: self.chunks.get(column)?, number: column, pages: None }.string(slot)
     }
 }
 

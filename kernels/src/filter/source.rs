@@ -4,14 +4,14 @@ use crate::column::{Chunk, DecodeError, Encoding, Pages, Result, ValueType, reso
 use crate::reader::cursor::Cursor;
 
 #[derive(Clone, Copy)]
-pub(super) struct Source<'a> {
+pub(super) struct ColumnSource<'a> {
     pub(super) chunk: &'a Chunk<'a>,
     pub(super) number: usize,
     /// If there are any, the chunk only describes them.
     pub(super) pages: Option<&'a dyn Pages>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> ColumnSource<'a> {
     /// Strings that a reader puts together last for one of its batches, which here is less than one of the caller's.
     pub(super) fn check_encodings(&self) -> Result<()> {
         let is_direct =

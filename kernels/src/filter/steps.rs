@@ -6,42 +6,44 @@ use crate::dictionary::indices::Indices;
 use crate::isa::Wide;
 use crate::reader::simd::SimdTier;
 
+/// Takes an index from the stream for each row of the bitmap, and sets its bit to whether it gets through the exact sieve
+/// of a dictionary with so many entries. The bits after those mean nothing.
+type SiftStream<T> = fn(T, (&Sieve, usize), (&mut Indices, &mut Hybrid<'_>), &mut Bitmap) -> Result<()>;
+
+/// The widest indices that are sifted as bytes.
+pub(super) const NARROW_WIDTH: usize = 8;
+
 pub(super) trait Select: SimdTier {
     /// Whether [`Self::sift`] answers, so that sieves are worth making.
-    const SIFTS: bool = true;
-    /// The widths of indices that [`Self::sift_narrow`] takes.
-    const NARROW: std::ops::Range<usize> = 0..0;
+    const SIFTS: bool;
+    /// For indices of up to [`NARROW_WIDTH`] bits, if the tier has a byte shuffle.
+    const SIFT_NARROW: Option<SiftStream<Self>>;
 
     /// Moves the rows whose bit is set to the start of `out`, the rest of which may be overwritten.
-    fn compress(self, _bits: u64, _rows: &[u32; 64], _out: &mut [u32; 64]) {
-        unreachable!("only a tier that `EXPANDS` is asked")
-    }
+    fn compress(self, bits: u64, rows: &[u32; 64], out: &mut [u32; 64]);
 
     /// A bit for each index that gets through every sieve, if all are below 65,536. `None` if the tier has no byte shuffle.
-    #[inline(always)]
-    fn sift<const N: usize>(self, _sieves: &[Sieve; N], _indices: &[u32; 64]) -> Option<u64> {
-        None
-    }
-
-    /// Takes an index from the stream for each row of `passing`, and sets its bit to whether it gets through the exact
-    /// sieve of a dictionary with so many entries. The bits after those mean nothing. Only if [`Self::NARROW`] allows.
-    fn sift_narrow(
-        self,
-        _sieve: (&Sieve, usize),
-        _indices: (&mut Indices, &mut Hybrid<'_>),
-        _passing: &mut Bitmap,
-    ) -> Result<()> {
-        unreachable!("no width is narrow for this tier")
-    }
+    fn sift<const N: usize>(self, sieves: &[Sieve; N], indices: &[u32; 64]) -> Option<u64>;
 }
 
 impl Select for Wide {
     const SIFTS: bool = false;
+    const SIFT_NARROW: Option<SiftStream<Self>> = None;
+
+    fn compress(self, bits: u64, rows: &[u32; 64], out: &mut [u32; 64]) {
+        let kept = (0..64).filter(|row| bits >> row & 1 == 1);
+        out.iter_mut().zip(kept).for_each(|(out, row)| *out = rows[row]);
+    }
+
+    #[inline(always)]
+    fn sift<const N: usize>(self, _sieves: &[Sieve; N], _indices: &[u32; 64]) -> Option<u64> {
+        None
+    }
 }
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
-    use super::{Bitmap, Hybrid, Indices, Result, Select, Sieve};
+    use super::{Select, Sieve, SiftStream};
     use crate::filter::narrow;
     use crate::isa::{Avx2, Avx512};
     use bytemuck::cast;
@@ -63,17 +65,8 @@ mod x86 {
     };
 
     impl Select for Avx2 {
-        const NARROW: std::ops::Range<usize> = 0..narrow::WIDEST + 1;
-
-        #[inline(always)]
-        fn sift_narrow(
-            self,
-            sieve: (&Sieve, usize),
-            indices: (&mut Indices, &mut Hybrid<'_>),
-            passing: &mut Bitmap,
-        ) -> Result<()> {
-            narrow::sift(self, sieve, indices, passing)
-        }
+        const SIFTS: bool = true;
+        const SIFT_NARROW: Option<SiftStream<Self>> = Some(narrow::sift);
 
         #[inline(always)]
         fn compress(self, bits: u64, rows: &[u32; 64], out: &mut [u32; 64]) {
@@ -122,17 +115,9 @@ mod x86 {
     }
 
     impl Select for Avx512 {
-        const NARROW: std::ops::Range<usize> = Avx2::NARROW;
-
-        #[inline(always)]
-        fn sift_narrow(
-            self,
-            sieve: (&Sieve, usize),
-            indices: (&mut Indices, &mut Hybrid<'_>),
-            passing: &mut Bitmap,
-        ) -> Result<()> {
-            narrow::sift(self.avx2(), sieve, indices, passing)
-        }
+        const SIFTS: bool = true;
+        const SIFT_NARROW: Option<SiftStream<Self>> =
+            Some(|tier, sieve, indices, passing| narrow::sift(tier.avx2(), sieve, indices, passing));
 
         #[inline(always)]
         fn compress(self, bits: u64, rows: &[u32; 64], out: &mut [u32; 64]) {

@@ -1,10 +1,10 @@
 //! Terms that must all hold, tested in the order that costs least, and the terms that are made of others.
 
+use super::design::{Design, Picker, Tester, array_slot_size, with_tested_value};
 use super::matcher::{Matcher, to_bits};
 use super::query::{Query, Term, Test};
-use super::scan::{Design, Picker, Tester, array_slot_size, with_tested_value};
 use super::selection::Selection;
-use super::source::Source;
+use super::source::ColumnSource;
 use super::target::Target;
 use crate::column::value::Value;
 use crate::column::{DecodeError, Pages, Result, ValueType, WINDOW};
@@ -24,8 +24,12 @@ pub(super) struct Opener<'a> {
 }
 
 impl<'a> Opener<'a> {
-    pub(super) fn source(&self, number: usize) -> Result<Source<'a>> {
-        Ok(Source { chunk: self.query.chunks.get(number).ok_or(DecodeError::BadRequest)?, number, pages: self.pages })
+    pub(super) fn source(&self, number: usize) -> Result<ColumnSource<'a>> {
+        Ok(ColumnSource {
+            chunk: self.query.chunks.get(number).ok_or(DecodeError::BadRequest)?,
+            number,
+            pages: self.pages,
+        })
     }
 
     /// Refuses a term that does not fit its columns, although no row may ever reach it.
@@ -151,7 +155,7 @@ impl Tester for AnyBranch<'_> {
 
 /// One side of a comparison, read as a selected column is.
 struct Operand<'a> {
-    source: Source<'a>,
+    source: ColumnSource<'a>,
     picker: Box<dyn Picker + 'a>,
     slots: Vec<i128>,
     validity: [u64; WINDOW / 64 + 1],

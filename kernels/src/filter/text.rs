@@ -43,9 +43,9 @@ fn judge_by_lengths(range: &TextRange, prefixes: &[u64], starts: &[u32], verdict
     let [low, end] = range.prefixes;
     let [low_len, end_len] = [range.low.len() as u32, range.end.as_ref().map_or(u32::MAX, |end| end.len() as u32)];
     let lens = starts.iter().zip(&starts[1..]).map(|(start, next)| next - start - 4);
-    for (verdict, (&own, len)) in verdicts.iter_mut().zip(prefixes.iter().zip(lens)) {
-        let is_from_low = (low < own) | (low == own) & (low_len <= len);
-        let is_before_end = (own < end) | (own == end) & (len < end_len);
+    for (verdict, (&head, len)) in verdicts.iter_mut().zip(prefixes.iter().zip(lens)) {
+        let is_from_low = (low < head) | (low == head) & (low_len <= len);
+        let is_before_end = (head < end) | (head == end) & (len < end_len);
         *verdict |= u8::from(is_from_low & is_before_end);
     }
 }
@@ -78,11 +78,12 @@ pub(super) fn judge_plain(ranges: &[TextRange], bytes: &mut &[u8], verdicts: &mu
     find_starts(bytes, &mut starts[..=verdicts.len()])?;
     let place = |row: usize| starts[row] as usize + 4..starts[row + 1] as usize;
     let prefixes = &mut prefixes[..verdicts.len()];
-    prefixes.iter_mut().enumerate().for_each(|(row, own)| *own = prefix(page, place(row).start, place(row).len()));
+    prefixes.iter_mut().enumerate().for_each(|(row, head)| *head = prefix(page, place(row).start, place(row).len()));
     verdicts.fill(0);
     for &TextRange { prefixes: [low, end], .. } in ranges {
-        for (verdict, &own) in verdicts.iter_mut().zip(&*prefixes) {
-            *verdict |= (u8::from((low < own) & (own < end)) * INSIDE) | (u8::from((own == low) | (own == end)) * TIED);
+        for (verdict, &head) in verdicts.iter_mut().zip(&*prefixes) {
+            *verdict |=
+                (u8::from((low < head) & (head < end)) * INSIDE) | (u8::from((head == low) | (head == end)) * TIED);
         }
     }
     let ties = usize::from(verdicts.iter().map(|verdict| u16::from(verdict / TIED)).sum::<u16>());

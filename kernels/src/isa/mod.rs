@@ -5,8 +5,12 @@ mod x86;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use x86::{Avx2, Avx512};
 
-/// What a variant needs from the CPU, least first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+use std::cmp::Ordering;
+
+/// A set of capabilities: what a variant needs from the CPU, or what it is allowed to use.
+///
+/// One is less than another if the other includes it. Two from different architectures are not comparable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Isa {
     /// The target's default instructions: plain Rust and the `wide` tier.
@@ -15,28 +19,53 @@ pub enum Isa {
     Avx2,
     /// AVX-512 F, BW, DQ, VL, VBMI, VBMI2 and VPOPCNTDQ: Ice Lake, Zen 4 and later.
     Avx512,
+    /// Every capability. As a limit it allows all that the CPU has, and no variant needs it.
+    Any,
+}
+
+impl PartialOrd for Isa {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        match (self.includes(*other), other.includes(*self)) {
+            (true, true) => Some(Ordering::Equal),
+            (true, false) => Some(Ordering::Greater),
+            (false, true) => Some(Ordering::Less),
+            (false, false) => None,
+        }
+    }
 }
 
 impl Isa {
-    /// Every instruction set, least first.
+    /// Every instruction set that a variant can need. Each comes after those that it includes.
     pub const ALL: &[Isa] = &[Isa::Scalar, Isa::Avx2, Isa::Avx512];
+
+    /// A bit for each capability.
+    fn capabilities(self) -> u8 {
+        const AVX2: u8 = 1;
+        const AVX512: u8 = 2;
+        match self {
+            Isa::Scalar => 0,
+            Isa::Avx2 => AVX2,
+            Isa::Avx512 => AVX2 | AVX512,
+            Isa::Any => u8::MAX,
+        }
+    }
 
     /// Whether code that may use this may use all of `other`.
     pub fn includes(self, other: Self) -> bool {
-        other <= self
+        other.capabilities() & !self.capabilities() == 0
     }
 
     /// The widest that this CPU has.
     pub fn best() -> Self {
-        Self::ALL.iter().copied().rfind(|isa| isa.is_supported()).unwrap_or(Self::Scalar)
+        #[cfg(target_arch = "x86_64")]
+        return x86::best();
+        #[cfg(not(target_arch = "x86_64"))]
+        return Isa::Scalar;
     }
 
     /// Whether this CPU has it.
     pub fn is_supported(self) -> bool {
-        #[cfg(target_arch = "x86_64")]
-        return self <= x86::best();
-        #[cfg(not(target_arch = "x86_64"))]
-        return self == Isa::Scalar;
+        Self::best().includes(self)
     }
 
     /// The extensions that it stands for, as `target_feature` names them. Empty on a target that cannot have them.
@@ -56,6 +85,7 @@ impl Isa {
             Isa::Scalar => "scalar",
             Isa::Avx2 => "avx2",
             Isa::Avx512 => "avx512",
+            Isa::Any => "any",
         }
     }
 }
@@ -134,7 +164,7 @@ macro_rules! variant {
 pub(crate) use variant;
 
 /// A value whose existence proves that the CPU has an instruction set.
-pub(crate) trait Tier: Copy + Send + Send + Sync + 'static {
+pub(crate) trait Tier: Copy + Send + Sync + 'static {
     /// Whether code that is shared among tiers should take its vector form.
     const HAS_VECTORS: bool = true;
 
@@ -146,6 +176,13 @@ pub(crate) trait Tier: Copy + Send + Send + Sync + 'static {
     #[inline(always)]
     fn enter<R>(self, body: impl FnOnce() -> R) -> R {
         body()
+    }
+
+    /// The same in a function of its own, so that a loop within other code of this tier has all the registers.
+    #[inline(never)]
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+    fn enter_apart<R>(self, body: impl FnOnce() -> R) -> R {
+        self.enter(body)
     }
 }
 

@@ -20,7 +20,7 @@ macro_rules! tier {
         impl Tier for $name {
             #[inline]
             fn get() -> Self {
-                assert!(best() >= Isa::$name, "this CPU lacks {}", Isa::$name.name());
+                assert!(best().includes(Isa::$name), "this CPU lacks {}", Isa::$name.name());
                 Self(())
             }
 

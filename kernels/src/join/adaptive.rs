@@ -41,7 +41,7 @@ pub(super) fn in_best_tier<'a>(
     config: &Config,
 ) -> Result<Box<dyn JoinTable<'a> + 'a>, JoinError> {
     let config = &Config { policy, ..*config };
-    match isa::Isa::ALL.iter().rfind(|isa| **isa <= config.max_isa && isa.is_supported()) {
+    match isa::Isa::ALL.iter().rfind(|isa| config.max_isa.includes(**isa) && isa.is_supported()) {
         #[cfg(target_arch = "x86_64")]
         Some(isa::Isa::Avx512) => build::<Choosing<isa::Avx512>>(relation, config),
         #[cfg(target_arch = "x86_64")]

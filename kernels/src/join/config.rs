@@ -81,7 +81,7 @@ impl Default for Config {
             max_load: 2.0 / 3.0,
             tag_bits: 14,
             tag_source: TagSource::UnspentAndLow,
-            max_isa: Isa::Avx512,
+            max_isa: Isa::Any,
         }
     }
 }

@@ -103,7 +103,7 @@ impl<A: Assemble> ListReader for Walk<'_, A> {
         let item_levels = self.collection.item_levels();
         let mut done = 0;
         while done < entries && self.failure.is_ok() {
-            if lists.len() != item_levels.len() || lists.iter().any(|own| own.items >= 1 << 31) {
+            if lists.len() != item_levels.len() || lists.iter().any(|layer| layer.items >= 1 << 31) {
                 return Err(DecodeError::BadRequest);
             }
             if self.page_left == 0 {
@@ -117,7 +117,7 @@ impl<A: Assemble> ListReader for Walk<'_, A> {
             self.failure = self.assembler.window(&mut self.levels, len, item_levels, lists);
             (self.page_left, done) = (self.page_left - len, done + len);
         }
-        lists.iter_mut().for_each(|own| own.validity.truncate(own.starts.len().div_ceil(64)));
+        lists.iter_mut().for_each(|layer| layer.validity.truncate(layer.starts.len().div_ceil(64)));
         self.failure.map(|()| done)
     }
 }

@@ -35,13 +35,13 @@ impl Assemble for EachEntry {
             if continued > 0 {
                 lists[continued - 1].items += 1;
             }
-            for (own, &item_level) in lists.iter_mut().zip(item_levels).skip(continued) {
-                own.starts.push(own.items);
-                own.mark(u64::from(level >= item_level - 1), 1);
+            for (layer, &item_level) in lists.iter_mut().zip(item_levels).skip(continued) {
+                layer.starts.push(layer.items);
+                layer.mark(u64::from(level >= item_level - 1), 1);
                 if level < item_level {
                     break;
                 }
-                (own.items, self.open) = (own.items + 1, self.open + 1);
+                (layer.items, self.open) = (layer.items + 1, self.open + 1);
             }
         }
         Ok(())

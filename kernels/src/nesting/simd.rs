@@ -61,7 +61,7 @@ impl<T: Masks> Assemble for ByMasks<T> {
                     let mut deeper = repetition.at_least(1);
                     let mut starts = repetition.all & !deeper;
                     let mut stray = 0;
-                    for (depth, ((own, &item_level), was_inside)) in
+                    for (depth, ((layer, &item_level), was_inside)) in
                         lists.iter_mut().zip(item_levels).zip(&mut self.was_inside).enumerate()
                     {
                         let inside = definition.at_least(item_level);
@@ -71,8 +71,8 @@ impl<T: Masks> Assemble for ByMasks<T> {
                         *was_inside = inside >> (63 - repetition.all.leading_zeros());
 
                         let items = (starts | continues) & inside;
-                        add_starts(own, starts, items);
-                        own.mark(
+                        add_starts(layer, starts, items);
+                        layer.mark(
                             tier.extract(definition.at_least(item_level - 1), starts),
                             starts.count_ones() as usize,
                         );

@@ -36,7 +36,7 @@ fn read_stretch<V: Value>(
     batch: &mut Rows<'_, V::Slot>,
 ) -> Result<(usize, usize)> {
     let space = stretch.batch;
-    let item_level = state.repetition.as_ref().map_or(0, |own| own.collection.innermost());
+    let item_level = state.repetition.as_ref().map_or(0, |repetition| repetition.collection.innermost());
     // As in Impala, a repeated run reads no repetition levels: only positions and page filtering need them.
     if let Some(level) = state.repeated_level(stretch.page_left, FillLimit::Window)? {
         let count = state.levels.take(space.len())?.1;

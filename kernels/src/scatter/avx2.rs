@@ -21,7 +21,10 @@ static SOURCES: [[u8; 8]; 256] = {
     sources
 };
 
-impl Spread for Avx2 {
+// SAFETY: the permute takes only the values that are to move, and the sign instruction clears every other lane.
+unsafe impl Spread for Avx2 {
+    const EXPANDS: bool = true;
+
     #[inline(always)]
     fn list(self, bits: u64, first_row: u16, out: &mut [u16; 64]) -> usize {
         if bits.count_ones() > 8 { Wide.list(bits, first_row, out) } else { list_few::<8>(bits, first_row, out) }

@@ -5,7 +5,10 @@ use crate::isa::Avx512;
 use bytemuck::cast;
 use std::arch::x86_64::*;
 
-impl Spread for Avx512 {
+// SAFETY: the masked expand moves the next values, and zeroes every other lane.
+unsafe impl Spread for Avx512 {
+    const EXPANDS: bool = true;
+
     #[inline(always)]
     fn list(self, bits: u64, first_row: u16, out: &mut [u16; 64]) -> usize {
         let lanes: [u8; 64] = std::array::from_fn(|lane| lane as u8);

@@ -21,8 +21,14 @@ static SET_BITS: ([[u16; 8]; 256], [u8; 256]) = {
     (numbers, counts)
 };
 
-impl Spread for Wide {
+// SAFETY: `expand` gives each lane the next value or zero.
+unsafe impl Spread for Wide {
     const EXPANDS: bool = false;
+
+    fn expand(self, bits: u64, dense: &[u32; 64], out: &mut [u32; 64]) {
+        let mut values = dense.iter().copied();
+        *out = std::array::from_fn(|lane| if bits >> lane & 1 == 1 { values.next().unwrap_or(0) } else { 0 });
+    }
 
     #[inline(always)]
     fn list(self, bits: u64, first_row: u16, out: &mut [u16; 64]) -> usize {

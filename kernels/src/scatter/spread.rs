@@ -7,18 +7,21 @@ use crate::dictionary::indices::SLACK;
 use crate::isa::Tier;
 use bytemuck::Pod;
 
-pub(crate) trait Spread: Tier {
+/// The steps of a scatter that each tier does in its own way.
+///
+/// # Safety
+/// [`Self::expand`] must write every lane of its output, with one of the values that it was to move or with zero. A filter
+/// checks those values against a dictionary, and then looks the lanes up without a check.
+pub(crate) unsafe trait Spread: Tier {
     /// Whether [`Self::expand`] is faster than going by a list of rows.
-    const EXPANDS: bool = true;
+    const EXPANDS: bool;
 
     /// Writes `first_row` plus the number of each set bit, and returns how many. The rest of `out`
     /// may be overwritten.
     fn list(self, bits: u64, first_row: u16, out: &mut [u16; 64]) -> usize;
 
     /// Moves the next of `dense` to each set bit's place, and zero to the others.
-    fn expand(self, _bits: u64, _dense: &[u32; 64], _out: &mut [u32; 64]) {
-        unreachable!("only a tier that `EXPANDS` is asked")
-    }
+    fn expand(self, bits: u64, dense: &[u32; 64], out: &mut [u32; 64]);
 }
 
 /// [`Spread::list`] for at most `FEW` set bits. It always takes that many steps, so no branch depends on the bits.

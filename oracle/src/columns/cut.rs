@@ -2,12 +2,12 @@
 
 use super::decode::{levels, runs, with_rows};
 use super::encode::{Writer, hybrid, level_width};
-use super::pages::Piece;
+use super::pages::PageRun;
 use lanebench_kernels::column::{Chunk, Encoding, ValueType};
 
 /// Leaves in the last page of a flat piece only the levels and values of its rows. Some readers take a page's length
 /// from those, and not from its header. `None` if it is damaged.
-pub fn rewrite_last_page(mut piece: Piece) -> Option<Piece> {
+pub fn rewrite_last_page(mut piece: PageRun) -> Option<PageRun> {
     let chunk = piece.chunk.view();
     let Some(&page) = chunk.pages.last() else { return Some(piece) };
     let levels = levels(&page, chunk.max_level, |_, _| {})?;

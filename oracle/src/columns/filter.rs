@@ -62,7 +62,9 @@ fn passes(value_type: ValueType, row: Row<'_>, test: &Test) -> bool {
 
 fn passing_rows(chunks: &[Chunk<'_>], Term { column, test }: &Term) -> Option<Vec<bool>> {
     let values = |chunk: &Chunk<'_>| -> Option<Vec<Option<Constant>>> {
-        with_rows(chunk, 0, |rows| rows.iter().map(|row| row.map(|own| as_constant(chunk.value_type, own))).collect())
+        with_rows(chunk, 0, |rows| {
+            rows.iter().map(|row| row.map(|stored| as_constant(chunk.value_type, stored))).collect()
+        })
     };
     match test {
         Test::Any(branches) => {

@@ -1,6 +1,6 @@
 //! The lists of a repeated column, an entry at a time.
 
-use super::Piece;
+use super::PageRun;
 use super::encode::level_width;
 use super::{levels, runs};
 
@@ -8,7 +8,7 @@ use super::{levels, runs};
 pub type List = Option<usize>;
 
 /// For each repeated ancestor from the outermost, its lists; `None` if the levels are damaged.
-pub fn lists(piece: &Piece) -> Option<Vec<Vec<List>>> {
+pub fn lists(piece: &PageRun) -> Option<Vec<Vec<List>>> {
     let item_levels = &piece.item_levels;
     let chunk = piece.chunk.view();
     let mut lists: Vec<Vec<List>> = vec![Vec::new(); item_levels.len()];

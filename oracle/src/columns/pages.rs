@@ -73,7 +73,7 @@ impl OwnedChunk {
 
 /// Some pages of one row group, which start and end with whole rows.
 #[derive(Clone, Debug)]
-pub struct Piece {
+pub struct PageRun {
     /// Its pages.
     pub chunk: OwnedChunk,
     /// As in [`Collection::new`]; empty unless the column is repeated.
@@ -82,13 +82,13 @@ pub struct Piece {
     pub repetition: Vec<Bytes>,
 }
 
-impl From<OwnedChunk> for Piece {
+impl From<OwnedChunk> for PageRun {
     fn from(chunk: OwnedChunk) -> Self {
         Self { repetition: vec![Bytes::new(); chunk.pages.len()], chunk, item_levels: Vec::new() }
     }
 }
 
-impl Piece {
+impl PageRun {
     /// Its lists, if the column is repeated.
     pub fn collection(&self) -> Option<Collection<'_>> {
         Collection::new(self.item_levels.clone(), self.repetition.iter().map(|levels| &levels[..]).collect()).ok()

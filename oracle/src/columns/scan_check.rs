@@ -1,6 +1,6 @@
 //! Columns read into one batch of tuples, as a scanner reads them, and checked batch by batch.
 
-use super::{Piece, Row, TupleCheck, slot_holds, with_rows};
+use super::{PageRun, Row, TupleCheck, slot_holds, with_rows};
 use crate::guard::{Border, Output};
 use crate::{Checked, Refusal};
 use lanebench_kernels::column::{Chunk, Collection, Layout, Tuples};
@@ -39,8 +39,8 @@ impl<'a> ScanColumn<'a> {
     }
 
     /// A column that may be repeated. If it is, it must be the only one of its scan.
-    pub fn of_pieces(pieces: &'a [Piece], layout: Layout) -> Self {
-        let collections = pieces.iter().filter_map(Piece::collection).collect();
+    pub fn of_pieces(pieces: &'a [PageRun], layout: Layout) -> Self {
+        let collections = pieces.iter().filter_map(PageRun::collection).collect();
         Self { chunks: pieces.iter().map(|piece| piece.chunk.view()).collect(), collections, layout }
     }
 }

@@ -3,8 +3,9 @@
 use crate::error::{Readable, damaged};
 use crate::memory::Block;
 use bytes::Bytes;
-use lanebench_kernels::Isa;
 use lanebench_kernels::decompress::{self, Decompress};
+use lanebench_kernels::zstd::{self as zstd_kernels, Page};
+use lanebench_kernels::{Isa, Variant};
 use parquet::basic::Compression;
 use std::cell::RefCell;
 use std::error::Error;
@@ -58,25 +59,53 @@ fn hadoop_lz4(mut bytes: &[u8], out: &mut [u8]) -> Option<usize> {
 pub struct Decompressor {
     /// `None` without AVX2, where the `snap` crate is the faster.
     snappy: Option<Decompress>,
+    zstd: Option<zstd_kernels::Decompress>,
+}
+
+/// Neither family has code of its own for AVX-512.
+fn avx2_of<K: Copy>(family: &[Variant<K>], max_isa: Isa) -> Option<K> {
+    family.iter().find(|variant| variant.name() == "avx2" && max_isa.includes(variant.isa()))?.kernel()
+}
+
+/// The page's bytes where they lie, if its codec has left them as they are.
+fn in_place(page: &Compressed) -> Option<&[u8]> {
+    match page.codec {
+        Compression::UNCOMPRESSED => Some(&page.bytes),
+        Compression::SNAPPY => decompress::as_literal(&page.bytes).filter(|bytes| bytes.len() == page.full_len),
+        Compression::ZSTD(_) => zstd_kernels::as_raw(&page.bytes, page.full_len),
+        _ => None,
+    }
 }
 
 impl Decompressor {
-    pub const LIBRARIES: Self = Self { snappy: None };
+    pub const LIBRARIES: Self = Self { snappy: None, zstd: None };
 
     pub fn new(max_isa: Isa) -> Self {
-        let vectors =
-            decompress::VARIANTS.iter().find(|variant| variant.name() == "avx2" && max_isa.includes(variant.isa()));
-        Self { snappy: vectors.and_then(|variant| variant.kernel()) }
+        Self { snappy: avx2_of(decompress::VARIANTS, max_isa), zstd: avx2_of(zstd_kernels::VARIANTS, max_isa) }
+    }
+
+    /// Whether a page of so many bytes is decompressed faster together with another. A long one has blocks enough.
+    pub(crate) fn gains_from_pair(self, codec: Compression, full_len: usize) -> bool {
+        self.zstd.is_some() && matches!(codec, Compression::ZSTD(_)) && full_len < 4 * zstd_kernels::BLOCK_BYTES
+    }
+
+    /// The bytes of two pages, which are decoded side by side where that gains.
+    pub(crate) fn decompress_pair(self, pages: [&Compressed; 2]) -> [Readable<Bytes>; 2] {
+        if let Some(kernel) = self.zstd
+            && pages.iter().all(|page| self.gains_from_pair(page.codec, page.full_len) && in_place(page).is_none())
+        {
+            let [mut first, mut second] = pages.map(|page| Block::new(page.full_len));
+            let both = [(pages[0], &mut first), (pages[1], &mut second)];
+            if kernel(&mut both.map(|(page, block)| Page { frame: &page.bytes, out: block.as_mut() })).is_some() {
+                return [Ok(first.freeze(pages[0].full_len)), Ok(second.freeze(pages[1].full_len))];
+            }
+        }
+        pages.map(|page| self.decompress(page))
     }
 
     /// The page's bytes, which are not copied if they are stored as they are.
     pub fn decompress(self, page: &Compressed) -> Readable<Bytes> {
-        let in_place = match page.codec {
-            Compression::UNCOMPRESSED => Some(&page.bytes[..]),
-            Compression::SNAPPY => decompress::as_literal(&page.bytes).filter(|bytes| bytes.len() == page.full_len),
-            _ => None,
-        };
-        if let Some(bytes) = in_place {
+        if let Some(bytes) = in_place(page) {
             return Ok(page.bytes.slice_ref(bytes));
         }
         let mut block = Block::new(page.full_len);
@@ -98,7 +127,15 @@ impl Decompressor {
             },
             Compression::GZIP(_) => drain(flate2::bufread::MultiGzDecoder::new(bytes), out)?,
             Compression::BROTLI(_) => drain(brotli_decompressor::Decompressor::new(bytes, 4096), out)?,
-            Compression::ZSTD(_) => ZSTD.with_borrow_mut(|zstd| zstd.decompress_to_buffer(bytes, out))?,
+            // On a single block the kernel has nothing to overlap, and libzstd is as fast.
+            Compression::ZSTD(_) => match self
+                .zstd
+                .filter(|_| out.len() > zstd_kernels::BLOCK_BYTES)
+                .and_then(|kernel| kernel(&mut [Page { frame: bytes, out }]))
+            {
+                Some(()) => out.len(),
+                None => ZSTD.with_borrow_mut(|zstd| zstd.decompress_to_buffer(bytes, out))?,
+            },
             Compression::LZ4_RAW => lz4_flex::decompress_into(bytes, out)?,
             // Writers have meant three formats by this name.
             Compression::LZ4 => hadoop_lz4(bytes, out)

@@ -22,14 +22,14 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 /// A file is read and never mapped, so that one which is cut short meanwhile gives an error and no signal.
-enum Source {
+enum Storage {
     Disk(std::fs::File),
     Memory(Bytes),
 }
 
 /// An open Parquet file.
 pub struct ParquetFile {
-    source: Source,
+    source: Storage,
     len: u64,
     pub path: PathBuf,
     pub footer: Bytes,
@@ -41,7 +41,7 @@ pub struct ParquetFile {
     places: HashMap<String, usize>,
 }
 
-impl Source {
+impl Storage {
     fn read(&self, start: u64, len: usize) -> io::Result<Bytes> {
         match self {
             Self::Memory(bytes) => Ok(bytes.slice(start as usize..start as usize + len)),
@@ -63,15 +63,15 @@ impl ParquetFile {
         };
         let (file, len) =
             std::fs::metadata(path).and_then(open).map_err(|cause| Error::Io { path: path.into(), cause })?;
-        Self::new(Source::Disk(file), len, path.into())
+        Self::new(Storage::Disk(file), len, path.into())
     }
 
     pub fn over(bytes: Bytes, name: &str) -> Result<Self> {
         let len = bytes.len() as u64;
-        Self::new(Source::Memory(bytes), len, name.into())
+        Self::new(Storage::Memory(bytes), len, name.into())
     }
 
-    fn new(source: Source, len: u64, path: PathBuf) -> Result<Self> {
+    fn new(source: Storage, len: u64, path: PathBuf) -> Result<Self> {
         let (footer, metadata) = footer::read(len, |start, len| source.read(start, len))
             .map_err(|cause| Error::Footer { file: path.clone(), cause })?;
         let columns = column::columns(metadata.file_metadata().schema_descr());

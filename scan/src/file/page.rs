@@ -43,7 +43,7 @@ pub struct PageEntry {
     pub(crate) statistics: Option<Box<Statistics>>,
     /// What a header of version 2 says of its rows and its NULLs.
     pub(crate) rows_and_nulls: [i32; 2],
-    codec: Compression,
+    pub(crate) codec: Compression,
     start: u64,
     pub stored_len: usize,
     pub full_len: usize,
@@ -383,8 +383,8 @@ mod tests {
 
     #[test]
     fn v2_level_lengths_count_even_in_a_required_column_and_its_null_count_does_not() {
-        let own = DataPageHeaderV2::new(1, -1, 1, Stored::PLAIN, 2, 1, true, None);
-        let header = PageHeader::new(PageType::DATA_PAGE_V2, 7, 0, None, None, None, None, own);
+        let second_version = DataPageHeaderV2::new(1, -1, 1, Stored::PLAIN, 2, 1, true, None);
+        let header = PageHeader::new(PageType::DATA_PAGE_V2, 7, 0, None, None, None, None, second_version);
         assert_eq!(
             &read(header, &[9, 2, 0, 7, 0, 0, 0], [0; 2], Compression::UNCOMPRESSED).unwrap().values[..],
             [7, 0, 0, 0]

@@ -73,8 +73,8 @@ fn wider(known: &Column, other: &Column) -> Option<Column> {
 /// A file's name, with the partition that it lies in.
 fn short_name(file: &ParquetFile) -> String {
     let parts: Vec<_> = file.path.iter().rev().map(|part| part.to_string_lossy()).collect();
-    let own = 1 + parts.iter().skip(1).take_while(|folder| folder.contains('=')).count();
-    parts.into_iter().take(own).rev().collect::<Vec<_>>().join("/")
+    let kept = 1 + parts.iter().skip(1).take_while(|folder| folder.contains('=')).count();
+    parts.into_iter().take(kept).rev().collect::<Vec<_>>().join("/")
 }
 
 impl Schema {

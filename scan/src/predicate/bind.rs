@@ -283,7 +283,7 @@ impl<'t> Binder<'t> {
         });
         for part in flat {
             match part {
-                Node::Keys(column, own) => keys.entry(column).or_default().push(own),
+                Node::Keys(column, set) => keys.entry(column).or_default().push(set),
                 other => others.push(other),
             }
         }

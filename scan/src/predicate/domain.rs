@@ -42,8 +42,8 @@ fn moment(text: &str) -> Option<(Option<i128>, i128, Option<i128>)> {
         Regex::new(form).expect("it is valid")
     });
     let parts = FORM.captures(text.trim())?;
-    let [hours, minutes, seconds, zone_hours, zone_minutes] =
-        [2, 3, 4, 6, 7].map(|part| parts.get(part).and_then(|own| scaled(own.as_str(), 9)).map_or(0, |(own, _)| own));
+    let [hours, minutes, seconds, zone_hours, zone_minutes] = [2, 3, 4, 6, 7]
+        .map(|part| parts.get(part).and_then(|field| scaled(field.as_str(), 9)).map_or(0, |(field, _)| field));
     (!parts[0].is_empty() && hours < 24 * SECOND && minutes.max(seconds) < 60 * SECOND).then_some(())?;
     let date = parts.get(1).map_or(Some(None), |date| days(date.as_str()).map(|days| Some(days.into())))?;
     let sign = |zone: &str| if zone.starts_with('-') { -1 } else { 1 };
@@ -138,7 +138,7 @@ impl Domain {
     fn floor(self, literal: &Literal) -> Option<(i128, bool)> {
         let in_units = |nanoseconds: i128, unit: i128| (nanoseconds.div_euclid(unit), nanoseconds % unit == 0);
         let double = |text: &str| text.trim().parse::<f64>().ok();
-        let key_of_float = |own: f32| float_key(own.abs().to_bits().into(), own < 0.0, self.infinity());
+        let key_of_float = |number: f32| float_key(number.abs().to_bits().into(), number < 0.0, self.infinity());
         Some(match (self, literal) {
             (Self::Exact(_) | Self::Unsigned, Literal::Number { text, .. } | Literal::Text(text)) => {
                 let found = scaled(text, if let Self::Exact(places) = self { places } else { 0 });
@@ -146,7 +146,7 @@ impl Domain {
                 found.filter(|&(_, is_exact)| is_exact || !matches!(literal, Literal::Text(_)))?
             }
             (Self::Float, Literal::Number { text, is_double: true }) => {
-                let (wanted, near) = double(text).map(|own| (own, own as f32))?;
+                let (wanted, near) = double(text).map(|number| (number, number as f32))?;
                 (
                     key_of_float(near) - i128::from(f64::from(near) > wanted),
                     f64::from(near) == wanted || wanted.is_nan(),
@@ -156,7 +156,7 @@ impl Domain {
                 (key_of_float(text.trim().parse().ok()?), true)
             }
             (Self::Double, Literal::Number { text, .. } | Literal::Text(text)) => {
-                (double(text).map(|own| float_key(own.abs().to_bits(), own < 0.0, self.infinity()))?, true)
+                (double(text).map(|number| float_key(number.abs().to_bits(), number < 0.0, self.infinity()))?, true)
             }
             (Self::Boolean, &Literal::Boolean(truth)) => (truth.into(), true),
             (Self::Boolean, Literal::Number { text, .. }) => scaled(text, 0)?,

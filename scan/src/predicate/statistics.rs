@@ -33,7 +33,7 @@ const MOST_PROBES: usize = 256;
 type Bounds = [Constant; 2];
 
 /// A column's chunk in the file.
-struct Chunk<'f> {
+struct ChunkInFooter<'f> {
     file: &'f ParquetFile,
     group: usize,
     place: usize,
@@ -47,7 +47,7 @@ struct Chunk<'f> {
 #[derive(Default)]
 pub struct Statistics<'f> {
     pub bounds: Option<Bounds>,
-    chunk: Option<Chunk<'f>>,
+    chunk: Option<ChunkInFooter<'f>>,
 }
 
 fn bounds(column: &Column, least: &[u8], most: &[u8]) -> Option<Bounds> {
@@ -93,7 +93,7 @@ fn may_pass(test: &Test, bounds: &Bounds) -> bool {
     }
 }
 
-impl Chunk<'_> {
+impl ChunkInFooter<'_> {
     fn column(&self) -> &Column {
         &self.file.columns[self.place]
     }
@@ -183,7 +183,7 @@ impl<'f> Statistics<'f> {
                 .filter(|stated| trust == Trust::All && (is_integer || !stated.is_min_max_deprecated()));
             Some(Self {
                 bounds: stated.and_then(|stated| bounds(column, stated.min_bytes_opt()?, stated.max_bytes_opt()?)),
-                chunk: Some(Chunk {
+                chunk: Some(ChunkInFooter {
                     file,
                     group,
                     place,

@@ -26,6 +26,12 @@ pub(super) struct Loaded {
     pub(super) is_text: OnceLock<bool>,
 }
 
+impl From<PageBytes> for Loaded {
+    fn from(bytes: PageBytes) -> Self {
+        Self { bytes, is_text: OnceLock::new() }
+    }
+}
+
 pub(super) type Cell = OnceLock<Readable<Loaded>>;
 
 pub(super) struct Page {
@@ -67,7 +73,7 @@ enum Conversion {
 }
 
 /// One column's share of a row group.
-pub(super) struct ColumnChunk {
+pub(super) struct LazyChunk {
     pub(super) column: Column,
     form: Form,
     conversion: Conversion,
@@ -77,7 +83,7 @@ pub(super) struct ColumnChunk {
     pub(super) pages: Vec<Page>,
 }
 
-impl ColumnChunk {
+impl LazyChunk {
     fn new(column: &Column, form: Form, max_level: u8, dictionary: Option<Page>, pages: Vec<Page>) -> Readable<Self> {
         Ok(Self {
             column: column.clone(),
@@ -160,13 +166,12 @@ impl ColumnChunk {
         }
     }
 
-    fn load(&self, page: &Page, group: &Group) -> Readable<PageBytes> {
-        let is_dictionary = std::ptr::eq(page, &self.dictionary);
-        let max_level = if is_dictionary { 0 } else { self.stored_max_level };
-        let stored = match &page.stored {
-            Stored::InFile(entry) => entry.load(&group.file, group.decompressor, [0, max_level])?,
-            Stored::Made(bytes) => bytes.clone(),
-        };
+    fn max_level_of(&self, page: &Page) -> u8 {
+        if std::ptr::eq(page, &self.dictionary) { 0 } else { self.stored_max_level }
+    }
+
+    fn convert(&self, page: &Page, stored: PageBytes) -> Readable<PageBytes> {
+        let (is_dictionary, max_level) = (std::ptr::eq(page, &self.dictionary), self.max_level_of(page));
         let values = match (self.conversion, page.stored_encoding) {
             (Conversion::Booleans | Conversion::Presence(_), _) if is_dictionary => return Ok(stored),
             (Conversion::Presence(level), _) => return convert::presence(&stored, page.rows, max_level, level),
@@ -183,7 +188,31 @@ impl ColumnChunk {
 
     /// Loads one of its pages into `cell`, unless it is there.
     pub(super) fn loaded<'c>(&self, page: &Page, cell: &'c Cell, group: &Group) -> &'c Readable<Loaded> {
-        cell.get_or_init(|| self.load(page, group).map(|bytes| Loaded { bytes, is_text: OnceLock::new() }))
+        cell.get_or_init(|| {
+            let stored = match &page.stored {
+                Stored::InFile(entry) => entry.load(&group.file, group.decompressor, [0, self.max_level_of(page)])?,
+                Stored::Made(bytes) => bytes.clone(),
+            };
+            self.convert(page, stored).map(Loaded::from)
+        })
+    }
+
+    /// Loads two data pages at once, if their codec gains by that. Otherwise it leaves them to [`Self::loaded`].
+    pub(super) fn load_pair(&self, pages: [(&Page, &Cell); 2], group: &Group) -> Option<()> {
+        let read = |page: &Page| match &page.stored {
+            Stored::InFile(entry) if group.decompressor.gains_from_pair(entry.codec, entry.full_len) => {
+                Some((entry.clone(), entry.stored(&group.file).ok()?))
+            }
+            _ => None,
+        };
+        pages.iter().all(|(_, cell)| cell.get().is_none()).then_some(())?;
+        let [first, second] = [read(pages[0].0)?, read(pages[1].0)?];
+        let bodies = group.decompressor.decompress_pair([&first.1.body, &second.1.body]);
+        for (((page, cell), (entry, stored)), body) in pages.into_iter().zip([first, second]).zip(bodies) {
+            let load = || self.convert(page, entry.split(stored.levels, body?, [0, self.stored_max_level])?);
+            cell.get_or_init(|| load().map(Loaded::from));
+        }
+        Some(())
     }
 }
 
@@ -191,7 +220,7 @@ impl ColumnChunk {
 pub struct Group {
     pub(super) file: Arc<ParquetFile>,
     pub(super) rows: usize,
-    pub(super) chunks: Vec<ColumnChunk>,
+    pub(super) chunks: Vec<LazyChunk>,
     pub(super) decompressor: Decompressor,
 }
 
@@ -199,7 +228,7 @@ impl Group {
     /// With all the file's columns.
     pub fn whole(file: Arc<ParquetFile>, group: usize, decompressor: Decompressor) -> Result<Self> {
         let chunk = |place: usize| {
-            ColumnChunk::in_file(&file, group, place, Form::Compared)
+            LazyChunk::in_file(&file, group, place, Form::Compared)
                 .map_err(|cause| file.explain(&file.columns[place].name, cause))
         };
         let chunks = (0..file.columns.len()).map(chunk).collect::<Result<_>>()?;

@@ -1,6 +1,6 @@
 //! Some rows of a row group, whose pages are read and decompressed only when the kernels ask for them.
 
-use super::group::{Cell, ColumnChunk, Group, Loaded};
+use super::group::{Cell, Group, LazyChunk, Loaded};
 use crate::error::{Error, Unreadable};
 use lanebench_kernels::column::{Chunk, DecodeError, Encoding, Page, Pages, WINDOW};
 use lanebench_kernels::filter::{Array, Batch, Open, Query};
@@ -28,7 +28,7 @@ pub struct Slice {
 impl Slice {
     /// One with no page loaded yet.
     pub fn new(group: Arc<Group>, rows: Range<usize>) -> Self {
-        let describe = |chunk: &ColumnChunk| {
+        let describe = |chunk: &LazyChunk| {
             let first = chunk.pages.partition_point(|page| page.first_row + page.rows <= rows.start);
             let end = chunk.pages.partition_point(|page| page.first_row < rows.end).max(first);
             let pages = &chunk.pages[first..end];
@@ -65,6 +65,12 @@ impl Slice {
     }
 
     fn load(&self, column: usize, number: usize) -> Result<Option<&Loaded>, DecodeError> {
+        // A scan that has read the page before will most likely read the page after.
+        let follows_on =
+            number == 2 || number > 2 && self.buffer(column, number - 1).is_some_and(|(_, cell)| cell.get().is_some());
+        if follows_on && let Some(pair) = self.buffer(column, number).zip(self.buffer(column, number + 1)) {
+            self.group.chunks[column].load_pair(pair.into(), &self.group);
+        }
         let load = |(page, cell)| self.group.chunks[column].loaded(page, cell, &self.group).as_ref();
         self.buffer(column, number).map(load).transpose().map_err(|_| DecodeError::BadBlock)
     }

@@ -2,7 +2,7 @@
 
 use super::MatchingRows;
 use super::arrays::form_for;
-use super::group::{ColumnChunk, Group};
+use super::group::{Group, LazyChunk};
 use super::library::{self, RowGroup};
 use super::plan::{FilePlan, Plan};
 use super::slice::Slice;
@@ -73,23 +73,21 @@ impl Task {
         RowGroup { file: self.plan.file.clone(), number: self.group, decompressor: self.plan.plan.scan.decompressor }
     }
 
-    fn chunk(&self, Input { column, form }: &Input) -> Readable<ColumnChunk> {
+    fn chunk(&self, Input { column, form }: &Input) -> Readable<LazyChunk> {
         let (table, file) = (&self.plan.plan.table, &self.plan.file);
         match table.place_in(file, column) {
-            Some(place) => ColumnChunk::in_file(file, self.group, place, *form),
-            None => {
-                ColumnChunk::constant(column, *form, table.value_in_path(file, column), file.group_rows(self.group))
-            }
+            Some(place) => LazyChunk::in_file(file, self.group, place, *form),
+            None => LazyChunk::constant(column, *form, table.value_in_path(file, column), file.group_rows(self.group)),
         }
     }
 
     /// That of a column that the predicate tests.
-    fn tested_chunk(&self, input: &Input) -> Readable<ColumnChunk> {
+    fn tested_chunk(&self, input: &Input) -> Readable<LazyChunk> {
         let file = &self.plan.file;
         let is_float =
             |place: &usize| matches!(file.columns[*place].descriptor.physical_type(), Type::FLOAT | Type::DOUBLE);
         match (self.chunk(input), self.plan.plan.table.place_in(file, &input.column).filter(is_float)) {
-            (Err(Unreadable::Unsupported(_)), Some(place)) => ColumnChunk::of_pages(
+            (Err(Unreadable::Unsupported(_)), Some(place)) => LazyChunk::of_pages(
                 &file.columns[place],
                 input.form,
                 library::plain_pages(&self.row_group(), place, BATCH_ROWS)?,
@@ -133,7 +131,7 @@ impl Task {
             chunks.push(self.tested_chunk(input).map_err(|cause| file.explain(&input.column.name, cause))?);
         }
         // A slice that starts in a page walks through it from its start, unless its values can be counted off.
-        let is_walked = |chunk: &ColumnChunk| {
+        let is_walked = |chunk: &LazyChunk| {
             let long = chunk.pages.iter().filter(|page| page.rows > 2 * SLICE_ROWS);
             long.map(|page| (page.rows, chunk.encoding_of(page))).any(|(rows, encoding)| {
                 rows > 16 * SLICE_ROWS

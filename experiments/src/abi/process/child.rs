@@ -1,6 +1,6 @@
 //! The life of a process that holds a library.
 
-use super::death::{LOST_ITS_LINE, THREAD_ENDED};
+use super::death::{HIT_A_GUARD, LOST_ITS_LINE, THREAD_ENDED};
 use lanebench_oracle::guard::explain_fault;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -40,6 +40,7 @@ extern "C" fn explain(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void)
             for text in ["\n", deed, buffer, "\n"] {
                 libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len());
             }
+            end(HIT_A_GUARD);
         }
         libc::raise(signal);
     }

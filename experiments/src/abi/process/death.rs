@@ -1,10 +1,12 @@
 //! Why a process ended, in words, and whose fault that was.
 
+use lanebench_oracle::OUT_OF_MEMORY;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::Duration;
 
 /// Exit codes by which a child tells what a library did to it.
+pub(super) const HIT_A_GUARD: i32 = 116;
 pub(super) const LOST_ITS_LINE: i32 = 117;
 pub(super) const THREAD_ENDED: i32 = 118;
 
@@ -12,7 +14,7 @@ pub(super) const THREAD_ENDED: i32 = 118;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Blame {
     /// That of the code in the process.
-    Own,
+    Code,
     /// The same, and it took the whole time limit.
     Hang,
     /// It asked for more memory than it could get.
@@ -47,8 +49,8 @@ pub fn last_words(printed: &[u8]) -> String {
 }
 
 impl Death {
-    pub(super) fn own(cause: impl Into<String>) -> Self {
-        Self { cause: cause.into(), blame: Blame::Own }
+    pub(super) fn by_its_code(cause: impl Into<String>) -> Self {
+        Self { cause: cause.into(), blame: Blame::Code }
     }
 
     /// One that was ended after this long.
@@ -66,8 +68,6 @@ impl Death {
 
     /// One that ended by itself, having printed `words`.
     pub fn of(status: ExitStatus, words: &str) -> Self {
-        // This is what Rust's allocator prints before it aborts.
-        let lacks_memory = words.contains("memory allocation of");
         let what = match (status.signal(), status.code()) {
             (Some(signal @ (libc::SIGINT | libc::SIGTERM | libc::SIGHUP | libc::SIGQUIT | libc::SIGKILL)), _) => {
                 let hint = if signal == libc::SIGKILL { ", perhaps for lack of memory" } else { "" };
@@ -79,25 +79,24 @@ impl Death {
             (Some(libc::SIGXCPU), _) => {
                 return Self { cause: "it reached the limit of `ulimit -t`".into(), blame: Blame::Outside };
             }
-            (Some(libc::SIGSEGV | libc::SIGBUS), _) if words.starts_with("it ") => {
-                return Self::own(format!("{words} (a guard page stopped it)"));
-            }
+            (_, Some(HIT_A_GUARD)) => return Self::by_its_code(format!("{words} (a guard page stopped it)")),
             (Some(libc::SIGSEGV), _) => "it crashed with a segmentation fault (SIGSEGV)".into(),
             (Some(libc::SIGBUS), _) => "it crashed with a bus error (SIGBUS)".into(),
             (Some(libc::SIGILL), _) => "it crashed on an illegal instruction (SIGILL)".into(),
             (Some(libc::SIGFPE), _) => "it crashed on an arithmetic fault, such as a division by zero (SIGFPE)".into(),
-            (Some(libc::SIGABRT), _) if lacks_memory => "it ran out of memory".into(),
-            (Some(libc::SIGABRT), _) if words.contains("terminat") => "it threw an exception".into(),
-            (Some(libc::SIGABRT), _) => "it aborted (SIGABRT)".into(),
+            (Some(libc::SIGABRT), _) => {
+                "it aborted (SIGABRT), as a failed assertion or an uncaught exception does".into()
+            }
+            (_, Some(OUT_OF_MEMORY)) => "it ran out of memory".into(),
             (Some(signal), _) => format!("it crashed with signal {signal}"),
             (_, Some(LOST_ITS_LINE)) => "it closed descriptors that are not its own".into(),
             (_, Some(THREAD_ENDED)) => "it ended its caller's thread, as pthread_exit does".into(),
             (_, code) => format!("it ended the process with exit code {}", code.unwrap_or(0)),
         };
         let blame = match status.signal() {
-            Some(libc::SIGABRT) if lacks_memory => Blame::Memory,
+            None if status.code() == Some(OUT_OF_MEMORY) => Blame::Memory,
             Some(libc::SIGILL) => Blame::Instruction,
-            _ => Blame::Own,
+            _ => Blame::Code,
         };
         Self { cause: if words.is_empty() { what } else { format!("{what}: {}", words.trim_end_matches('.')) }, blame }
     }

@@ -3,10 +3,12 @@
 //! It is a fork, so it has the very pages of every input that was made before it. Parent and child take turns: one
 //! asks, and waits until the other has answered.
 
+mod allocator;
 mod child;
 mod death;
 mod watchdog;
 
+pub use allocator::NotingAllocator;
 pub use child::Line;
 pub use death::{Blame, Death, last_words};
 pub use watchdog::Watchdog;
@@ -82,7 +84,8 @@ impl Process {
         // If it is dead already, listening finds out why.
         let _ = self.socket.write_all((serde_json::to_string(question).expect("plain data") + "\n").as_bytes());
         let answer = self.listen(limit).and_then(|line| {
-            serde_json::from_slice(&line).map_err(|_| Some(Death::own("it wrote to a descriptor that is not its own")))
+            serde_json::from_slice(&line)
+                .map_err(|_| Some(Death::by_its_code("it wrote to a descriptor that is not its own")))
         });
         answer.map_err(|known| self.bury(known))
     }

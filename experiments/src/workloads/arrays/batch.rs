@@ -3,7 +3,7 @@
 use crate::abi::scan::{Delivered, OpenScan};
 use crate::{Audit, Checked, Refusal, Turn};
 use lanebench_kernels::column::ValueType;
-use lanebench_oracle::columns::{self as oracle, List, Piece, Row};
+use lanebench_oracle::columns::{self as oracle, List, PageRun, Row};
 use lanebench_oracle::mismatch;
 use std::hint::black_box;
 use std::ops::Range;
@@ -56,7 +56,7 @@ pub(crate) struct Expected {
 
 impl Expected {
     /// The oracle's reading of some row groups, of which it keeps the rows that `is_kept` passes by number.
-    pub(crate) fn of(groups: &[Piece], is_kept: impl Fn(usize) -> bool) -> Checked<Self> {
+    pub(crate) fn of(groups: &[PageRun], is_kept: impl Fn(usize) -> bool) -> Checked<Self> {
         let mut expected = Self::default();
         let mut numbers = 0..;
         for group in groups {

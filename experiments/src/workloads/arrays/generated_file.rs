@@ -1,10 +1,10 @@
 //! Wraps pages, byte for byte, in headers and a footer.
 
-use crate::parquet_io::stored::{StoredChunk, StoredPage};
+use crate::parquet_io::stored::{CompressedChunk, StoredPage};
 use bytes::Bytes;
 use lanebench_kernels::column::{Encoding, ValueType};
 use lanebench_kernels::filter::Constant;
-use lanebench_oracle::columns::{self as oracle, Piece};
+use lanebench_oracle::columns::{self as oracle, PageRun};
 use lanebench_scan::convert::repeated;
 use parquet::basic::{Compression, Encoding as Stored};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
@@ -18,7 +18,7 @@ use parquet::schema::types::ColumnDescPtr;
 use std::sync::Arc;
 
 /// A column's share of a row group, with its least and greatest value if the footer is to state them.
-pub(crate) type Bounded = (StoredChunk, Option<[Constant; 2]>);
+pub(crate) type Bounded = (CompressedChunk, Option<[Constant; 2]>);
 
 /// The declaration of column `number`. One without rows is optional and flat.
 fn declare(number: usize, value_type: ValueType, groups: &[Bounded]) -> String {
@@ -63,7 +63,7 @@ fn data_page(page: &StoredPage, codec: Compression) -> CompressedPage {
             num_values,
             encoding,
             num_nulls: oracle::runs(levels, 1, page.rows, |_, _| {})
-                .map_or(0, |own| num_values - own.iter().sum::<u32>()),
+                .map_or(0, |present| num_values - present.iter().sum::<u32>()),
             num_rows: num_values,
             def_levels_byte_len: levels.len() as u32,
             rep_levels_byte_len: 0,
@@ -71,7 +71,9 @@ fn data_page(page: &StoredPage, codec: Compression) -> CompressedPage {
             statistics: None,
         },
         levels => Page::DataPage {
-            buf: [&levels.iter().flatten().flat_map(|own| prefixed(own)).collect::<Vec<_>>()[..], body].concat().into(),
+            buf: [&levels.iter().flatten().flat_map(|stream| prefixed(stream)).collect::<Vec<_>>()[..], body]
+                .concat()
+                .into(),
             num_values,
             encoding,
             def_level_encoding: Stored::RLE,
@@ -89,9 +91,9 @@ fn statistics(value_type: ValueType, bounds: &[Constant; 2]) -> Statistics {
             .with_min_is_exact(false)
             .with_max_is_exact(false)
     }
-    let numbers = bounds.each_ref().map(|own| if let Constant::Number(number) = *own { number } else { 0 });
+    let numbers = bounds.each_ref().map(|bound| if let Constant::Number(number) = *bound { number } else { 0 });
     let bytes =
-        |own: &Constant| ByteArray::from(if let Constant::Text(text) = own { text.clone() } else { Vec::new() });
+        |bound: &Constant| ByteArray::from(if let Constant::Text(text) = bound { text.clone() } else { Vec::new() });
     match value_type {
         ValueType::Bits32 => Statistics::Int32(of(numbers.map(|number| number as i32))),
         ValueType::Bits64 => Statistics::Int64(of(numbers.map(|number| number as i64))),
@@ -103,8 +105,8 @@ fn statistics(value_type: ValueType, bounds: &[Constant; 2]) -> Statistics {
 }
 
 /// An uncompressed file. Each column is a type, and a piece for each row group.
-pub(crate) fn write(columns: &[(ValueType, &[Piece])]) -> Result<Bytes> {
-    let stored = |&(value_type, groups): &(ValueType, &[Piece])| {
+pub(crate) fn write(columns: &[(ValueType, &[PageRun])]) -> Result<Bytes> {
+    let stored = |&(value_type, groups): &(ValueType, &[PageRun])| {
         (value_type, groups.iter().map(|piece| (piece.into(), None)).collect())
     };
     write_stored(&columns.iter().map(stored).collect::<Vec<_>>())
@@ -151,7 +153,7 @@ fn write_chunk((chunk, bounds): &Bounded, descriptor: &ColumnDescPtr) -> Result<
             page.levels = Some([Bytes::new(), repeated(page.rows, &[1]).into()]);
         }
         let written = writer.write_page(data_page(&page, codec))?;
-        let repetition = page.levels.and_then(|[own, _]| oracle::runs(&own, 1, page.rows, |_, _| {}));
+        let repetition = page.levels.and_then(|[stream, _]| oracle::runs(&stream, 1, page.rows, |_, _| {}));
         let page_rows = page.rows as u64 - repetition.map_or(0, |levels| levels.iter().sum::<u32>().into());
         offsets.append_row_count(page_rows as i64);
         offsets.append_offset_and_size(written.offset as i64, written.compressed_size as i32);

@@ -6,8 +6,8 @@
 pub(crate) mod batch;
 pub(crate) mod from_arrow;
 pub(crate) mod generated_file;
+mod kernels;
 mod overlap;
-mod own;
 pub(super) mod synthetic;
 mod table;
 pub(super) mod trial;

@@ -9,7 +9,7 @@ use crate::{
 };
 use lanebench_kernels::column::{Chunk, Page, ValueType};
 use lanebench_kernels::reader::{DENSE_VARIANTS, OpenDense};
-use lanebench_oracle::columns::Piece;
+use lanebench_oracle::columns::PageRun;
 use lanebench_scan::file::codec::{Compressed, Decompressor};
 use parquet::basic::Compression;
 use std::cell::{OnceCell, RefCell};
@@ -27,7 +27,7 @@ enum Order {
 
 /// A column's row groups, each with its pages' values compressed. Dictionaries and levels stay as they are.
 struct Column {
-    groups: Vec<Piece>,
+    groups: Vec<PageRun>,
     compressed: Vec<Vec<Compressed>>,
 }
 
@@ -177,7 +177,7 @@ impl Workload for Overlap {
             };
             let sample = table_scan::sample(table, (column, stored), &parts, case, false);
             let groups = sample.map_err(|cause| InputError(cause.to_string()))?.pieces;
-            let pages = |group: &Piece| group.chunk.pages.iter().map(|page| compress(codec, &page.values)).collect();
+            let pages = |group: &PageRun| group.chunk.pages.iter().map(|page| compress(codec, &page.values)).collect();
             columns.push(Column { compressed: groups.iter().map(pages).collect(), groups });
         }
         let answer = OnceCell::new();

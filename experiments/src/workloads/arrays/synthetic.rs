@@ -7,7 +7,7 @@ use crate::workloads::columns::synthetic::{
 };
 use crate::{Axis, Case, Context, Result, Trial, Variant, Workload};
 use lanebench_kernels::column::ValueType;
-use lanebench_oracle::columns::{OwnedChunk, Piece};
+use lanebench_oracle::columns::{OwnedChunk, PageRun};
 
 const VALUE_TYPE: Axis = Axis::choice(
     "value_type",
@@ -21,10 +21,10 @@ pub(crate) const GROUP_PAGES: Axis =
 pub(crate) struct Dense;
 
 /// Row groups of this many pages, each with the dictionary.
-pub(crate) fn into_groups(Piece { chunk, item_levels, repetition }: Piece, pages: usize) -> Vec<Piece> {
+pub(crate) fn into_groups(PageRun { chunk, item_levels, repetition }: PageRun, pages: usize) -> Vec<PageRun> {
     let groups = chunk.pages.chunks(pages).zip(repetition.chunks(pages));
     groups
-        .map(|(pages, repetition)| Piece {
+        .map(|(pages, repetition)| PageRun {
             chunk: OwnedChunk { pages: pages.into(), ..chunk.clone() },
             item_levels: item_levels.clone(),
             repetition: repetition.into(),

@@ -2,7 +2,7 @@
 
 use super::batch::{self, Batch, Expected, Read};
 use super::from_arrow::{ENGINES_DO_MORE, engine_runner};
-use super::{generated_file, own};
+use super::{generated_file, kernels};
 use crate::abi::scan::{FileQuery, Scanner};
 use crate::engine::Engine;
 use crate::parquet_io::ParquetFile;
@@ -13,7 +13,7 @@ use bytes::Bytes;
 use lanebench_kernels::column::ValueType;
 use lanebench_kernels::nesting;
 use lanebench_kernels::reader::DENSE_VARIANTS;
-use lanebench_oracle::columns::Piece;
+use lanebench_oracle::columns::PageRun;
 use std::cell::OnceCell;
 use std::hint::black_box;
 use std::rc::Rc;
@@ -31,7 +31,7 @@ fn built_in() -> impl Iterator<Item = Variant> {
         let lists =
             nesting::VARIANTS.iter().find(|lists| lists.name() == variant.name).and_then(|lists| lists.kernel());
         Variant {
-            code: variant.code_as().zip(lists).map(|(values, lists)| Rc::new(own::BuiltIn(values, lists)) as _),
+            code: variant.code_as().zip(lists).map(|(values, lists)| Rc::new(kernels::BuiltIn(values, lists)) as _),
             ..variant
         }
     })
@@ -45,13 +45,13 @@ pub(super) fn variants() -> Vec<Variant> {
 
 /// One column: its row groups, and a file of them.
 pub(super) struct Input {
-    groups: Vec<Piece>,
+    groups: Vec<PageRun>,
     bytes: Bytes,
     file: ParquetFile,
 }
 
 impl Input {
-    pub(super) fn new(value_type: ValueType, groups: Vec<Piece>) -> Result<Self> {
+    pub(super) fn new(value_type: ValueType, groups: Vec<PageRun>) -> Result<Self> {
         let bytes = generated_file::write(&[(value_type, &groups)]).map_err(|error| InputError(error.to_string()))?;
         Ok(Self { file: ParquetFile::over(bytes.clone(), "the generated file")?, groups, bytes })
     }
@@ -60,8 +60,10 @@ impl Input {
         self.groups.iter().map(|group| group.chunk.rows()).sum()
     }
 
-    fn read_built_in(&self, code: own::BuiltIn, batch_rows: usize) -> Read<'_> {
-        Box::new(move |sink| own::for_pieces(&self.file, |piece| own::read_built_in(piece, code, batch_rows, sink)))
+    fn read_built_in(&self, code: kernels::BuiltIn, batch_rows: usize) -> Read<'_> {
+        Box::new(move |sink| {
+            kernels::for_pieces(&self.file, |piece| kernels::read_built_in(piece, code, batch_rows, sink))
+        })
     }
 
     /// Copies what the portable reader wrote.
@@ -89,7 +91,7 @@ impl Input {
         match variant.code_as() {
             _ if variant.code_as::<CopyBound>().is_some() => self.copy_output(batch_rows),
             Some(code) => Ok(Box::new(move |sink| {
-                own::for_pieces(&self.file, |piece| own::read_loaded(&piece.chunk, code, batch_rows, sink))
+                kernels::for_pieces(&self.file, |piece| kernels::read_loaded(&piece.chunk, code, batch_rows, sink))
             })),
             None => Ok(self.read_built_in(variant.kernel(), batch_rows)),
         }

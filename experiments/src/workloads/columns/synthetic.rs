@@ -3,7 +3,7 @@
 use crate::{Axis, Case};
 use lanebench_kernels::column::{Encoding, ValueType};
 use lanebench_oracle::columns::encode::{self, Writer, hybrid, level_width};
-use lanebench_oracle::columns::{OwnedChunk, OwnedPage, Piece};
+use lanebench_oracle::columns::{OwnedChunk, OwnedPage, PageRun};
 use rand::{Rng, RngExt};
 
 pub(crate) const NULL_RATIO: Axis = Axis::real("null_ratio", (0.0, 1.0), "0.04", "the fraction of rows that are NULL");
@@ -190,7 +190,7 @@ pub(crate) fn chunk(case: &Case, value_type: ValueType, rng: &mut impl Rng) -> O
 
 /// An optional list of optional values, with as many entries as the case has rows. A list has 0 to 8
 /// items, and lists and items are each NULL at the case's ratio. Pages end with whole lists.
-pub(crate) fn lists(case: &Case, value_type: ValueType, rng: &mut impl Rng) -> Piece {
+pub(crate) fn lists(case: &Case, value_type: ValueType, rng: &mut impl Rng) -> PageRun {
     const ITEM: u32 = 2;
     let items = levels(case, 1, rng);
     let mut definition = Vec::new();
@@ -211,7 +211,7 @@ pub(crate) fn lists(case: &Case, value_type: ValueType, rng: &mut impl Rng) -> P
     let pages: Vec<_> = ends.windows(2).map(|page| &definition[page[0]..page[1]]).collect();
     let repetition =
         ends.windows(2).map(|page| hybrid(&repetition[page[0]..page[1]], 1, writer(case)).into()).collect();
-    Piece { chunk: chunk_of(case, value_type, (&pages, 3), rng), item_levels: vec![ITEM as u8], repetition }
+    PageRun { chunk: chunk_of(case, value_type, (&pages, 3), rng), item_levels: vec![ITEM as u8], repetition }
 }
 
 /// Says whose baseline it is, where it is not Impala's.

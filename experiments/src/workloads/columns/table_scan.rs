@@ -39,7 +39,7 @@ pub(crate) fn sample(
     must_check: bool,
 ) -> std::result::Result<Sample, Unreadable> {
     let sample = table.sample((column, value_type), parts, case.count(ROWS.name))?;
-    let is_sound = |piece: &lanebench_oracle::columns::Piece| {
+    let is_sound = |piece: &lanebench_oracle::columns::PageRun| {
         oracle::with_rows(&piece.chunk.view(), 0, |_| ()).and(oracle::lists(piece)).is_some()
     };
     if must_check && !sample.pieces.iter().all(is_sound) {

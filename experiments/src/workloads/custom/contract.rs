@@ -1,8 +1,8 @@
 //! The contract of a custom workload: every value that its axes declare, at every length, and with the first bytes of
 //! the user's file.
 
-use super::desk::FIRST_PLACE;
 use super::examiner::{Examiner, Subject, failed};
+use super::exchange::FIRST_PLACE;
 use super::kernel::run_guarded;
 use crate::abi::case::CaseInC;
 use crate::contract::{Contract, Example, Test, lengths};
@@ -142,14 +142,14 @@ impl Contract for OwnContract<'_> {
         // The workload need not take a length that nobody sweeps.
         let Some(&[slot]) = made.as_deref() else { return Ok(None) };
         self.next_place.set(slot.end());
-        let desk = &examiner.desks[0];
+        let exchange = &examiner.desks[0];
         let data = &examiner.data[..subject.data_len];
         let border = if number < self.forms.len() { Border::End } else { Border::Start };
         let case = subject.case.clone();
         let mut test = Test::new(subject.case.clone(), move |code| {
             let kernel = *code.downcast_ref().expect("that is its interface");
             let in_place = examiner.workload.declared.in_place;
-            run_guarded(kernel, &CaseInC::new(&case, seed, data), desk.borrow_mut().parts(&slot), in_place, border)
+            run_guarded(kernel, &CaseInC::new(&case, seed, data), exchange.borrow_mut().parts(&slot), in_place, border)
         });
         test.data = data;
         test.remark = match knob {
@@ -157,7 +157,7 @@ impl Contract for OwnContract<'_> {
             _ => format!("seed {seed}"),
         };
         if examiner.data.is_empty() {
-            test.save("input", desk.borrow_mut().parts(&slot).input);
+            test.save("input", exchange.borrow_mut().parts(&slot).input);
         }
         test.verify = Box::new(move || Ok(examiner.judge(&subject.case, 0, vec![slot], false)?.map(drop)));
         Ok(Some(test))

@@ -1,6 +1,6 @@
 //! The user's generator and reference, in a process where no kernel is ever loaded.
 
-use super::desk::{Desk, Parts, Slot};
+use super::exchange::{Exchange, Parts, Slot};
 use super::{ELEMENTS, MOST_BYTES, OUTPUT_BYTES, UsersOwn, read_file};
 use crate::abi::case::CaseInC;
 use crate::abi::custom::{Call, Oracle, Shape};
@@ -25,14 +25,14 @@ pub(super) struct Subject {
 #[derive(Serialize, Deserialize)]
 enum Question {
     Shape(Subject),
-    Make { subject: Subject, seeds: Vec<u64>, desk: usize, start: usize },
-    Judge { case: Case, desk: usize, slots: Vec<Slot>, counts: bool },
+    Make { subject: Subject, seeds: Vec<u64>, exchange: usize, start: usize },
+    Judge { case: Case, exchange: usize, slots: Vec<Slot>, counts: bool },
 }
 
 pub(super) struct Examiner<'w> {
     pub(super) workload: &'w UsersOwn,
     pub(super) data: Vec<u8>,
-    pub(super) desks: [RefCell<Desk>; 2],
+    pub(super) desks: [RefCell<Exchange>; 2],
     library: Library,
     pub(super) patience: Duration,
     /// It is started anew after a death.
@@ -48,7 +48,7 @@ impl<'w> Examiner<'w> {
         Ok(Self {
             workload,
             data: context.input.first().map(|path| read_file(path)).transpose()?.unwrap_or_default(),
-            desks: [Desk(shared_bytes()?), Desk(shared_bytes()?)].map(RefCell::new),
+            desks: [Exchange(shared_bytes()?), Exchange(shared_bytes()?)].map(RefCell::new),
             library: context.custom.clone().expect("a custom workload is built first"),
             patience: context.patience,
             process: RefCell::new(None),
@@ -93,20 +93,26 @@ impl<'w> Examiner<'w> {
         self.ask(&Question::Shape(subject.clone()), self.patience)
     }
 
-    /// Puts an input and its right answer on a desk for each seed, from `start` on.
+    /// Puts an input and its right answer on an exchange for each seed, from `start` on.
     pub(super) fn make(
         &self,
         subject: &Subject,
         seeds: Vec<u64>,
-        desk: usize,
+        exchange: usize,
         start: usize,
     ) -> Result<std::result::Result<Vec<Slot>, Death>> {
-        self.ask(&Question::Make { subject: subject.clone(), seeds, desk, start }, self.patience)
+        self.ask(&Question::Make { subject: subject.clone(), seeds, exchange, start }, self.patience)
     }
 
     /// Verifies the answers that a kernel left. With `counts`, returns the metrics of the first.
-    pub(super) fn judge(&self, case: &Case, desk: usize, slots: Vec<Slot>, counts: bool) -> Result<Checked<Metrics>> {
-        let answer = self.ask(&Question::Judge { case: case.clone(), desk, slots, counts }, self.patience)?;
+    pub(super) fn judge(
+        &self,
+        case: &Case,
+        exchange: usize,
+        slots: Vec<Slot>,
+        counts: bool,
+    ) -> Result<Checked<Metrics>> {
+        let answer = self.ask(&Question::Judge { case: case.clone(), exchange, slots, counts }, self.patience)?;
         Ok(answer
             .unwrap_or_else(|death| Err(Refusal::Wrong(format!("the workload died of its output: {}", death.cause)))))
     }
@@ -135,18 +141,23 @@ impl Examiner<'_> {
             Question::Shape(Subject { case, data_len }) => {
                 json!(oracle.shape(&CaseInC::new(&case, 0, &self.data[..data_len])))
             }
-            Question::Make { subject, seeds, desk, mut start } => {
+            Question::Make { subject, seeds, exchange, mut start } => {
                 let mut slots = Vec::new();
                 for seed in seeds {
-                    slots.push(self.make_one(oracle, &subject, seed, &mut self.desks[desk].borrow_mut(), start)?);
+                    slots.push(self.make_one(oracle, &subject, seed, &mut self.desks[exchange].borrow_mut(), start)?);
                     start = slots[slots.len() - 1].end();
                 }
                 json!(slots)
             }
-            Question::Judge { case, desk, slots, counts } => {
-                let desk = &mut *self.desks[desk].borrow_mut();
-                let verdict = slots.iter().try_for_each(|slot| self.judge_one(oracle, &case, slot, desk.parts(slot)));
-                json!(verdict.map(|()| if counts { self.count(oracle, &case, &slots, desk) } else { Metrics::new() }))
+            Question::Judge { case, exchange, slots, counts } => {
+                let exchange = &mut *self.desks[exchange].borrow_mut();
+                let verdict =
+                    slots.iter().try_for_each(|slot| self.judge_one(oracle, &case, slot, exchange.parts(slot)));
+                json!(verdict.map(|()| if counts {
+                    self.count(oracle, &case, &slots, exchange)
+                } else {
+                    Metrics::new()
+                }))
             }
         })
     }
@@ -165,7 +176,14 @@ impl Examiner<'_> {
         }))
     }
 
-    fn make_one(&self, oracle: Oracle, subject: &Subject, seed: u64, desk: &mut Desk, start: usize) -> Result<Slot> {
+    fn make_one(
+        &self,
+        oracle: Oracle,
+        subject: &Subject,
+        seed: u64,
+        exchange: &mut Exchange,
+        start: usize,
+    ) -> Result<Slot> {
         let case = &CaseInC::new(&subject.case, seed, &self.data[..subject.data_len]);
         let shape @ Shape { input_len, output_len, items } = oracle.shape(case);
         self.check_shape(shape)?;
@@ -180,7 +198,7 @@ impl Examiner<'_> {
             expected_len: output_len,
             has_reference,
         };
-        let Parts { input, expected, .. } = desk.parts(&slot);
+        let Parts { input, expected, .. } = exchange.parts(&slot);
         input.fill(0);
         oracle.generate(case, input);
         if oracle.has_reference() {
@@ -230,14 +248,14 @@ impl Examiner<'_> {
         })
     }
 
-    fn count(&self, oracle: Oracle, case: &Case, slots: &[Slot], desk: &mut Desk) -> Metrics {
-        let written: usize = slots.iter().map(|slot| *desk.parts(slot).written).sum();
+    fn count(&self, oracle: Oracle, case: &Case, slots: &[Slot], exchange: &mut Exchange) -> Metrics {
+        let written: usize = slots.iter().map(|slot| *exchange.parts(slot).written).sum();
 
         let mut metrics = Metrics::new();
         if !oracle.has_reference() {
             metrics.insert(OUTPUT_BYTES.into(), written as f64 / slots.len() as f64);
         }
-        let Parts { input, actual, written, .. } = desk.parts(&slots[0]);
+        let Parts { input, actual, written, .. } = exchange.parts(&slots[0]);
         let case = CaseInC::new(case, slots[0].seed, &self.data[..slots[0].data_len]);
         metrics.extend(self.workload.count(oracle.counter, &Call::new(&case, input, actual, written)));
         metrics

@@ -4,7 +4,7 @@
 //! allows, however many inputs a round has. Only the calls are timed.
 
 use super::SETUP_TIME;
-use super::desk::{Parts, Slot, padded};
+use super::exchange::{Parts, Slot, padded};
 use super::supply::Inputs;
 use crate::abi::case::CaseInC;
 use crate::abi::custom::{Call, CustomKernel, Shape, State};
@@ -31,7 +31,7 @@ fn blank(output: &mut [u8], input: &[u8], in_place: bool, poison: u8) {
     rest.fill(poison);
 }
 
-/// Leaves a call's answer on the desk, unless it broke its bounds.
+/// Leaves a call's answer on the exchange, unless it broke its bounds.
 fn hand_in(output: &[u8], written: usize, parts: Parts<'_>, in_place: bool, poison: u8) -> Checked<()> {
     if written > output.len() {
         return Err(Refusal::Wrong(format!("it reports {written} bytes, and has room for {}", output.len())));
@@ -79,8 +79,8 @@ struct Caller<'i> {
 }
 
 impl<'i> Caller<'i> {
-    fn case(&self, desk: usize, slot: &Slot) -> CaseInC<'i> {
-        CaseInC::new(&self.inputs.subjects[desk].case, slot.seed, &self.inputs.examiner.data[..slot.data_len])
+    fn case(&self, exchange: usize, slot: &Slot) -> CaseInC<'i> {
+        CaseInC::new(&self.inputs.subjects[exchange].case, slot.seed, &self.inputs.examiner.data[..slot.data_len])
     }
 
     fn in_place(&self) -> bool {
@@ -112,7 +112,7 @@ impl<'i> Caller<'i> {
     /// Returns false if it must be done again.
     fn run_group(&mut self, turn: &mut Turn<'_>, which: usize, group: &[Slot]) -> Checked<bool> {
         let inputs = self.inputs;
-        let desk = &mut *inputs.examiner.desks[which].borrow_mut();
+        let exchange = &mut *inputs.examiner.desks[which].borrow_mut();
         let stage = &mut *inputs.stage.borrow_mut();
         let room: usize = group.iter().map(|slot| padded(slot.input_len) + padded(slot.output_len)).sum();
         let [before, between] = [turn.placement, turn.placement / SLACK].map(|offset| padded(1 + offset % SLACK));
@@ -124,10 +124,10 @@ impl<'i> Caller<'i> {
         let cases: Vec<CaseInC<'_>> = group.iter().map(|slot| self.case(which, slot)).collect();
         let poison = poison(turn.number);
         for ((slot, input), output) in group.iter().zip(&mut sources).zip(&mut outputs) {
-            input.copy_from_slice(desk.parts(slot).input);
+            input.copy_from_slice(exchange.parts(slot).input);
             blank(output, input, self.in_place(), poison);
         }
-        let free = self.free_state(which, &group[0], desk.parts(&group[0]).input);
+        let free = self.free_state(which, &group[0], exchange.parts(&group[0]).input);
         let mut lengths: Vec<usize> = group.iter().map(|slot| slot.output_len).collect();
         let buffers = sources.iter().zip(&mut outputs).zip(&mut lengths).zip(&cases);
         let mut calls: Vec<Call<'_>> =
@@ -161,7 +161,7 @@ impl<'i> Caller<'i> {
         }
         if turn.audit != Audit::Nothing {
             for ((slot, output), written) in group.iter().zip(outputs).zip(lengths) {
-                hand_in(output, written, desk.parts(slot), self.in_place(), poison)?;
+                hand_in(output, written, exchange.parts(slot), self.in_place(), poison)?;
             }
         }
         Ok(true)

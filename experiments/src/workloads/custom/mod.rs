@@ -1,8 +1,8 @@
 //! A workload of the user's own: axes from the experiment file, input and reference from their code.
 
 mod contract;
-mod desk;
 mod examiner;
+mod exchange;
 mod kernel;
 mod supply;
 

@@ -1,8 +1,8 @@
 //! The inputs of a custom case. Each round gets new ones, so that neither a kernel nor the branch predictor can have
 //! met them before.
 
-use super::desk::{FIRST_PLACE, MOST_CALLS, Slot};
 use super::examiner::{Examiner, Subject, failed, shared_bytes};
+use super::exchange::{FIRST_PLACE, MOST_CALLS, Slot};
 use crate::abi::custom::Shape;
 use crate::abi::shared::SharedBytes;
 use crate::{Case, Checked, Context, Metrics, Result, Supply};
@@ -18,12 +18,12 @@ const SLOWEST_RENEWAL: Duration = Duration::from_millis(150);
 
 pub(super) struct Inputs<'e> {
     pub(super) examiner: &'e Examiner<'e>,
-    /// What each desk holds. They differ only if the generator ignores its seed.
+    /// What each exchange holds. They differ only if the generator ignores its seed.
     pub(super) subjects: [Subject; 2],
     pub(super) shape: Shape,
     /// Whether each seed gives another input.
     pub(super) is_fresh: bool,
-    /// The pages that every kernel reads and writes. Its first byte says which desk has this round's inputs.
+    /// The pages that every kernel reads and writes. Its first byte says which exchange has this round's inputs.
     pub(super) stage: RefCell<SharedBytes>,
     has_decoy: bool,
     is_slow: Cell<bool>,
@@ -55,15 +55,17 @@ impl<'e> Inputs<'e> {
         Ok(inputs)
     }
 
-    /// Gives a desk new inputs, and returns the first.
-    fn fill(&self, desk: usize) -> Result<Slot> {
+    /// Gives an exchange new inputs, and returns the first.
+    fn fill(&self, exchange: usize) -> Result<Slot> {
         let size = (self.shape.input_len + self.shape.output_len).max(self.shape.items).max(1);
         let seeds = (0..ROUND_SIZE.div_ceil(size).min(MOST_CALLS)).map(|_| self.seeds.borrow_mut().random()).collect();
         let started = Instant::now();
-        let slots =
-            self.examiner.make(&self.subjects[desk], seeds, desk, FIRST_PLACE)?.map_err(|death| failed(&death))?;
+        let slots = self
+            .examiner
+            .make(&self.subjects[exchange], seeds, exchange, FIRST_PLACE)?
+            .map_err(|death| failed(&death))?;
         self.is_slow.set(started.elapsed() > SLOWEST_RENEWAL);
-        self.examiner.desks[desk].borrow_mut().post(&slots);
+        self.examiner.desks[exchange].borrow_mut().post(&slots);
         Ok(slots[0])
     }
 
@@ -84,7 +86,7 @@ impl<'e> Inputs<'e> {
         self.fill(1).map(drop)
     }
 
-    /// The desk with this round's inputs. The other has those for a warm-up.
+    /// The exchange with this round's inputs. The other has those for a warm-up.
     pub(super) fn current(&self) -> usize {
         self.stage.borrow_mut().first(1)[0].into()
     }
@@ -121,8 +123,8 @@ impl Supply for Inputs<'_> {
     }
 
     fn verify(&self, counts: bool) -> Result<Checked<Metrics>> {
-        let desk = self.current();
-        let slots = self.examiner.desks[desk].borrow_mut().posted();
-        self.examiner.judge(&self.subjects[desk].case, desk, slots, counts)
+        let exchange = self.current();
+        let slots = self.examiner.desks[exchange].borrow_mut().posted();
+        self.examiner.judge(&self.subjects[exchange].case, exchange, slots, counts)
     }
 }

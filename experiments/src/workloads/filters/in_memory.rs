@@ -16,7 +16,7 @@ use crate::{Audit, Case, Checked, Context, InputError, Refusal, Result, Runner, 
 use bytes::Bytes;
 use lanebench_kernels::column::Chunk;
 use lanebench_kernels::filter::{Open, Term};
-use lanebench_oracle::columns::{self as oracle, Piece};
+use lanebench_oracle::columns::{self as oracle, PageRun};
 use lanebench_scan::Group;
 use lanebench_scan::file::codec::Decompressor;
 use std::cell::OnceCell;
@@ -37,7 +37,7 @@ pub(super) fn blame_statistics(kept: &[bool], candidates: &[Range<usize>], group
 
 /// The terms, from the one that drops a row of this row group for the fewest bytes. The built-in scans must learn that
 /// as they go.
-pub(super) fn ordered_terms(terms: &[Term], group: &[&Piece], stored_len: impl Fn(usize) -> i64) -> Vec<Term> {
+pub(super) fn ordered_terms(terms: &[Term], group: &[&PageRun], stored_len: impl Fn(usize) -> i64) -> Vec<Term> {
     let chunks: Vec<Chunk<'_>> = group.iter().map(|piece| piece.chunk.view()).collect();
     let rank = |term: &Term| {
         let kept = oracle::kept_rows(&chunks, std::slice::from_ref(term)).unwrap_or_default();
@@ -63,7 +63,7 @@ pub(super) fn describe(kept: usize, open_rows: usize, rows: usize) -> String {
 /// A query, with its columns and a file of them.
 pub(super) struct InMemory {
     /// For each column, a piece for each row group. Only the oracle reads them.
-    columns: Vec<Vec<Piece>>,
+    columns: Vec<Vec<PageRun>>,
     selected: usize,
     terms: Vec<Term>,
     /// For each row group, the rows that its statistics do not rule out.
@@ -77,7 +77,7 @@ pub(super) struct InMemory {
 impl InMemory {
     /// `stored` has the same rows as `columns`, in the form that the variants get.
     pub(super) fn new(
-        columns: Vec<Vec<Piece>>,
+        columns: Vec<Vec<PageRun>>,
         stored: Vec<Vec<Bounded>>,
         selected: usize,
         terms: Vec<Term>,
@@ -100,7 +100,7 @@ impl InMemory {
         self.columns[0].iter().map(|group| group.chunk.rows()).sum()
     }
 
-    fn group(&self, group: usize) -> Vec<&Piece> {
+    fn group(&self, group: usize) -> Vec<&PageRun> {
         self.columns.iter().map(|groups| &groups[group]).collect()
     }
 

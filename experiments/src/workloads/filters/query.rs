@@ -4,7 +4,7 @@ use super::in_memory::InMemory;
 use super::recode;
 use super::variants::{OUTPUT, THREADS};
 use super::whole_files::WholeFiles;
-use crate::parquet_io::stored::StoredChunk;
+use crate::parquet_io::stored::CompressedChunk;
 use crate::parquet_io::table::Part;
 use crate::parquet_io::{ParquetTable, excerpt};
 use crate::workloads::columns::synthetic::ROWS;
@@ -12,7 +12,7 @@ use crate::workloads::columns::table_scan::SAMPLE_BYTES;
 use crate::workloads::context::name_for;
 use crate::{Case, Context, InputError, Result, Trial};
 use lanebench_kernels::filter::Term;
-use lanebench_oracle::columns::{self as oracle, Piece};
+use lanebench_oracle::columns::{self as oracle, PageRun};
 use lanebench_scan::file::column::Column;
 use lanebench_scan::predicate::{Form, Input, Statistics, bind, candidates, syntax};
 use std::ops::Range;
@@ -59,16 +59,16 @@ impl BoundQuery<'_> {
 
 /// One column's share of the sample.
 struct Sampled {
-    pieces: Vec<Piece>,
-    chunks: Vec<StoredChunk>,
+    pieces: Vec<PageRun>,
+    chunks: Vec<CompressedChunk>,
     /// Whether some of its pages had to be written anew.
     is_rewritten: bool,
 }
 
 /// The first pages of `stored`, and then the last of `piece`, which ends within one.
-fn cut_short(mut stored: StoredChunk, piece: &Piece) -> StoredChunk {
+fn cut_short(mut stored: CompressedChunk, piece: &PageRun) -> CompressedChunk {
     stored.pages.truncate(piece.chunk.pages.len() - 1);
-    stored.pages.extend(StoredChunk::from(piece).pages.pop());
+    stored.pages.extend(CompressedChunk::from(piece).pages.pop());
     stored
 }
 
@@ -80,7 +80,7 @@ impl<'a> TableQuery<'a> {
     /// With `must_check`, the oracle reads every page first.
     fn sample(&self, input: &Input, parts: &[Part], must_check: bool) -> Result<Sampled> {
         let read = |part: &Part| recode::as_piece(self.table, self.table.file_of(part), (part.group, part.rows), input);
-        let pieces: Vec<Piece> = parts.iter().map(read).collect::<Result<_>>()?;
+        let pieces: Vec<PageRun> = parts.iter().map(read).collect::<Result<_>>()?;
         let is_optional = pieces.iter().any(|piece| piece.chunk.max_level > 0);
         let (mut chunks, mut is_rewritten) = (Vec::new(), false);
         for (part, piece) in parts.iter().zip(&pieces) {

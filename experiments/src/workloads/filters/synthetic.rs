@@ -11,7 +11,7 @@ use crate::{Axis, Case, Context, Result, Trial, Workload};
 use lanebench_kernels::column::{Encoding, ValueType};
 use lanebench_kernels::filter::{Constant, Term, Test};
 use lanebench_oracle::columns::encode::hybrid;
-use lanebench_oracle::columns::{OwnedChunk, OwnedPage, Piece};
+use lanebench_oracle::columns::{OwnedChunk, OwnedPage, PageRun};
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
 use std::collections::BTreeSet;
@@ -185,7 +185,7 @@ impl Workload for Filtered {
             terms.push(Term { column, test });
         }
         let columns = chunks.into_iter().map(|chunk| into_groups(chunk.into(), case.count(GROUP_PAGES.name)));
-        let columns: Vec<Vec<Piece>> = columns.collect();
+        let columns: Vec<Vec<PageRun>> = columns.collect();
         let stored = columns.iter().map(|groups| groups.iter().map(|piece| (piece.into(), None)).collect()).collect();
         let predicate = Some(terms.iter().map(as_sql).collect::<Vec<_>>().join(" and "));
         let mut input = InMemory::new(columns, stored, selected, terms)?;

@@ -16,7 +16,7 @@ use crate::workloads::arrays::trial::ARROW_BATCH;
 use crate::workloads::context::name_for;
 use crate::{Audit, Case, Checked, Context, InputError, Refusal, Result, Runner, Trial, Turn, Variant, cores};
 use lanebench_kernels::column::ValueType;
-use lanebench_oracle::columns::{self as oracle, Piece};
+use lanebench_oracle::columns::{self as oracle, PageRun};
 use lanebench_scan::arrow_array::RecordBatchReader;
 use lanebench_scan::arrow_schema::DataType;
 use lanebench_scan::predicate::{Form, Input, syntax};
@@ -61,11 +61,11 @@ impl<'a> WholeFiles<'a> {
         self.parts.iter().map(|part| part.rows).sum()
     }
 
-    fn piece(&self, part: &Part, input: &Input) -> Result<Piece> {
+    fn piece(&self, part: &Part, input: &Input) -> Result<PageRun> {
         recode::as_piece(self.query.table, self.query.table.file_of(part), (part.group, part.rows), input)
     }
 
-    fn pieces(&self, part: &Part) -> Result<Vec<Piece>> {
+    fn pieces(&self, part: &Part) -> Result<Vec<PageRun>> {
         self.query.inputs.iter().map(|input| self.piece(part, input)).collect()
     }
 

@@ -4,7 +4,7 @@ use crate::parquet_io::ParquetTable;
 use crate::{InputError, Result};
 use lanebench_kernels::column::ValueType;
 use lanebench_kernels::join::KeyType;
-use lanebench_oracle::columns::{self as oracle, DAMAGED, Piece};
+use lanebench_oracle::columns::{self as oracle, DAMAGED, PageRun};
 use lanebench_scan::file::column::Column;
 use parquet::basic::Type;
 
@@ -116,7 +116,7 @@ fn pair_up([build, probe]: [&Column; 2]) -> Result<([&Column; 2], Form)> {
     Ok(([build, probe], form))
 }
 
-fn append(keys: &mut Keys, piece: &Piece, column: &Column, form: Form) -> Result<()> {
+fn append(keys: &mut Keys, piece: &PageRun, column: &Column, form: Form) -> Result<()> {
     let is_big_endian = matches!(piece.chunk.value_type, ValueType::Fixed(_) | ValueType::String);
     let is_unsigned = column.is_unsigned();
     let push = |row: &oracle::Row<'_>| {

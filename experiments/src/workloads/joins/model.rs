@@ -26,12 +26,12 @@ fn low_bits_agree(bits: i32, load: f64, linear: bool) -> f64 {
     let placed = |step: i32| load.powi(step) / f64::from(step + 1) - load.powi(step + 1) / f64::from(step + 2);
     let mut agreeing = 0.0;
     let mut all = f64::MIN_POSITIVE;
-    for (own, other) in
-        (0..STEPS).flat_map(|own| (0..STEPS).map(move |other| (own, other))).filter(|(own, other)| own != other)
+    for (step, other) in
+        (0..STEPS).flat_map(|step| (0..STEPS).map(move |other| (step, other))).filter(|(step, other)| step != other)
     {
-        let weight = load.powi(own) * placed(other);
+        let weight = load.powi(step) * placed(other);
         all += weight;
-        agreeing += if (offset(own) - offset(other)) % (1 << bits) == 0 { weight } else { 0.0 };
+        agreeing += if (offset(step) - offset(other)) % (1 << bits) == 0 { weight } else { 0.0 };
     }
     agreeing / all
 }

@@ -1,13 +1,11 @@
 //! `store_sales` against five TPC-DS tables, build and probe together.
 
-use super::pages;
-use super::trial::{self, HIT_RATE, HUGE_PAGES, Join, Joins, Phase, ROW_WIDTH};
-use crate::abi::Interface;
+use super::schema::{BuildSide, SchemaJoins};
+use super::trial::Join;
 use crate::workloads::tpcds::{self, NULL, STORE_SALES_ROWS};
-use crate::{Axis, Case, Context, Result, Trial, Variant, Workload};
+use crate::{Axis, Case, Context, Result};
 use lanebench_kernels::join::{Config, KeyType};
 use lanebench_oracle::joins::Side;
-use rand::RngExt;
 
 const TABLE: Axis = Axis::choice(
     "table",
@@ -17,8 +15,6 @@ const TABLE: Axis = Axis::choice(
 .sizing();
 const BUILD_ROWS: Axis =
     Axis::count("build_rows", (1, 2_000_000), "2M", "at most this many of the table's rows").sizing();
-pub(super) const KEPT: Axis =
-    Axis::real(HIT_RATE.name, (0.0, 1.0), "1", "the fraction of the table's rows that a predicate keeps");
 const PROBES: Axis =
     Axis::count("probes", (1, STORE_SALES_ROWS as u64), "2880404", "the first rows of store_sales").sizing();
 
@@ -28,7 +24,13 @@ const SALES_FIELDS: [usize; 5] = [0, 2, 3, 4, 9];
 /// For each table, its key fields and their partners among [`SALES_FIELDS`].
 const KEYS: [(&[usize], &[usize]); 5] = [(&[0], &[0]), (&[0], &[1]), (&[0], &[2]), (&[0], &[3]), (&[9, 2], &[4, 1])];
 
-pub(crate) struct Tpcds;
+pub(crate) const TPCDS: SchemaJoins = SchemaJoins {
+    name: "tpcds-join",
+    axes: [TABLE, BUILD_ROWS, PROBES],
+    starter_axes: &["table = [\"item\", \"customer\"]", "probes = \"1M\""],
+    generator_bytes: [0, 200],
+    join,
+};
 
 /// Some fields of a table's first rows, generated once in a run.
 fn columns(name: &str, fields: &[usize], rows: usize, context: &Context) -> Result<Vec<Vec<i32>>> {
@@ -49,68 +51,13 @@ fn side(columns: &[&[i32]], rows: &[usize], width: Option<usize>, config: &Confi
     })
 }
 
-impl Workload for Tpcds {
-    fn name(&self) -> &'static str {
-        "tpcds-join"
-    }
-
-    fn item(&self) -> &'static str {
-        "probe"
-    }
-
-    fn axes(&self) -> Vec<Axis> {
-        vec![TABLE, KEPT, BUILD_ROWS, ROW_WIDTH, HUGE_PAGES, PROBES]
-    }
-
-    fn variants(&self) -> Vec<Variant> {
-        trial::variants()
-    }
-
-    fn starter_axes(&self) -> &'static [&'static str] {
-        &["table = [\"item\", \"customer\"]", "probes = \"1M\""]
-    }
-
-    fn interface(&self) -> Option<Interface> {
-        Some(Interface::Join)
-    }
-
-    fn metrics(&self) -> Vec<&str> {
-        super::metrics::METRICS.into()
-    }
-
-    fn memory(&self, case: &Case, _variants: usize) -> usize {
-        let rows = case.count(BUILD_ROWS.name);
-        200 * case.count(PROBES.name) + rows * case.count(ROW_WIDTH.name) + trial::table_memory(rows, 0.6)
-    }
-
-    fn prepare(&self, case: &Case, context: &Context, visit: &mut dyn FnMut(Trial<'_>)) -> Result<()> {
-        let (fields, partners) = case.pick(&TABLE, &KEYS);
-        let table = columns(case.name(TABLE.name), fields, case.count(BUILD_ROWS.name), context)?;
-        let sales = columns("store_sales", &SALES_FIELDS, case.count(PROBES.name), context)?;
-        let config = pages::config(case.name(HUGE_PAGES.name) == "on", context);
-        let mut rng = context.rng();
-        let rows: Vec<usize> = (0..table[0].len()).filter(|_| rng.random_bool(case.real(KEPT.name))).collect();
-        let build = side(
-            &table.iter().map(Vec::as_slice).collect::<Vec<_>>(),
-            &rows,
-            Some(case.count(ROW_WIDTH.name)),
-            &config,
-        );
-        let probes = side(
-            &partners.iter().map(|&partner| &sales[partner][..]).collect::<Vec<_>>(),
-            &(0..sales[0].len()).collect::<Vec<_>>(),
-            None,
-            &config,
-        );
-        let joins = Joins {
-            joins: vec![Join::new(build, probes)],
-            config,
-            phase: Phase::Both,
-            threads: 1,
-            fits_model: false,
-            context,
-        };
-        joins.visit(vec![format!("{} build rows", rows.len())], visit);
-        Ok(())
-    }
+fn join(case: &Case, context: &Context, build: &mut BuildSide<'_>) -> Result<Join> {
+    let (fields, partners) = case.pick(&TABLE, &KEYS);
+    let table = columns(case.name(TABLE.name), fields, case.count(BUILD_ROWS.name), context)?;
+    let sales = columns("store_sales", &SALES_FIELDS, case.count(PROBES.name), context)?;
+    let rows: Vec<usize> = (0..table[0].len()).filter(|_| (build.keeps_next)()).collect();
+    let keys = Vec::from_iter(table.iter().map(Vec::as_slice));
+    let probe_keys = Vec::from_iter(partners.iter().map(|&partner| &sales[partner][..]));
+    let probes = side(&probe_keys, &Vec::from_iter(0..sales[0].len()), None, build.config);
+    Ok(Join::new(side(&keys, &rows, Some(build.row_width), build.config), probes))
 }

@@ -11,9 +11,9 @@ use crate::plan::builds::BuildCache;
 use crate::process::scratch::Scratch;
 use crate::project::Project;
 use crate::record::bisection::{BISECTION, Bisection, Reason};
-use crate::record::store::{Claimed, write_file};
 use crate::record::{DIFF, Fact, Record};
 use crate::report::{self, terminal};
+use crate::store::{Claimed, write_file};
 use anyhow::{Result, ensure};
 use steps::Steps;
 
@@ -33,7 +33,7 @@ pub(crate) struct Arguments {
 /// The benchmarks whose loss counts in a ruling, the worst first.
 fn slower_benchmarks(ends: &Record) -> Vec<String> {
     let decisions = decide(&[ends]);
-    let losing = decisions.iter().filter(|own| matches!(own.ruling, Ruling::DoNotMerge | Ruling::TradeOff));
+    let losing = decisions.iter().filter(|decision| matches!(decision.ruling, Ruling::DoNotMerge | Ruling::TradeOff));
     let slower = losing.flat_map(|decision| decision.cases()).filter(|effect| effect.verdict().is_slower());
     slower.take(MOST_FOLLOWED).map(|effect| effect.cases[0].benchmark()).collect()
 }
@@ -66,7 +66,8 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
     let ends = steps.time_ends(&good, &bad)?;
     let whole = steps.follow(&ends, slower_benchmarks(&ends));
     let mut search = Search::new(&whole, ends.threshold, ends.tolerance);
-    let has_passed = decide(&[&ends]).iter().all(|own| matches!(own.ruling, Ruling::Merge | Ruling::NoChange));
+    let has_passed =
+        decide(&[&ends]).iter().all(|decision| matches!(decision.ruling, Ruling::Merge | Ruling::NoChange));
     if !whole.is_empty() {
         search.run(&mut steps, &line, &whole)?;
     } else if !has_passed {

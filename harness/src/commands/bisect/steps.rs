@@ -154,8 +154,9 @@ impl<'s> Steps<'s> {
             _ => {
                 self.tell(old, new, &format!("passed over, since {cause}"));
                 // A commit that has been timed is sound, so the fault is the other's.
-                self.passed_over
-                    .extend([old, new].into_iter().filter(|own| !self.times.contains_key(*own)).map(String::from));
+                self.passed_over.extend(
+                    [old, new].into_iter().filter(|commit| !self.times.contains_key(*commit)).map(String::from),
+                );
                 Comparison::Unusable
             }
         };
@@ -176,7 +177,7 @@ impl<'s> Steps<'s> {
             let worst: Vec<String> = chosen(&record, None).into_iter().take(1).collect();
             crate::commands::print_result(format!("\nAt {culprit:.7}:"))?;
             let explained = self.with_diff([&parent, culprit], |_, diff| {
-                diff.lend_data(&worst).and_then(|()| explain(diff, &mut record, &worst))
+                diff.share_data(&worst).and_then(|()| explain(diff, &mut record, &worst))
             });
             explained.err().iter().for_each(|error| crate::tell(&format!("it cannot be explained: {error:#}")));
             last = Some(record);
@@ -187,7 +188,7 @@ impl<'s> Steps<'s> {
     /// Those that were looked at, the oldest first.
     pub(super) fn commits(&self, culprits: &[String]) -> Result<Vec<Commit>> {
         let repository = &self.project.cache.repository;
-        let span = |own: Estimate| [own.low, own.value, own.high];
+        let span = |estimate: Estimate| [estimate.low, estimate.value, estimate.high];
         let commit = |hash: &String| {
             let record = self.confirmed.get(hash).filter(|_| culprits.contains(hash));
             let losses = record.and_then(|(_, record)| self.losses(record)).unwrap_or_default();

@@ -6,8 +6,9 @@ use crate::judge::SPEEDUP;
 use crate::judge::decision::decide;
 use crate::judge::rule::Ruling;
 use crate::judge::stats::{Estimate, median};
-use crate::measure::Source;
-use crate::plan::{Settings, Sweep};
+use crate::measure::SampleSource;
+use crate::measure::Sweep;
+use crate::plan::Settings;
 use crate::process::scratch::Scratch;
 use crate::record::{CONTROL, Record};
 use anyhow::{Result, ensure};
@@ -23,7 +24,7 @@ const PLANTED_VALUES: [usize; 2] = [125_000, 1_750_000];
 const FIRST_RUNS: u64 = 10;
 
 fn settings(seed: u64, quick: bool) -> Settings {
-    Settings::new(Context { seed, ..Context::default() }, quick, Isa::Avx512)
+    Settings::new(Context { seed, ..Context::default() }, quick, Isa::Any)
 }
 
 /// A built-in experiment with these variants and axes.
@@ -44,7 +45,7 @@ fn sweep<'a>(
 }
 
 fn run(sweeps: &[Sweep<'_>]) -> Result<Vec<Record>> {
-    let records = run_in_memory(&sweeps.iter().map(|sweep| sweep as &dyn Source).collect::<Vec<_>>())?;
+    let records = run_in_memory(&sweeps.iter().map(|sweep| sweep as &dyn SampleSource).collect::<Vec<_>>())?;
     ensure!(
         records.iter().all(|record| (0..record.variants.len()).all(|variant| !record.is_ever_wrong(variant))),
         "a right variant was called wrong"
@@ -87,7 +88,7 @@ fn run_busy(sweep: Sweep<'_>) -> Result<Record> {
 }
 
 fn best_tier() -> &'static str {
-    Isa::ALL.iter().rfind(|isa| isa.is_supported() && **isa > Isa::Scalar).map_or("wide", |isa| isa.name())
+    Isa::ALL.iter().rfind(|isa| isa.is_supported() && **isa != Isa::Scalar).map_or("wide", |isa| isa.name())
 }
 
 fn width_check(name: &'static str, subject: &str, speedups: &[Estimate], most: f64) -> Check {
@@ -217,14 +218,14 @@ fn first_run_checks() -> Result<Vec<Check>> {
         }
     }
     let seconds = started.elapsed().as_secs_f64() / FIRST_RUNS as f64;
-    let check = |(ticket, own): (String, Vec<(Ruling, bool)>)| {
+    let check = |(ticket, outcomes): (String, Vec<(Ruling, bool)>)| {
         let show = |&(ruling, is_close): &(Ruling, bool)| {
             serde_json::json!(ruling).to_string().replace('"', "") + if is_close { " (close)" } else { "" }
         };
-        let differ = own.iter().any(|(ruling, _)| *ruling != own[0].0);
-        let is_trouble = own.iter().any(|&(ruling, is_close)| ruling == Ruling::CannotTell || differ && !is_close);
+        let differ = outcomes.iter().any(|(ruling, _)| *ruling != outcomes[0].0);
+        let is_trouble = outcomes.iter().any(|&(ruling, is_close)| ruling == Ruling::CannotTell || differ && !is_close);
         let found =
-            format!("{ticket}, in {seconds:.0} s a run: {}", own.iter().map(show).collect::<Vec<_>>().join(", "));
+            format!("{ticket}, in {seconds:.0} s a run: {}", outcomes.iter().map(show).collect::<Vec<_>>().join(", "));
         ("First runs", found, is_trouble, "a quick run is not enough here".into())
     };
     Ok(rulings.into_iter().map(check).collect())

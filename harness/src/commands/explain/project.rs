@@ -13,9 +13,9 @@ use crate::project::benchmarks::Diff;
 use crate::project::explain::explain_benchmark;
 use crate::project::origin::Origin;
 use crate::project::working_copy::WorkingCopy;
-use crate::record::store::{self, Claimed};
 use crate::record::{BASELINE, CONTROL, CaseRecord, DIFF, Record};
 use crate::report::{self, terminal::wrap};
+use crate::store::{self, Claimed};
 use anyhow::{Context, Result, ensure};
 use regex_lite::Regex;
 use std::path::Path;
@@ -31,7 +31,7 @@ pub(in crate::commands) fn chosen(record: &Record, filter: Option<&Regex>) -> Ve
         Some(filter) => filter.is_match(&effect.cases[0].benchmark()),
         None => effect.verdict().is_slower() || effect.verdict().is_faster(),
     });
-    effects.sort_by_key(|own| (!own.verdict().is_slower(), !own.weighed.speedup.value.ln().abs().to_bits()));
+    effects.sort_by_key(|effect| (!effect.verdict().is_slower(), !effect.weighed.speedup.value.ln().abs().to_bits()));
     effects.iter().map(|effect| effect.cases[0].benchmark()).collect()
 }
 
@@ -94,7 +94,7 @@ pub(super) fn execute(path: &Path, filter: Option<&Regex>) -> Result<()> {
     let common = Common::parse(&origin.words)?;
     let repository = Repository::holding(&origin.here)?;
     let commit = |variant: usize| {
-        let revision = record.variants.get(variant).and_then(|own| own.kernel.as_ref()).map(|own| &own.revision);
+        let revision = record.variants.get(variant).and_then(|side| side.kernel.as_ref()).map(|side| &side.revision);
         revision.filter(|revision| !revision.is_empty()).map(|revision| repository.commit(revision)).transpose()
     };
     let scratch = Scratch::new()?;
@@ -109,7 +109,7 @@ pub(super) fn execute(path: &Path, filter: Option<&Regex>) -> Result<()> {
     let settings = common.settings();
     let copies = [WorkingCopy::new(&sides[0], &cache, &settings)?, WorkingCopy::new(&sides[1], &cache, &settings)?];
     let diff = Diff::new(&project, copies.each_ref(), None, &settings)?;
-    diff.lend_data(&names)?;
+    diff.share_data(&names)?;
     let explained = explain(&diff, &mut record, &names);
     store::amend(&claimed, &record)?;
     report::write_files(&record, &folder)?;

@@ -8,12 +8,13 @@ use super::selection::parse_seconds;
 use super::session::run_into;
 use super::{Exit, IsaLimit, PeerFlags, print_result};
 use crate::judge::sampling;
-use crate::measure::Source;
+use crate::measure::SampleSource;
+use crate::measure::Sweep;
 use crate::note::Note;
-use crate::plan::Sweep;
 use crate::process::scratch::Scratch;
-use crate::record::{Record, store};
+use crate::record::Record;
 use crate::report::warnings;
+use crate::store;
 use crate::text::{count, file_name};
 use account::{Account, Outcome};
 use anyhow::{Result, ensure};
@@ -117,7 +118,7 @@ pub(crate) fn execute(arguments: &Arguments) -> Result<Exit> {
         Account::new(&reruns[running[place]], Some(records[place]), figures.len()).open_cases()
     };
     let next = |records: &[&Record]| sampling::next_for_figures(records, &|place| open(records, place));
-    let sources: Vec<&dyn Source> = sweeps.iter().map(|sweep| sweep as &dyn Source).collect();
+    let sources: Vec<&dyn SampleSource> = sweeps.iter().map(|sweep| sweep as &dyn SampleSource).collect();
     let time_limit = arguments.time_limit.map(Duration::from_secs_f64);
     let measured = if sources.is_empty() { Vec::new() } else { run_into(&out, &sources, false, time_limit, &next)? };
 

@@ -5,8 +5,8 @@ use super::protocol::{Answer, Job, Profile, running};
 use crate::judge::stats::{median, median_ratio};
 use crate::measure::rounded;
 use crate::measure::rounds::{Rotation, Rounds};
-use crate::record::store::RESUMABLE;
 use crate::record::{BASELINE, CONTROL, CaseRecord, Measured, WorkerRecord};
+use crate::store::RESUMABLE;
 use anyhow::{Result, bail, ensure};
 use lanebench_experiments::abi::Interface;
 use lanebench_experiments::abi::process::Blame;
@@ -226,8 +226,9 @@ impl<'t, 'a> Contestants<'t, 'a> {
     fn into_record(mut self, rounds: usize) -> CaseRecord {
         let prior_times = self.entries.split_off(self.variants.len()).pop().map(|entry| entry.times);
         let baseline_times = Some(&self.entries[BASELINE].times).filter(|times| !times.is_empty());
-        let prior_share =
-            prior_times.zip(baseline_times).map(|(own, baseline)| (median_ratio(&own, baseline) * 1e4).round() / 1e4);
+        let prior_share = prior_times
+            .zip(baseline_times)
+            .map(|(earlier, baseline)| (median_ratio(&earlier, baseline) * 1e4).round() / 1e4);
         let mut results: Vec<Measured> = self.entries.into_iter().map(Entry::result).collect();
         // The two are one code.
         if let Some(wrong) = results[..=CONTROL].iter().find(|result| result.is_wrong()).cloned() {

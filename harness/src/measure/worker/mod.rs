@@ -78,7 +78,8 @@ fn with_trials(
 
 /// Does the job in this file. The supervisor ends the process once it has the answer.
 pub(crate) fn serve(job_file: &Path) -> Result<()> {
-    let job = crate::record::store::read_text(job_file)?;
+    let job = crate::store::read_text(job_file)?;
+    lanebench_experiments::abi::process::NotingAllocator::report_failures();
     system::run_bare(Box::new(move || {
         let answer = serde_json::from_str(&job).map_err(anyhow::Error::from).and_then(work);
         answer

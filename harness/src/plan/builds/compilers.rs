@@ -80,12 +80,15 @@ pub(super) fn unit(steps: &[&Step], version: &mut dyn FnMut(&Step) -> String) ->
     let first = steps[0];
     // A wrapper, such as rustup's or ccache, runs the real one later.
     let real = steps.iter().rfind(|step| is_compiler(step) && is_rustc(step) == is_rustc(first) && !is_pass(step))?;
-    let own = words(real);
+    let given = words(real);
     let endings = if is_rustc(first) { &[".rs"][..] } else { &C_ENDINGS };
     let is_source = |word: &&String| !word.starts_with('-') && endings.iter().any(|ending| word.ends_with(ending));
-    let sources: Vec<String> = own.iter().filter(is_source).cloned().collect();
-    let mut flags =
-        if is_rustc(first) { rust_flags(&own) } else { own.into_iter().filter(|word| C_FLAG.is_match(word)).collect() };
+    let sources: Vec<String> = given.iter().filter(is_source).cloned().collect();
+    let mut flags = if is_rustc(first) {
+        rust_flags(&given)
+    } else {
+        given.into_iter().filter(|word| C_FLAG.is_match(word)).collect()
+    };
     // The passes also show what a file of flags or of specs has added.
     let passes = steps.iter().filter(|step| is_pass(step)).flat_map(|step| words(step));
     let level = |flag: &String| Some(flag.strip_prefix("-O").or(flag.strip_prefix("-Copt-level="))?.to_string());

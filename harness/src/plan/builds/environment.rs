@@ -68,7 +68,7 @@ impl Redirection {
     }
 
     /// What to set over lanebench's own environment for a side that has these variables of its own.
-    pub(crate) fn environment(&self, own: &[(String, String)]) -> Variables {
+    pub(crate) fn environment(&self, of_side: &[(String, String)]) -> Variables {
         let inherited = std::env::vars_os().filter(|(name, _)| !TOOL_HOMES.iter().any(|home| name == home));
         let changed =
             inherited.filter_map(|(name, value)| Some((name, Some(self.apply(&value)).filter(|new| *new != value)?)));
@@ -80,7 +80,7 @@ impl Redirection {
         // Python would otherwise write into the checkout's environment, to which a side has a link.
         variables.push(("PYTHONDONTWRITEBYTECODE".into(), "1".into()));
         variables.push(("PWD".into(), self.tree.clone().into()));
-        variables.extend(own.iter().map(|(name, value)| (name.into(), self.apply(value.as_ref()))));
+        variables.extend(of_side.iter().map(|(name, value)| (name.into(), self.apply(value.as_ref()))));
         variables
     }
 }

@@ -164,7 +164,8 @@ impl Log {
             .flat_map(|step| step.reads.iter().chain(&step.misses).copied())
             .collect();
         let is_of_a_registry = |path: &Path| {
-            path.iter().any(|part| ["registry", "git", ".global-cache-journal"].iter().any(|own| part == *own))
+            path.iter()
+                .any(|part| ["registry", "git", ".global-cache-journal"].iter().any(|of_cargo| part == *of_cargo))
                 || path.join(".global-cache").exists()
         };
         for (ids, is_read) in [(&trace.missing, false), (&trace.probed, false), (&trace.inputs, true)] {

@@ -217,11 +217,11 @@ impl Built {
 
     /// Takes account of the shared libraries that the system loaded with it.
     pub(crate) fn add_loaded(&mut self, loaded: &[PathBuf]) -> Result<()> {
-        let own = &self.libraries[0].path;
-        let others: Vec<PathBuf> = real_files(loaded).into_iter().filter(|path| path != own).collect();
+        let built = &self.libraries[0].path;
+        let others: Vec<PathBuf> = real_files(loaded).into_iter().filter(|path| path != built).collect();
         self.tree.iter().try_for_each(|tree| tree.refuse_work_tree(&others, &self.folder))?;
         self.record.digest = digest((self.record.digest.clone() + &digest_files(&others)?).as_bytes());
-        self.record.code = code_digest([own].into_iter().chain(&others).map(PathBuf::as_path));
+        self.record.code = code_digest([built].into_iter().chain(&others).map(PathBuf::as_path));
         Ok(())
     }
 }

@@ -180,7 +180,7 @@ impl<'a> Toolchain<'a> {
     fn compile_rust(&self, source: &str) -> Result<(String, Vec<PathBuf>)> {
         let archive = self.path("libkernel.a");
         if self.recipe.dependencies.is_empty() {
-            let own = strings([
+            let added = strings([
                 "--crate-type=staticlib",
                 "--crate-name=kernel",
                 "--emit=link,dep-info",
@@ -188,7 +188,7 @@ impl<'a> Toolchain<'a> {
                 &self.path(""),
                 source,
             ]);
-            self.run(&self.compiler, self.flags.iter().cloned().chain(own))?;
+            self.run(&self.compiler, self.flags.iter().cloned().chain(added))?;
             // It puts the crates that it was given into the archive, and does not list them.
             let crates = self
                 .flags
@@ -216,7 +216,7 @@ impl<'a> Toolchain<'a> {
 
     fn compile_c(&self, source: &str, number: usize) -> Result<(String, Vec<PathBuf>)> {
         let [object, list] = ["o", "d"].map(|ending| self.path(&format!("{number}.{ending}")));
-        let own = strings([
+        let added = strings([
             "-fPIC",
             "-fno-semantic-interposition",
             "-I",
@@ -231,7 +231,7 @@ impl<'a> Toolchain<'a> {
         ]);
         let is_c_among_cpp = self.language == Language::Cpp && source.ends_with(".c");
         let flags = self.flags.iter().filter(|flag| !is_c_among_cpp || !flag.starts_with("-std=")).cloned();
-        self.run(&self.compiler, flags.chain(is_c_among_cpp.then(|| "-xc".into())).chain(own))?;
+        self.run(&self.compiler, flags.chain(is_c_among_cpp.then(|| "-xc".into())).chain(added))?;
         Ok((object, prerequisites(list.as_ref())))
     }
 

@@ -122,9 +122,9 @@ impl Notes {
             }
             Deed::Link { from, to, is_move } => {
                 self.trace.steps.push(Step { parent: Some(step), ..Step::default() });
-                let own = self.trace.steps.len() - 1;
-                self.look(own, &entry(&from), true);
-                self.change(own, &entry(&to), true);
+                let step_number = self.trace.steps.len() - 1;
+                self.look(step_number, &entry(&from), true);
+                self.change(step_number, &entry(&to), true);
                 if is_move {
                     self.change(step, &entry(&from), false);
                 }
@@ -194,8 +194,8 @@ pub(super) fn follow(family: &Family, watch: Watch) -> Trace {
             Event::Ended(status) => {
                 // A program whose reader has had enough, as `head` soon has, did nothing wrong.
                 let is_cut_off = libc::WIFSIGNALED(status) && libc::WTERMSIG(status) == libc::SIGPIPE;
-                for own in executed.remove(&thread).unwrap_or_default() {
-                    notes.trace.steps[own].has_failed = status != 0 && !is_cut_off;
+                for step_number in executed.remove(&thread).unwrap_or_default() {
+                    notes.trace.steps[step_number].has_failed = status != 0 && !is_cut_off;
                 }
                 steps.remove(&thread);
                 has_stopped.remove(&thread);
@@ -211,7 +211,7 @@ pub(super) fn follow(family: &Family, watch: Watch) -> Trace {
                 steps.insert(thread, notes.exec(thread, None));
                 executed.entry(thread).or_default().push(steps[&thread]);
             }
-            Event::Signal(own) => signal = own,
+            Event::Signal(received) => signal = received,
             Event::Birth(child) => {
                 steps.extend(step.map(|step| (child, step)));
                 meet(child);

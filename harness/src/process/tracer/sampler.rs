@@ -139,7 +139,7 @@ pub(in super::super) fn sample(family: &Family, sampling: &Sampling) -> Samples 
                     let sample = take_sample(pid, threads.entry(pid).or_default(), sampling.counter.as_ref());
                     sample.filter(|_| is_wanted()).into_iter().for_each(|sample| samples.add(sample));
                 }
-                Event::Signal(own) => signal = own,
+                Event::Signal(received) => signal = received,
                 Event::Exec => threads.entry(pid).or_default().maps = Maps::default(),
                 Event::Birth(_) | Event::Call(..) => {}
             }

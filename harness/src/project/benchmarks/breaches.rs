@@ -13,9 +13,10 @@ use std::path::{Path, PathBuf};
 /// Whether programs commonly keep files there between their runs. Deeper in the home folder lie tools and data.
 fn is_place_for_state(path: &Path) -> bool {
     let home = std::env::home_dir().unwrap_or_default();
-    let cache = crate::plan::tools::cache("").ok().and_then(|own| Some(own.parent()?.to_path_buf()));
+    let cache = crate::plan::tools::cache("").ok().and_then(|folder| Some(folder.parent()?.to_path_buf()));
     let shared = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()];
-    let mut places = shared.into_iter().chain(cache).chain([".local/share", ".local/state"].map(|own| home.join(own)));
+    let mut places =
+        shared.into_iter().chain(cache).chain([".local/share", ".local/state"].map(|folder| home.join(folder)));
     places.any(|place| path.starts_with(&place) && path != place) || path.parent() == Some(&home)
 }
 

@@ -157,28 +157,34 @@ impl Calibration<'_> {
     /// Gives each of these that has not failed some rounds at this pace.
     fn play(&self, benchmarks: &mut [&mut Calibrated], sides: &[usize], pace: Pace, rounds: usize) -> Result<()> {
         let root = &self.copies[OLD].cache.repository.root;
-        let mut sound: Vec<&mut Calibrated> =
-            benchmarks.iter_mut().map(|own| &mut **own).filter(|own| own.failure.is_none()).collect();
+        let mut sound: Vec<&mut Calibrated> = benchmarks
+            .iter_mut()
+            .map(|benchmark| &mut **benchmark)
+            .filter(|benchmark| benchmark.failure.is_none())
+            .collect();
         let started = Instant::now();
         let mut results = Vec::new();
         let batch =
             Batch { pair: self.pair, root, sides, pace, rounds, rotation: 0, accepts_answer: self.accepts_answer };
-        batch.play(&mut sound.iter_mut().map(|own| &mut own.history).collect::<Vec<_>>(), &mut |_, _, played| {
-            results.push(played);
-            Ok(())
-        })?;
+        batch.play(
+            &mut sound.iter_mut().map(|benchmark| &mut benchmark.history).collect::<Vec<_>>(),
+            &mut |_, _, played| {
+                results.push(played);
+                Ok(())
+            },
+        )?;
         let turn_seconds = started.elapsed().as_secs_f64() / (sound.len() * sides.len() * rounds) as f64;
-        for (own, played) in sound.into_iter().zip(results) {
-            own.take(sides, played);
-            own.turn_seconds = turn_seconds;
+        for (benchmark, played) in sound.into_iter().zip(results) {
+            benchmark.take(sides, played);
+            benchmark.turn_seconds = turn_seconds;
         }
         Ok(())
     }
 
     fn run_long(&self, benchmarks: &mut [&mut Calibrated], length: Duration) -> Result<()> {
         self.play(benchmarks, &[OLD, NEW], Pace::Ordinary(length), 1)?;
-        for own in benchmarks {
-            own.long_ns = [OLD, NEW].map(|side| own.long_ns[side].min(own.last[side].time));
+        for benchmark in benchmarks {
+            benchmark.long_ns = [OLD, NEW].map(|side| benchmark.long_ns[side].min(benchmark.last[side].time));
         }
         Ok(())
     }
@@ -186,22 +192,24 @@ impl Calibration<'_> {
     /// Gives each a long run, and returns those that a shorter turn may do for.
     fn ordinary_runs<'b>(&self, mut open: Vec<&'b mut Calibrated>) -> Result<Vec<&'b mut Calibrated>> {
         // A few iterations of these fill a long run, so each of their turns is one.
-        let is_slow = |own: &Calibrated| own.slower_ns() > LENGTHS[LENGTHS.len() - 1].as_nanos() as f64;
-        open.iter_mut().for_each(|own| own.pace = Pace::Ordinary(self.length));
-        open.retain(|own| !is_slow(own));
+        let is_slow = |benchmark: &Calibrated| benchmark.slower_ns() > LENGTHS[LENGTHS.len() - 1].as_nanos() as f64;
+        open.iter_mut().for_each(|benchmark| benchmark.pace = Pace::Ordinary(self.length));
+        open.retain(|benchmark| !is_slow(benchmark));
         self.run_long(&mut open, self.length)?;
         for length in [LENGTHENING, LENGTHENING * LENGTHENING].map(|factor| factor * self.length) {
-            let is_cut_short = |own: &&mut &mut Calibrated| {
-                own.last.iter().any(|turn| turn.covered < LEAST_COVERED * self.length.as_nanos() as f64)
-                    && !own.does_no_work()
+            let is_cut_short = |benchmark: &&mut &mut Calibrated| {
+                benchmark.last.iter().any(|turn| turn.covered < LEAST_COVERED * self.length.as_nanos() as f64)
+                    && !benchmark.does_no_work()
             };
             let mut cut_short: Vec<&mut Calibrated> =
-                open.iter_mut().filter(is_cut_short).map(|own| &mut **own).collect();
-            cut_short.iter_mut().for_each(|own| (own.pace, own.long_ns) = (Pace::Ordinary(length), [f64::INFINITY; 2]));
+                open.iter_mut().filter(is_cut_short).map(|benchmark| &mut **benchmark).collect();
+            cut_short.iter_mut().for_each(|benchmark| {
+                (benchmark.pace, benchmark.long_ns) = (Pace::Ordinary(length), [f64::INFINITY; 2])
+            });
             self.run_long(&mut cut_short, length)?;
         }
-        for own in open.iter_mut().filter(|own| own.failure.is_none()) {
-            own.facts.breaches.extend(own.breaches());
+        for benchmark in open.iter_mut().filter(|benchmark| benchmark.failure.is_none()) {
+            benchmark.facts.breaches.extend(benchmark.breaches());
         }
         Ok(open)
     }
@@ -210,21 +218,24 @@ impl Calibration<'_> {
         let mut open = self.ordinary_runs(benchmarks)?;
         let mut long_runs = 1;
         for length in LENGTHS {
-            let long_seconds: Vec<f64> = open.iter().map(|own| own.turn_seconds).collect();
+            let long_seconds: Vec<f64> = open.iter().map(|benchmark| benchmark.turn_seconds).collect();
             self.play(&mut open, &[OLD, NEW], Pace::Short(length), TRIAL_ROUNDS)?;
             let mut trials: Vec<_> = open
                 .into_iter()
                 .zip(long_seconds)
-                .map(|(own, long)| ([OLD, NEW].map(|side| own.last[side].time), own.turn_seconds, long, own))
+                .map(|(benchmark, long)| {
+                    ([OLD, NEW].map(|side| benchmark.last[side].time), benchmark.turn_seconds, long, benchmark)
+                })
                 .collect();
             loop {
-                trials.retain_mut(|(short_ns, seconds, _, own)| {
-                    let is_settled =
-                        own.failure.is_some() || own.agrees(*short_ns) || own.facts.breaches.contains(&Breach::NoWork);
-                    own.facts.ordinary_ns =
-                        own.long_ns[OLD].is_finite().then(|| own.long_ns.map(crate::measure::rounded));
+                trials.retain_mut(|(short_ns, seconds, _, benchmark)| {
+                    let is_settled = benchmark.failure.is_some()
+                        || benchmark.agrees(*short_ns)
+                        || benchmark.facts.breaches.contains(&Breach::NoWork);
+                    benchmark.facts.ordinary_ns =
+                        benchmark.long_ns[OLD].is_finite().then(|| benchmark.long_ns.map(crate::measure::rounded));
                     if is_settled {
-                        (own.pace, own.turn_seconds) = (Pace::Short(length), *seconds);
+                        (benchmark.pace, benchmark.turn_seconds) = (Pace::Short(length), *seconds);
                     }
                     !is_settled
                 });
@@ -232,16 +243,16 @@ impl Calibration<'_> {
                     break;
                 }
                 long_runs += 1;
-                for (.., own) in &mut trials {
-                    let length = own.pace.length();
-                    self.run_long(&mut [own], length)?;
+                for (.., benchmark) in &mut trials {
+                    let length = benchmark.pace.length();
+                    self.run_long(&mut [benchmark], length)?;
                 }
             }
             open = trials
                 .into_iter()
-                .map(|(_, _, long, own)| {
-                    own.turn_seconds = long;
-                    own
+                .map(|(_, _, long, benchmark)| {
+                    benchmark.turn_seconds = long;
+                    benchmark
                 })
                 .collect();
         }
@@ -256,9 +267,9 @@ impl Calibration<'_> {
                 all = ids.iter().map(|id| Calibrated::new(id)).collect();
             }
             // A command's answer is checked only once the files that it writes outside its folder are known.
-            all.iter_mut().for_each(|own| own.history.answer = None);
+            all.iter_mut().for_each(|benchmark| benchmark.history.answer = None);
             self.play(&mut all.iter_mut().collect::<Vec<_>>(), &[side], first_pace, 1)?;
-            Ok(((), all.iter().all(|own| own.failure.is_none())))
+            Ok(((), all.iter().all(|benchmark| benchmark.failure.is_none())))
         };
         let (_, seen) = observe(self.copies, &self.pair.named, &mut work)?;
         let comparison = Comparison { copies: self.copies, seen: &seen, earlier: &self.pair.seen };
@@ -270,26 +281,27 @@ impl Calibration<'_> {
         let observed = Fact::EVERY.into_iter().filter(|fact| seen[OLD].is_watched || !needs_a_trace(fact)).collect();
         let facts = CaseRecord { is_same_code, observed, breaches, ..CaseRecord::default() };
         all.iter_mut().for_each(|benchmark| benchmark.facts = facts.clone());
-        let mut sound: Vec<&mut Calibrated> = all.iter_mut().filter(|own| own.failure.is_none()).collect();
+        let mut sound: Vec<&mut Calibrated> = all.iter_mut().filter(|benchmark| benchmark.failure.is_none()).collect();
         match self.kind {
             Kind::Paced if is_same_code => {}
             Kind::Paced => self.find_paces(sound)?,
             Kind::Unpaced | Kind::Printing | Kind::Whole => {
-                sound.iter_mut().for_each(|own| own.pace = Pace::Ordinary(self.length));
+                sound.iter_mut().for_each(|benchmark| benchmark.pace = Pace::Ordinary(self.length));
                 if self.kind == Kind::Whole {
                     self.play(&mut sound, &[OLD], first_pace, 1)?;
                 }
                 // One figure may be short only because it ends in zeros.
-                sound.retain(|own| own.is_rounded_past(self.ruled_out));
+                sound.retain(|benchmark| benchmark.is_rounded_past(self.ruled_out));
                 self.play(&mut sound, &[OLD, NEW], first_pace, TRIAL_ROUNDS)?;
             }
         }
-        for own in
-            all.iter_mut().filter(|own| own.failure.is_none() && own.facts.ordinary_ns.is_none() && !is_same_code)
+        for benchmark in all
+            .iter_mut()
+            .filter(|benchmark| benchmark.failure.is_none() && benchmark.facts.ordinary_ns.is_none() && !is_same_code)
         {
-            own.facts
-                .breaches
-                .extend(own.breaches().chain(own.is_rounded_past(self.ruled_out).then_some(Breach::Rounded)));
+            benchmark.facts.breaches.extend(
+                benchmark.breaches().chain(benchmark.is_rounded_past(self.ruled_out).then_some(Breach::Rounded)),
+            );
         }
         Ok(all)
     }

@@ -77,16 +77,16 @@ fn open_pair<'a>(
     // Only a failure that is not for lack of data is tried again.
     for tries in [1, TRIES] {
         let mut work = |side: usize| {
-            let own = programs[side]
+            let listing = programs[side]
                 .map(|program| list(copies[side], program, if side == OLD { tries } else { 1 }))
                 .transpose()?
                 .flatten();
-            let went_well = own.as_ref().is_none_or(|(_, ids)| ids.is_ok());
-            Ok((own, went_well))
+            let went_well = listing.as_ref().is_none_or(|(_, ids)| ids.is_ok());
+            Ok((listing, went_well))
         };
-        let (own, observed) = observe(copies, &named, &mut work)?;
-        let may_pass = own[OLD].as_ref().is_some_and(|(_, ids)| ids.as_ref().is_err_and(Failure::may_pass));
-        (listed, seen) = (Some(own), observed);
+        let (listing, observed) = observe(copies, &named, &mut work)?;
+        let may_pass = listing[OLD].as_ref().is_some_and(|(_, ids)| ids.as_ref().is_err_and(Failure::may_pass));
+        (listed, seen) = (Some(listing), observed);
         if !may_pass {
             break;
         }

@@ -13,7 +13,7 @@ use super::drivers::{Failure, Id, Kind, Pace, Trouble, Turn};
 use crate::judge::coverage::{FEWEST_WORKERS, Lack};
 use crate::judge::sampling::is_hard_to_settle;
 use crate::judge::verdict::MUST_RULE_OUT;
-use crate::measure::{Keep, Request, Source, rounded};
+use crate::measure::{Keep, Request, SampleSource, rounded};
 use crate::plan::Settings;
 use crate::plan::builds::Log;
 use crate::plan::linking::PADDINGS;
@@ -263,7 +263,7 @@ impl<'a> Diff<'a> {
     fn calibrate(&self, requests: &[&Request]) -> Result<()> {
         let fresh: Vec<usize> = requests
             .iter()
-            .map(|own| own.index)
+            .map(|entry| entry.index)
             .filter(|index| !self.calibrated.borrow().contains_key(index))
             .collect();
         let Some(pair) = fresh.first().map(|&index| &self.pairs[self.benchmarks[index].pair]) else { return Ok(()) };
@@ -290,7 +290,11 @@ impl<'a> Diff<'a> {
             let at_once = self.at_once(self.benchmarks[batch[0].index].pair);
             batch.chunks(at_once).try_for_each(|batch| self.calibrate(&batch.iter().collect::<Vec<_>>()))?;
         }
-        Ok(self.calibrated.borrow().values().all(|own| own.facts.is_same_code && own.failure.is_none()))
+        Ok(self
+            .calibrated
+            .borrow()
+            .values()
+            .all(|benchmark| benchmark.facts.is_same_code && benchmark.failure.is_none()))
     }
 
     /// How many benchmarks of a program take their turns together.
@@ -313,19 +317,23 @@ impl<'a> Diff<'a> {
         self.calibrate(requests)?;
         let mut calibrated = self.calibrated.borrow_mut();
         let mut known: HashMap<usize, &mut Calibrated> =
-            calibrated.iter_mut().map(|(index, own)| (*index, own)).collect();
+            calibrated.iter_mut().map(|(index, benchmark)| (*index, benchmark)).collect();
         let mut by_pace: IndexMap<Pace, Vec<(&Request, &mut Calibrated)>> = IndexMap::new();
-        for (request, own) in requests.iter().filter_map(|&request| Some((request, known.remove(&request.index)?))) {
-            match &own.failure {
-                Some((side, failure)) => keep(vec![self.failed(request, &own.facts, *side, failure)])?,
-                None => by_pace.entry(own.pace).or_default().push((request, own)),
+        for (request, benchmark) in
+            requests.iter().filter_map(|&request| Some((request, known.remove(&request.index)?)))
+        {
+            match &benchmark.failure {
+                Some((side, failure)) => keep(vec![self.failed(request, &benchmark.facts, *side, failure)])?,
+                None => by_pace.entry(benchmark.pace).or_default().push((request, benchmark)),
             }
         }
         let pair = &self.pairs[self.benchmarks[requests[0].index].pair];
         for (pace, mut members) in by_pace {
-            let round_seconds = members.iter().map(|(_, own)| own.turn_seconds * VARIANTS.len() as f64).sum::<f64>()
-                / members.len() as f64;
-            let is_checked = pass < FEWEST_WORKERS && members.iter().any(|(_, own)| own.history.answer.is_some());
+            let round_seconds =
+                members.iter().map(|(_, benchmark)| benchmark.turn_seconds * VARIANTS.len() as f64).sum::<f64>()
+                    / members.len() as f64;
+            let is_checked =
+                pass < FEWEST_WORKERS && members.iter().any(|(_, benchmark)| benchmark.history.answer.is_some());
             let usual = WORKER_SECONDS[usize::from(is_hard_to_settle(&self.header, pass))];
             let fitting = if is_checked { CHECKED_SECONDS } else { usual } / round_seconds;
             let rounds = (fitting.round() as usize)
@@ -339,8 +347,10 @@ impl<'a> Diff<'a> {
                 rotation: pass * rounds,
                 accepts_answer: self.accepts_answer(),
             };
-            let (asked, mut histories): (Vec<_>, Vec<_>) =
-                members.iter_mut().map(|(request, own)| ((*request, &own.facts), &mut own.history)).unzip();
+            let (asked, mut histories): (Vec<_>, Vec<_>) = members
+                .iter_mut()
+                .map(|(request, benchmark)| ((*request, &benchmark.facts), &mut benchmark.history))
+                .unzip();
             batch.play(&mut histories, &mut |place, history, played| {
                 keep(vec![self.timed(asked[place].0, asked[place].1, history, played)?])
             })?;
@@ -349,7 +359,7 @@ impl<'a> Diff<'a> {
     }
 }
 
-impl Source for Diff<'_> {
+impl SampleSource for Diff<'_> {
     fn header(&self) -> &Record {
         &self.header
     }

@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// A program that is given one missing file may then miss another. This many rounds of that are enough for any.
-const MOST_LENDINGS: usize = 8;
+const MOST_SHARINGS: usize = 8;
 /// What another program than the project's own reads is code if it ends so. If in doubt it is data, which costs a flag.
 const CODE_ENDINGS: &str = ".sh .bash .awk .py .pyc .rb .pl .pm .lua .js .mjs .cjs .ts .php .r .jl .sql .go .rs .java .c .h .cc \
                             .cpp .hpp makefile cargo.toml cargo.lock go.mod go.sum package.json pyproject.toml";
@@ -225,7 +225,7 @@ pub(super) fn observe<T>(
     named: &[PathBuf],
     work: &mut dyn FnMut(usize) -> Result<(T, bool)>,
 ) -> Result<([T; 2], [Observation; 2])> {
-    for lendings in 0.. {
+    for sharings in 0.. {
         let mut watch = |side: usize| {
             copies[side].traces.replace(Some(Vec::new()));
             let result = work(side);
@@ -260,13 +260,13 @@ pub(super) fn observe<T>(
             |path: &&PathBuf| !has_failed && paths.iter().any(|paths| paths.written.contains(&tree.join(path)));
         copies[OLD].makes_itself.borrow_mut().extend(wanted.iter().filter(is_made).cloned());
         let is_late = [&old, &new].iter().any(|result| result.as_ref().is_err_and(|error| error.is::<OutOfTime>()));
-        let mut has_lent = false;
-        for copy in copies.iter().filter(|_| lendings < MOST_LENDINGS && !is_late) {
+        let mut has_shared = false;
+        for copy in copies.iter().filter(|_| sharings < MOST_SHARINGS && !is_late) {
             for path in &wanted {
-                has_lent |= copy.lend(path)?;
+                has_shared |= copy.share(path)?;
             }
         }
-        if !has_lent {
+        if !has_shared {
             let observe = |side: usize| {
                 if is_watched {
                     Observation::new(copies[side], &paths[side], &traces[side])
@@ -277,5 +277,5 @@ pub(super) fn observe<T>(
             return Ok(([old?.0, new?.0], [observe(OLD)?, observe(NEW)?]));
         }
     }
-    unreachable!("the last round lends nothing")
+    unreachable!("the last round shares nothing")
 }

@@ -36,7 +36,7 @@ impl Diff<'_> {
     }
 
     /// Runs these benchmarks once, watched, so that both sides have the untracked data that they read.
-    pub(crate) fn lend_data(&self, names: &[String]) -> Result<()> {
+    pub(crate) fn share_data(&self, names: &[String]) -> Result<()> {
         for benchmark in names.iter().filter_map(|name| self.benchmarks.get(name)) {
             let pair = &self.pairs[benchmark.pair];
             let mut work = |side: usize| {
@@ -63,8 +63,8 @@ impl Diff<'_> {
         let pair = self.benchmarks.get(name).map(|benchmark| benchmark.pair);
         let runs_all = self.kind_of(name) == Some(Kind::Printing);
         let together =
-            self.benchmarks.iter().filter(|(own, other)| *own == name || runs_all && Some(other.pair) == pair);
-        together.map(|(own, _)| &own[..]).collect()
+            self.benchmarks.iter().filter(|(listed, other)| *listed == name || runs_all && Some(other.pair) == pair);
+        together.map(|(listed, _)| &listed[..]).collect()
     }
 
     /// Where those of a side's files are kept that the other side lacks, or has otherwise.

@@ -134,7 +134,10 @@ impl<'b> Batch<'b> {
         done: &mut dyn FnMut(usize, &mut History, Played) -> Result<()>,
     ) -> Result<()> {
         let wanted = [OLD, NEW].map(|side| -> Vec<Wanted> {
-            histories.iter().map(|own| Wanted { id: own.id.clone(), expected_ns: own.expected_ns[side] }).collect()
+            histories
+                .iter()
+                .map(|history| Wanted { id: history.id.clone(), expected_ns: history.expected_ns[side] })
+                .collect()
         });
         let open = |&side: &usize| {
             self.pair.drivers[side].as_ref().expect("both sides have it").open(wanted[side].clone(), self.pace)

@@ -85,7 +85,10 @@ fn parse(xml: &str) -> (Vec<Measurement>, IndexMap<String, bool>) {
             last.figures = Some([mean, iterations]);
         } else if element.name("success").is_some_and(|success| success.as_str() == "false") {
             has_failed.insert(test_case.clone(), true);
-            found.iter_mut().filter(|own| own.test_case == test_case).for_each(|own| own.figures = None);
+            found
+                .iter_mut()
+                .filter(|measured| measured.test_case == test_case)
+                .for_each(|measured| measured.figures = None);
         }
     }
     (found, has_failed)
@@ -119,31 +122,31 @@ impl Catch2<'_> {
         let test_cases = self.test_cases.borrow();
         // By test case, how long one sample of each of its benchmarks takes.
         let mut costs: IndexMap<&String, Vec<f64>> =
-            wanted.iter().map(|own| (&test_cases[&own.id].0, Vec::new())).collect();
+            wanted.iter().map(|benchmark| (&test_cases[&benchmark.id].0, Vec::new())).collect();
         for (test_case, time) in test_cases.values() {
-            costs.get_mut(test_case).into_iter().for_each(|own| own.push(time.max(SHORTEST_SAMPLE_NS)));
+            costs.get_mut(test_case).into_iter().for_each(|times| times.push(time.max(SHORTEST_SAMPLE_NS)));
         }
         // A test case runs all its benchmarks, wanted or not, so they share the turn.
         let suiting =
             |costs: &[f64]| (pace.nanoseconds() / costs.iter().sum::<f64>()).round().clamp(SAMPLES.0, SAMPLES.1);
         let samples = suiting(&costs[0]);
-        costs.retain(|_, own| (suiting(own) / samples).ln().abs() <= ALIKE.ln());
+        costs.retain(|_, times| (suiting(times) / samples).ln().abs() <= ALIKE.ln());
         let filter: Vec<String> = costs.keys().map(|name| escaped(name)).collect();
         let (xml, ended) =
             self.measure(&filter.join(","), samples, (pace.nanoseconds() * WARM_UP_SHARE / 1e6).ceil())?;
         let (found, _) = parse(&xml);
         let failure = Failure::of(&ended)?;
-        if failure.is_some() && costs.len() > 1 && found.iter().all(|own| own.id != wanted[0].id) {
+        if failure.is_some() && costs.len() > 1 && found.iter().all(|measured| measured.id != wanted[0].id) {
             return self.run(&wanted[..1], pace);
         }
-        let turn = |own: Measurement| match own.figures {
+        let turn = |measured: Measurement| match measured.figures {
             Some([mean, iterations]) => {
-                (own.id, Ok(Turn::new(mean, mean * iterations, &ended.usage).by_the_wall_clock(pace, mean)))
+                (measured.id, Ok(Turn::new(mean, mean * iterations, &ended.usage).by_the_wall_clock(pace, mean)))
             }
-            None => (own.id, Err(Failure::new(Trouble::Failed, "its test case fails"))),
+            None => (measured.id, Err(Failure::new(Trouble::Failed, "its test case fails"))),
         };
         Ok(match failure {
-            Some(failure) if found.iter().all(|own| own.id != wanted[0].id) => Err(failure),
+            Some(failure) if found.iter().all(|measured| measured.id != wanted[0].id) => Err(failure),
             _ => Ok(found.into_iter().map(turn).collect()),
         })
     }
@@ -162,8 +165,8 @@ impl Driver for Catch2<'_> {
             if let Some(failure) = Failure::of(&ended)?.filter(|_| ended.status.code().is_none()) {
                 return Ok(Err(failure));
             } else if !found.is_empty() {
-                let known = |own: &Measurement| {
-                    (own.id.clone(), (own.test_case.clone(), own.figures.map_or(0.0, |[mean, _]| mean)))
+                let known = |measured: &Measurement| {
+                    (measured.id.clone(), (measured.test_case.clone(), measured.figures.map_or(0.0, |[mean, _]| mean)))
                 };
                 self.test_cases.replace(found.iter().map(known).collect());
                 let hidden = self.hidden()?.into_iter().filter(|name| {

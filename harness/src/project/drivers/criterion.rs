@@ -228,12 +228,13 @@ impl Walk<'_> {
 
 impl Session for Walk<'_> {
     fn turn(&mut self, id: &Id) -> Result<Attempt<Turn>> {
-        let place = self.all.iter().position(|own| own.id == *id).expect("it is wanted");
+        let place = self.all.iter().position(|benchmark| benchmark.id == *id).expect("it is wanted");
         let is_quick = self.needs_quick(&self.all[place]);
         let reused = self.live.take().filter(|live| live.is_quick == is_quick);
         let is_fresh = reused.is_none();
-        let alike = self.all[place..].iter().take_while(|own| self.needs_quick(own) == is_quick);
-        let filter = format!("^(?:{})$", alike.map(|own| pattern(&own.id.name)).collect::<Vec<_>>().join("|"));
+        let alike = self.all[place..].iter().take_while(|benchmark| self.needs_quick(benchmark) == is_quick);
+        let filter =
+            format!("^(?:{})$", alike.map(|benchmark| pattern(&benchmark.id.name)).collect::<Vec<_>>().join("|"));
         let mut live = match reused
             .map_or_else(|| Live::start(&self.driver.runner, &self.flags(is_quick), &filter), |live| Ok(Ok(live)))?
         {

@@ -44,7 +44,7 @@ fn time(column: &str) -> Option<f64> {
     Some(
         number
             * nanoseconds_in(unit)
-                .or([("m", 6e10), ("h", 3.6e12)].iter().find(|own| own.0 == unit).map(|own| own.1))?,
+                .or([("m", 6e10), ("h", 3.6e12)].iter().find(|known| known.0 == unit).map(|known| known.1))?,
     )
 }
 
@@ -59,7 +59,8 @@ fn parse(text: &str) -> Vec<Row> {
         let Some((depth, _)) = branch.or((slowest == "slowest").then_some((0, line))) else {
             // A counter's rate stands under its benchmark's time.
             if let Some((row, (rate, unit))) = rows.last_mut().filter(|row| row.work.is_none()).zip(quantity(median)) {
-                row.work = units::read(rate, unit).and_then(|own| Some((row.median / own.nanoseconds, own.per?)));
+                row.work = units::read(rate, unit)
+                    .and_then(|throughput| Some((row.median / throughput.nanoseconds, throughput.per?)));
             }
             continue;
         };
@@ -119,8 +120,8 @@ impl Divan<'_> {
         Ok(self.rows(&["--exact", "--", &id.name], samples, size)?.map(|(rows, usage)| {
             // A benchmark with several numbers of threads has a row for each, and gives their geometric mean.
             let has_threads = rows.iter().any(|row| row.path != id.name);
-            let own = rows.iter().enumerate().filter(|(place, _)| has_threads || *place == id.repeat);
-            let turns: Vec<Turn> = own.map(|(_, row)| row.turn(pace, &usage)).collect();
+            let its_rows = rows.iter().enumerate().filter(|(place, _)| has_threads || *place == id.repeat);
+            let turns: Vec<Turn> = its_rows.map(|(_, row)| row.turn(pace, &usage)).collect();
             let time =
                 average(&turns.iter().map(|turn| turn.time.max(f64::MIN_POSITIVE).ln()).collect::<Vec<_>>()).exp();
             turns.into_iter().take(1).map(|first| (id.clone(), Ok(Turn { time, ..first }))).collect()

@@ -131,7 +131,7 @@ fn parse(json: &str, usage: &Usage) -> Vec<(Id, Attempt<Turn>)> {
     entries.sort_by_key(|entry| (entry.family_index, entry.per_family_instance_index));
     let mut numbering = Numbering::default();
     let benchmarks = entries.chunk_by(|a, b| a.benchmark() == b.benchmark());
-    benchmarks.map(|own| (numbering.next(own[0].benchmark().0), turn(own, usage))).collect()
+    benchmarks.map(|repetitions| (numbering.next(repetitions[0].benchmark().0), turn(repetitions, usage))).collect()
 }
 
 impl Google<'_> {
@@ -150,7 +150,7 @@ impl Google<'_> {
         // It aims at 1.4 times the least time that it is given. Before 1.8 that may have no unit, and since then it
         // needs none.
         let seconds = pace.length().as_secs_f64() / repetitions as f64 / 1.4;
-        let names: Vec<String> = wanted.iter().map(|own| pattern(&own.id.name)).collect();
+        let names: Vec<String> = wanted.iter().map(|benchmark| pattern(&benchmark.id.name)).collect();
         let launch = self.runner.with([
             format!("--benchmark_filter=^({})$", names.join("|")),
             format!("--benchmark_min_time={seconds:.6}"),
@@ -182,7 +182,9 @@ impl Driver for Google<'_> {
             Err(failure) => return Ok(Err(failure)),
         };
         let mut banner = self.listed("^$")?.unwrap_or_default();
-        banner.retain(|line| names.iter().position(|own| own == line).map(|place| names.remove(place)).is_none());
+        banner.retain(|line| {
+            names.iter().position(|expected| expected == line).map(|place| names.remove(place)).is_none()
+        });
         if !banner.is_empty() {
             let again = self.listed(".")?.unwrap_or_default();
             names.retain(|name| again.contains(name));
@@ -217,7 +219,7 @@ mod tests {
                 .remove(0)
                 .1
                 .map(|turn| turn.time)
-                .map_err(|own| own.trouble)
+                .map_err(|failure| failure.trouble)
         };
         let aggregates = r#"{"run_type": "aggregate", "aggregate_name": "median", "real_time": 2, "cpu_time": 2, "time_unit": "ms", "rate": NaN},
             {"run_type": "aggregate", "aggregate_name": "stddev", "real_time": 9, "cpu_time": 9, "time_unit": "ms"}"#;

@@ -289,14 +289,14 @@ struct Batches<F> {
 }
 
 fn batches<'s>(wanted: Vec<Wanted>, run: impl FnMut(&[Wanted]) -> Result<Turns> + 's) -> Box<dyn Session + 's> {
-    let all = wanted.iter().map(|own| (own.id.clone(), own.clone())).collect();
+    let all = wanted.iter().map(|benchmark| (benchmark.id.clone(), benchmark.clone())).collect();
     Box::new(Batches { left: wanted, all, done: HashMap::new(), run })
 }
 
 impl<F: FnMut(&[Wanted]) -> Result<Turns>> Session for Batches<F> {
     fn turn(&mut self, id: &Id) -> Result<Attempt<Turn>> {
         if !self.done.contains_key(id) {
-            match self.left.iter().position(|own| own.id == *id) {
+            match self.left.iter().position(|benchmark| benchmark.id == *id) {
                 Some(place) => _ = self.left.drain(..place),
                 None => self.left.insert(0, self.all[id].clone()),
             }

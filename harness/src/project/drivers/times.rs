@@ -200,17 +200,22 @@ impl Format {
     /// A figure for each benchmark. A name that several groups have gets its group's in front.
     fn benchmarks(&self, timings: Vec<Timing>) -> Vec<(Id, Timing)> {
         let mut groups: IndexMap<String, indexmap::IndexSet<String>> = IndexMap::new();
-        timings.iter().for_each(|own| _ = groups.entry(own.name.clone()).or_default().insert(own.group.clone()));
+        timings
+            .iter()
+            .for_each(|timing| _ = groups.entry(timing.name.clone()).or_default().insert(timing.group.clone()));
         let mut numbering = Numbering::default();
         let mut samples: IndexMap<Id, Vec<Timing>> = IndexMap::new();
-        for own in timings {
-            let name =
-                if groups[&own.name].len() > 1 { format!("{}/{}", own.group, own.name) } else { own.name.clone() };
+        for timing in timings {
+            let name = if groups[&timing.name].len() > 1 {
+                format!("{}/{}", timing.group, timing.name)
+            } else {
+                timing.name.clone()
+            };
             let id = if self.repeats_are_samples { Id { name, repeat: 0 } } else { numbering.next(name) };
-            samples.entry(id).or_default().push(own);
+            samples.entry(id).or_default().push(timing);
         }
         let with_mean = |(id, mut samples): (Id, Vec<Timing>)| {
-            let mean = samples.iter().map(|own| own.reading.nanoseconds).sum::<f64>() / samples.len() as f64;
+            let mean = samples.iter().map(|timing| timing.reading.nanoseconds).sum::<f64>() / samples.len() as f64;
             samples[0].reading.nanoseconds = mean;
             (id, samples.swap_remove(0))
         };
@@ -304,7 +309,7 @@ mod tests {
         let benchmarks = format.benchmarks(format.figures(text.as_bytes(), "command").unwrap().unwrap().timings);
         benchmarks
             .into_iter()
-            .map(|(id, own)| (id.to_string(), (own.reading.nanoseconds * 1e3).round() / 1e3))
+            .map(|(id, timing)| (id.to_string(), (timing.reading.nanoseconds * 1e3).round() / 1e3))
             .collect()
     }
 

@@ -3,11 +3,10 @@
 use super::{Dataset, Drawn, defaults, draw, draw_own, of_experiment};
 use anyhow::{Context, Result, anyhow};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 use lanebench_experiments::{Chart, ChartKind, XScale, find_named, parse_values};
 
 #[derive(Clone, Default, PartialEq, Parser)]
-#[command(no_binary_name = true, disable_help_flag = true)]
 pub(crate) struct ChartWords {
     /// Start from the experiment's own chart of this name; the other flags change it
     #[arg(long, value_name = "NAME")]
@@ -71,7 +70,7 @@ impl ChartWords {
     /// From a marker's arguments: `KEY=VALUE` or `--KEY VALUE`. `AXIS=V1,V2` stands for `where=AXIS=V1,V2`, as it does in
     /// a figure's marker. Returns the words that are neither, too.
     pub(crate) fn from_marker(arguments: &[String]) -> Result<(Self, Vec<&String>)> {
-        let command = Self::command();
+        let command = Self::command().no_binary_name(true).disable_help_flag(true);
         let flag = |key: &str| {
             command.get_arguments().find(|flag| flag.get_long().is_some_and(|long| long.eq_ignore_ascii_case(key)))
         };
@@ -92,7 +91,11 @@ impl ChartWords {
         let first_line = |error: clap::Error| {
             anyhow!("{}", error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
         };
-        Ok((Self::try_parse_from(flags).map_err(first_line)?, others))
+        Ok((
+            Self::from_arg_matches(&command.clone().try_get_matches_from(flags).map_err(first_line)?)
+                .map_err(first_line)?,
+            others,
+        ))
     }
 
     /// Whether it only names one of the experiment's own charts, or says nothing.

@@ -2,15 +2,12 @@
 //! their half of the vector. Those cost a fraction of a permute of eight words.
 
 use super::{Shuffles, SmallDictionary, WIDEST};
+use crate::bit_unpack::to_bytes::{STEP, unpack};
 use crate::column::{Bitmap, DecodeError, Hybrid, Result, WINDOW};
 use crate::dictionary::indices::Indices;
 use crate::isa::{Avx2, Tier};
-use crate::memory::load_word;
 use bytemuck::{cast, pod_read_unaligned};
 use std::arch::x86_64::*;
-
-/// Rows in a step.
-const STEP: usize = 32;
 
 impl Shuffles for Avx2 {
     #[inline(never)]
@@ -67,52 +64,6 @@ pub(super) fn checked_indices<'b>(
         return Err(DecodeError::BadIndex);
     }
     Ok(indices)
-}
-
-/// By width, for each pair of values: the two bytes that it lies in, and the factor that moves it to the upper one.
-static PAIRS: [[[u16; 16]; 2]; WIDEST + 1] = {
-    let mut table = [[[0; 16]; 2]; _];
-    let mut entry = 0;
-    while entry < (WIDEST + 1) * 16 {
-        let width = entry / 16;
-        let pair = entry % 16;
-        let bit = (2 * pair * width) as u16;
-        table[width][0][pair] = bit / 8 * 0x0101 + 0x0100;
-        table[width][1][pair] = 1 << (8 - bit % 8);
-        entry += 1;
-    }
-    table
-};
-
-/// Unpacks whole steps to bytes; values past the end of `packed` are zero. At a width of 3, a lane of 16 bits goes:
-///
-/// ```text
-/// fetched      ....bbba aa......
-/// multiplied   ..bbbaaa ........
-/// parted       00000bbb 00000aaa
-/// ```
-#[inline(always)]
-fn unpack(_tier: Avx2, packed: &[u8], width: usize, out: &mut [u8]) {
-    let [sources, factors]: [__m256i; 2] = cast(PAIRS[width]);
-    let mask = (1 << width) - 1;
-    for (step, out) in out.as_chunks_mut::<STEP>().0.iter_mut().enumerate() {
-        let start = step * (STEP / 8 * width);
-        let bytes = packed.get(start..start + 16).map_or_else(|| last_bytes(packed, start), pod_read_unaligned);
-        // SAFETY: `_tier` proves AVX2, and these intrinsics touch no memory.
-        *out = cast(unsafe {
-            let fetched = _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(bytes), sources);
-            let pairs = _mm256_mullo_epi16(fetched, factors);
-            let first = _mm256_and_si256(_mm256_srli_epi16::<8>(pairs), _mm256_set1_epi16(mask));
-            let second = _mm256_srl_epi16(pairs, _mm_cvtsi32_si128(width as i32));
-            _mm256_or_si256(first, _mm256_and_si256(second, _mm256_set1_epi16(mask << 8)))
-        });
-    }
-}
-
-/// The fewer than 16 bytes from `start` on, followed by zeros.
-#[cold]
-fn last_bytes(packed: &[u8], start: usize) -> __m128i {
-    cast([load_word(packed, start), load_word(packed, start + 8)])
 }
 
 /// Moves the next of `dense` to each set bit's place. A row's source is the number of present rows before it in

@@ -3,8 +3,9 @@
 mod picker;
 mod tester;
 
+use super::design::Design;
 use super::query::Query;
-use super::scan::{Design, Scan};
+use super::scan::Scan;
 use super::steps::Select;
 use crate::column::Result;
 

@@ -2,7 +2,7 @@
 
 use crate::column::value::{Source, Value, split};
 use crate::column::{Result, Strided, WINDOW};
-use crate::filter::scan::{Picker, with_picked_value};
+use crate::filter::design::{Picker, with_picked_value};
 use crate::filter::selection::Selection;
 use crate::filter::source;
 use crate::filter::steps::Select;
@@ -129,7 +129,7 @@ impl<T: Select, V: Value> Picker for Column<'_, T, V> {
 }
 
 pub(super) fn open<'a, T: Select>(
-    source: source::Source<'a>,
+    source: source::ColumnSource<'a>,
     into_tuples: bool,
     is_eager: bool,
 ) -> Result<Box<dyn Picker + 'a>> {

@@ -3,13 +3,13 @@
 use crate::column::value::{Source, Unaligned, Value, split};
 use crate::column::{Bitmap, Chunk, DecodeError, Encoding, Result, Strided, WINDOW, check_indices};
 use crate::dictionary::indices::SLACK;
+use crate::filter::design::{Tester, with_tested_value};
 use crate::filter::matcher::{Comparable, Matcher, to_bits};
 use crate::filter::query::Test;
-use crate::filter::scan::{Tester, with_tested_value};
 use crate::filter::selection::Selection;
 use crate::filter::sieve::Sieves;
 use crate::filter::source;
-use crate::filter::steps::Select;
+use crate::filter::steps::{NARROW_WIDTH, Select};
 use crate::filter::survivors::Survivors;
 use crate::reader::cursor::Cursor;
 use crate::reader::simd::decoder::Decoder;
@@ -190,11 +190,15 @@ impl<T: Select, S: Comparable, V: Value<Stored = S, Slot = S>> Column<'_, T, V> 
             }
             _ if values == 0 => selection.narrow(|_| 0),
             (_, Some(Verdicts { bytes, sieves: Some(Sieves::Exact([sieve])) }), Source::Indices(stream))
-                if T::NARROW.contains(&stream.width) && !selection.is_rarer_than(SIFTS_ALL_FROM) =>
+                if stream.width <= NARROW_WIDTH
+                    && !selection.is_rarer_than(SIFTS_ALL_FROM)
+                    && T::SIFT_NARROW.is_some() =>
             {
                 let mut dense = Bitmap::default();
                 dense.set_absent(values);
-                tier.sift_narrow((sieve, bytes.len()), (&mut decoder.indices, stream), &mut dense)?;
+                if let Some(sift) = T::SIFT_NARROW {
+                    sift(tier, (sieve, bytes.len()), (&mut decoder.indices, stream), &mut dense)?;
+                }
                 narrow_by_present(tier, &dense, &decoder.present, selection);
             }
             (_, Some(verdicts), Source::Indices(stream)) if selection.is_rarer_than(TESTS_ALL_FROM) => {
@@ -221,7 +225,7 @@ impl<T: Select, S: Comparable, V: Value<Stored = S, Slot = S>> Column<'_, T, V> 
                     .words_mut()
                     .iter_mut()
                     .zip(self.passing.as_chunks().0)
-                    .for_each(|(bits, own)| *bits = to_bits(own));
+                    .for_each(|(bits, word)| *bits = to_bits(word));
                 narrow_by_present(tier, &dense, &decoder.present, selection);
             }
             (Matcher::Ranges(ranges), Some(_), Source::Plain(bytes)) if V::IS_ARRAY => {
@@ -274,7 +278,7 @@ fn judge_plain<S: Comparable>(
 
 fn open_typed<'a, T: Select, S: Comparable, V: Value<Stored = S, Slot = S>>(
     value: V,
-    source: source::Source<'a>,
+    source: source::ColumnSource<'a>,
     test: &Test,
     is_eager: bool,
 ) -> Result<Box<dyn Tester + 'a>> {
@@ -318,7 +322,7 @@ fn open_typed<'a, T: Select, S: Comparable, V: Value<Stored = S, Slot = S>>(
 }
 
 pub(super) fn open<'a, T: Select>(
-    source: source::Source<'a>,
+    source: source::ColumnSource<'a>,
     test: &Test,
     is_eager: bool,
 ) -> Result<Box<dyn Tester + 'a>> {

@@ -1,10 +1,10 @@
 //! An experiment that has passed every check that needs no timing, with its kernels built and examined.
 
-use super::Settings;
-use super::kernel::{self, Built};
+use super::Request;
+use super::worker::protocol::{Entrant, Job, Task};
 use crate::machine::memory;
-use crate::measure::Request;
-use crate::measure::worker::protocol::{Entrant, Job, Task};
+use crate::plan::Settings;
+use crate::plan::kernel::{self, Built};
 use crate::privacy::without_variables;
 use crate::process::scratch::Scratch;
 use crate::record::{self, ContractRecord, DOES_NOT_COMPILE, Record, VariantRecord};

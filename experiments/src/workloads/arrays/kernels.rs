@@ -7,7 +7,7 @@ use crate::{Checked, Refusal};
 use lanebench_kernels::column::ValueType;
 use lanebench_kernels::nesting::{self, Lists};
 use lanebench_kernels::reader::OpenDense;
-use lanebench_oracle::columns::{OwnedChunk, Piece};
+use lanebench_oracle::columns::{OwnedChunk, PageRun};
 use std::ops::ControlFlow;
 
 /// A tier's reader of values, and its reader of lists.
@@ -15,7 +15,7 @@ use std::ops::ControlFlow;
 pub(super) struct BuiltIn(pub(super) OpenDense, pub(super) nesting::Open);
 
 /// Parses the file's page headers, and hands `read` each piece.
-pub(super) fn for_pieces(file: &ParquetFile, mut read: impl FnMut(&Piece) -> Checked<()>) -> Checked<()> {
+pub(super) fn for_pieces(file: &ParquetFile, mut read: impl FnMut(&PageRun) -> Checked<()>) -> Checked<()> {
     let mut outcome = Ok(());
     let pieces = pieces::for_each(file, 0, |piece| {
         outcome = read(&piece);
@@ -25,7 +25,7 @@ pub(super) fn for_pieces(file: &ParquetFile, mut read: impl FnMut(&Piece) -> Che
 }
 
 pub(super) fn read_built_in(
-    piece: &Piece,
+    piece: &PageRun,
     BuiltIn(open, open_lists): BuiltIn,
     batch_rows: usize,
     sink: Sink<'_>,

@@ -1,5 +1,7 @@
 //! The results folder. A finished case is never lost, and an earlier result never overwritten.
 
+mod migrate;
+
 use crate::record::{CaseRecord, Record};
 use anyhow::{Context, Result, bail, ensure};
 use std::fs::{self, File, TryLockError};
@@ -55,14 +57,14 @@ pub(crate) fn load(folder: &Path) -> Result<Option<Record>> {
     let read = || {
         let bytes = fs::read(&path)?;
         if path.ends_with(RECORD) {
-            return Record::parse(str::from_utf8(&bytes)?, std::iter::empty());
+            return migrate::parse(str::from_utf8(&bytes)?, std::iter::empty());
         }
         // What follows the last newline was cut off in the middle of a write.
         let mut lines = bytes
             .split_inclusive(|&byte| byte == b'\n')
             .filter(|line| line.ends_with(b"\n") && !line.trim_ascii().is_empty());
         let header = lines.next().unwrap_or_default();
-        Record::parse(str::from_utf8(header)?, lines.filter(|line| *line != header))
+        migrate::parse(str::from_utf8(header)?, lines.filter(|line| *line != header))
     };
     read().map(Some).with_context(|| format!("cannot use {}", path.display()))
 }

@@ -1,11 +1,38 @@
 //! Brings a record of an earlier format up to this one. Its samples are kept as they are.
 
-use super::{BASELINE, BENCHMARK, Breach, DIFF, Measured, ProjectRecord, Record, WorkerRecord};
 use crate::judge::TIME;
 use crate::judge::stats::{median, median_ratio};
+use crate::record::{BASELINE, BENCHMARK, Breach, DIFF, FORMAT_VERSION, Measured, ProjectRecord, Record, WorkerRecord};
+use anyhow::{Context, Result, bail};
 use lanebench_experiments::{ChartKind, Definition, Role, SETUP_TIME, workload_of};
+use serde::Deserialize;
 
-pub(super) fn upgrade(record: &mut Record) {
+/// A whole record, or the first line of a journal and then each of its `parts`.
+pub(super) fn parse<'p>(text: &str, parts: impl Iterator<Item = &'p [u8]>) -> Result<Record> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format_version: u64,
+    }
+    let version = serde_json::from_str::<Versioned>(text).context("it is not a lanebench record")?.format_version;
+    if !(1..=FORMAT_VERSION).contains(&version) {
+        bail!(
+            "it has format version {version}, and this lanebench reads up to version {FORMAT_VERSION}; upgrade lanebench"
+        );
+    }
+    let mut record: Record = serde_json::from_str(text)?;
+    upgrade(&mut record);
+    record.check()?;
+    for part in parts {
+        record.absorb(serde_json::from_slice(part)?);
+    }
+    record.check()?;
+    if version < 4 {
+        add_evidence(&mut record);
+    }
+    Ok(record)
+}
+
+fn upgrade(record: &mut Record) {
     if record.format_version < 2 {
         add_workers(record);
         add_definitions(record);
@@ -19,11 +46,11 @@ pub(super) fn upgrade(record: &mut Record) {
         let floors = record.variants.iter_mut().filter(|variant| variant.role == Role::Bound);
         floors.for_each(|variant| variant.is_floor = ["store-floor", "copy"].contains(&&variant.name[..]));
     }
-    record.format_version = super::FORMAT_VERSION;
+    record.format_version = FORMAT_VERSION;
 }
 
 /// The step from format 3, for a record that has been checked and has all its cases.
-pub(super) fn add_evidence(record: &mut Record) {
+fn add_evidence(record: &mut Record) {
     add_words(record);
     if record.definition.workload == DIFF {
         add_project(record);
@@ -115,8 +142,8 @@ fn add_definitions(record: &mut Record) {
     if let Some(built_in) = Definition::built_in(&definition.name).ok().filter(is_same) {
         (definition.ticket, definition.proposal) = (built_in.ticket, built_in.proposal);
         for chart in &mut definition.charts {
-            if let Some(own) = built_in.charts.iter().find(|own| own.name == chart.name) {
-                (chart.footprint, chart.rest) = (own.footprint.clone(), own.rest.clone());
+            if let Some(current) = built_in.charts.iter().find(|current| current.name == chart.name) {
+                (chart.footprint, chart.rest) = (current.footprint.clone(), current.rest.clone());
             }
         }
     }

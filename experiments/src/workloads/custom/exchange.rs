@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// The most inputs in one round.
 pub(super) const MOST_CALLS: usize = 512;
-/// A desk starts with the number of its slots, and room for their list.
+/// An exchange starts with the number of its slots, and room for their list.
 pub(super) const FIRST_PLACE: usize = 64 + MOST_CALLS * size_of::<Slot>();
 
 /// One input, and the places of its answers.
@@ -53,9 +53,9 @@ impl Slot {
     }
 }
 
-pub(super) struct Desk(pub(super) SharedBytes);
+pub(super) struct Exchange(pub(super) SharedBytes);
 
-impl Desk {
+impl Exchange {
     pub(super) fn parts(&mut self, slot: &Slot) -> Parts<'_> {
         let mut rest = &mut self.0.first(slot.end())[slot.start..];
         let mut take = |len: usize| &mut rest.split_off_mut(..padded(len)).expect("the slot has room for it")[..len];

@@ -69,6 +69,8 @@ fn resized<From: Pod + Into<i128>>(slots: &[u8], width: usize) -> Buffer {
         2 => mapped(slots, |slot: From| slot.into() as i16),
         4 => mapped(slots, |slot: From| slot.into() as i32),
         8 => mapped(slots, |slot: From| slot.into() as i64),
+        // As two words it becomes vector code, with one store for each decimal in place of two.
+        _ if size_of::<From>() <= 8 => mapped(slots, |slot: From| [slot.into() as i64, slot.into() as i64 >> 63]),
         _ => mapped(slots, |slot: From| -> i128 { slot.into() }),
     }
 }

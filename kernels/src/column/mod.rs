@@ -9,6 +9,9 @@ mod text;
 mod timestamp;
 mod tuples;
 pub(crate) mod value;
+mod widen;
+
+pub use widen::widen;
 
 pub(crate) use crate::memory::load_word;
 pub use bitmap::Bitmap;

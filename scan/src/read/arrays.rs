@@ -13,7 +13,7 @@ use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, TimeUnit};
 use bytemuck::Pod;
-use lanebench_kernels::column::ValueType;
+use lanebench_kernels::column::{ValueType, widen};
 use std::sync::Arc;
 
 const MILLISECONDS_IN_A_DAY: i64 = 86_400_000;
@@ -69,10 +69,14 @@ fn resized<From: Pod + Into<i128>>(slots: &[u8], width: usize) -> Buffer {
         2 => mapped(slots, |slot: From| slot.into() as i16),
         4 => mapped(slots, |slot: From| slot.into() as i32),
         8 => mapped(slots, |slot: From| slot.into() as i64),
-        // As two words it becomes vector code, with one store for each decimal in place of two.
-        _ if size_of::<From>() <= 8 => mapped(slots, |slot: From| [slot.into() as i64, slot.into() as i64 >> 63]),
         _ => mapped(slots, |slot: From| -> i128 { slot.into() }),
     }
+}
+
+fn widened<From: Pod + Into<i64>>(slots: &[u8]) -> Buffer {
+    let mut block = Block::new(slots.len() / size_of::<From>() * size_of::<i128>());
+    widen::<From>(bytemuck::cast_slice(slots), bytemuck::cast_slice_mut(block.as_mut()));
+    block.freeze(usize::MAX).into()
 }
 
 /// A NULL's slot holds whatever was there, which may come from another file.
@@ -142,6 +146,8 @@ impl Slots<'_> {
                 mapped(slots, |days: i32| i64::from(days) * MILLISECONDS_IN_A_DAY)
             }
             (.., width) if width == size => self.into_buffer(),
+            (ValueType::Bits32, _, 16) => widened::<i32>(slots),
+            (ValueType::Bits64, _, 16) => widened::<i64>(slots),
             (ValueType::Bits32, _, width) => resized::<i32>(slots, width),
             (ValueType::Bits64, _, width) => resized::<i64>(slots, width),
             (.., width) => resized::<i128>(slots, width),

@@ -4,13 +4,28 @@
 //! Otherwise it waits a dozen cycles or more. Pages of numbers copy from a few values back all the time, so the ways for
 //! numbers put a value together in a register, and store it whole.
 
+use crate::isa::Avx2;
+use std::arch::x86_64::{_mm_loadu_si128, _mm_shuffle_epi8, _mm_storeu_si128};
 use std::ops::Range;
+
+/// For each period, the shuffle that repeats so many bytes, and the bytes of the whole periods in a vector.
+static PATTERNS: [([u8; 16], u8); 16] = {
+    let (mut patterns, mut entry) = ([([0; 16], 16); 16], 16);
+    while entry < 16 * 16 {
+        let (period, byte) = (entry / 16, entry % 16);
+        patterns[period].0[byte] = (byte % period) as u8;
+        patterns[period].1 = (16 - 16 % period) as u8;
+        entry += 1;
+    }
+    patterns
+};
 
 /// Where a batch of sequences reads its literals and writes its output.
 ///
 /// For each call, `SLACK` bytes must follow the sequence's literals at `literals`, and its output at `out`. The bytes from
 /// `start` to `out` must be the output so far.
 pub(super) struct Cursor {
+    pub(super) _proof: Avx2,
     pub(super) literals: *const u8,
     pub(super) start: *const u8,
     pub(super) out: *mut u8,
@@ -67,6 +82,25 @@ impl Cursor {
         self.out = self.out.wrapping_add(literal_len + match_len);
     }
 
+    /// A match that overlaps its own output repeats its first `period` bytes, which are fewer than 16. A shuffle fills a
+    /// vector with them, and that is stored again and again, each time after as many whole periods as it holds.
+    ///
+    /// # Safety
+    /// `period` bytes must be readable before `to`, and 16 more than `len` writable at it.
+    #[inline(always)]
+    unsafe fn repeat_pattern(&self, to: *mut u8, period: usize, len: usize) {
+        let (order, step) = PATTERNS[period % 16];
+        // SAFETY: the caller's duty, and `self` proves AVX2.
+        unsafe {
+            let pattern = _mm_shuffle_epi8(_mm_loadu_si128(to.sub(period).cast()), bytemuck::cast(order));
+            let mut done = 0;
+            while done < len {
+                _mm_storeu_si128(to.add(done).cast(), pattern);
+                done += usize::from(step);
+            }
+        }
+    }
+
     /// Any sequence. One whose match has up to `WIDTH` bytes, and does not overlap its own output, takes no branch.
     ///
     /// # Safety
@@ -84,14 +118,11 @@ impl Cursor {
             let to = self.out.add(literal_len);
             copy::<WIDTH>(to.sub(offset), to);
             if match_len > WIDTH || match_len > offset {
-                // A match that overlaps its own output repeats `offset` bytes, so each copy doubles what is right.
-                let (mut done, mut distance) = (offset.min(WIDTH), offset);
-                while distance < 32 && done < match_len {
-                    distance = if done + offset >= 2 * distance { 2 * distance } else { distance };
-                    copy::<32>(to.add(done).sub(distance), to.add(done));
-                    done += distance.min(32);
+                match offset {
+                    ..16 => self.repeat_pattern(to, offset, match_len),
+                    16..32 => copy_on::<16>(to.sub(offset), to, 16..match_len),
+                    _ => copy_on::<32>(to.sub(offset), to, WIDTH..match_len),
                 }
-                copy_on::<32>(to.wrapping_sub(distance), to, done..match_len);
             }
         }
         self.advance(step);

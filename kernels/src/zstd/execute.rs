@@ -32,7 +32,7 @@ impl Output<'_> {
         mut carry_out: impl FnMut(&mut Cursor, Step) -> Option<()>,
     ) -> Option<()> {
         let (start, repeats) = (self.bytes.as_mut_ptr(), self.repeats);
-        let cursor = Cursor { literals: literals.as_ptr(), start, out: start.wrapping_add(self.written) };
+        let cursor = Cursor { _proof: tier, literals: literals.as_ptr(), start, out: start.wrapping_add(self.written) };
         (self.written, self.repeats) = tier.enter_apart(
             #[inline(always)]
             move || {

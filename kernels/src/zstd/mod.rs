@@ -22,6 +22,7 @@
 
 mod bits;
 mod codes;
+#[cfg(target_arch = "x86_64")]
 mod copies;
 #[cfg(target_arch = "x86_64")]
 mod decoder;

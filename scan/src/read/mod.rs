@@ -44,9 +44,7 @@ impl Batches {
         let tasks = first.into_iter().chain(tasks);
         let stream: Stream = match threads {
             1 => Box::new(tasks.flat_map(slice_reader::batches)),
-            _ => Box::new(
-                threads::in_order(tasks, threads, |task| slice_reader::batches(task).collect::<Vec<_>>()).flatten(),
-            ),
+            _ => Box::new(threads::in_order(tasks, threads, slice_reader::batches)),
         };
         Self { schema, stream: Some(stream) }
     }

@@ -69,7 +69,7 @@ class Engine:
     """One query, which a subclass runs at one of its `settings`."""
 
     module: str
-    settings: list[Any]
+    settings: tuple[Any, ...]
 
     def __init__(self, query: Tree) -> None:
         self.paths: list[str] = [os.path.abspath(path) for path in query["paths"]]
@@ -81,7 +81,8 @@ class Engine:
 
     def resolve(self, path: list[str]) -> tuple[list[str], Any]:
         """A column's path as the file spells it, and its type."""
-        fields, names = self.schema, []
+        fields = self.schema
+        names: list[str] = []
         for part in path:
             field = min((field for field in fields if field.name.lower() == part.lower()), key=lambda f: f.name != part)
             fields, names = field.type, [*names, field.name]
@@ -125,13 +126,13 @@ class Engine:
 
 class Polars(Engine):
     module = "polars"
-    settings = [
+    settings = (
         ("streaming", "auto"),
         ("streaming", "prefiltered"),
         ("streaming", "none"),
         ("in-memory", "auto"),
         ("batches", "auto"),
-    ]
+    )
 
     def __init__(self, query: Tree) -> None:
         super().__init__(query)
@@ -243,7 +244,7 @@ class SqlEngine(Engine):
 class DuckDB(SqlEngine):
     module = "duckdb"
     # Whether strings become views, and the rows of a batch.
-    settings = [(True, 16384), (False, 16384), (True, 122880)]
+    settings = ((True, 16384), (False, 16384), (True, 122880))
 
     def __init__(self, query: Tree) -> None:
         super().__init__(query)
@@ -270,7 +271,7 @@ class DuckDB(SqlEngine):
 class DataFusion(SqlEngine):
     module = "datafusion"
     # Whether filters are pushed into the reader, and the rows of a batch.
-    settings = [("false", 8192), ("true", 8192), ("false", 65536), ("true", 65536)]
+    settings = (("false", 8192), ("true", 8192), ("false", 65536), ("true", 65536))
 
     def use(self, setting: Any) -> None:
         os.environ["TOKIO_WORKER_THREADS"] = str(self.threads)
@@ -294,7 +295,7 @@ class DataFusion(SqlEngine):
 class ClickHouse(SqlEngine):
     module = "chdb"
     # Whether conditions are tested before other columns are read, and the rows of a block.
-    settings = [(1, 65409), (0, 65409), (1, 16384)]
+    settings = ((1, 65409), (0, 65409), (1, 16384))
 
     def __init__(self, query: Tree) -> None:
         super().__init__(query)
@@ -350,7 +351,7 @@ def serve(name: str) -> None:
                     engine.run()
                 case "save", path:
                     engine.save(path)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 (each engine has errors of its own)
             reply = {"failed": (str(error).strip() or type(error).__name__).splitlines()[0][:200]}
         print(json.dumps(reply), file=replies, flush=True)
 

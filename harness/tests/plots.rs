@@ -28,8 +28,24 @@ fn a_numeric_axis_is_to_scale_and_a_mean_is_named() {
         svg.contains("NULL ratio") && svg.contains("Zen 5") && svg.contains("mean over tuple width (bytes)"),
         "{svg}"
     );
-    // The legend's marker, then those of 1%, 4%, 30% and 90%.
-    let [_, a, b, c, d] = numbers(&svg, "circle", "cx")[..] else { panic!("{svg}") };
+    // The line joins the points of 1%, 4%, 30% and 90%.
+    let across = |line: &str| {
+        Vec::from_iter(
+            line.split('"')
+                .next()
+                .unwrap()
+                .split_whitespace()
+                .map(|point| point.split(',').next().unwrap().parse::<f64>().unwrap()),
+        )
+    };
+    let lines = Vec::from_iter(
+        svg.split("<polyline").filter_map(|line| line.split_once("points=\"")).map(|(_, points)| across(points)),
+    );
+    let Some(&[a, b, c, d]) =
+        lines.iter().map(Vec::as_slice).find(|line| line.len() == 4 && line.is_sorted_by(|a, b| a < b))
+    else {
+        panic!("{svg}")
+    };
     assert!(((b - a) / (d - a) - 3.0 / 89.0).abs() < 0.005 && ((c - a) / (d - a) - 29.0 / 89.0).abs() < 0.005);
 }
 

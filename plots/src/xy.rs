@@ -338,7 +338,7 @@ impl Content for Xy {
         let columns = self.columns(room);
         let row_height = (height - room.line() - 4) / self.panels.len().div_ceil(columns).max(1) as i32;
         let [above, below] = self.margins(room);
-        let log = |is_log: bool| if is_log { " (log scale)" } else { "" };
+        let log = |is_log: bool| if is_log { ", log scale" } else { "" };
         let y_label = wrap(&format!("{}{}", self.y_label, log(self.log_y)), room.font, height, 3);
         for (line, place) in y_label.iter().zip(0..) {
             let half = width(line, room.font) / 2;

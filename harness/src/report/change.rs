@@ -65,7 +65,7 @@ impl Record {
                 ("changes", "by less than the threshold".into(), around)
             }
             Verdict::Same => ("is", "about as fast".into(), around),
-            Verdict::MayLose | Verdict::MayGain => ("gives", "an unclear result".into(), around),
+            Verdict::MayLose | Verdict::MayGain => ("is", "too noisy to call".into(), around),
             _ if !self.speaks_of_time() => ("is", format!("{} as fast", speedup.show_value()), around),
             Verdict::Loss | Verdict::SmallLoss => {
                 ("takes", format!("{} longer", show_percent(time.value - 1.0)), shares(time.low - 1.0, time.high - 1.0))

@@ -68,7 +68,8 @@ pub(super) struct Page {
 pub(crate) fn method(record: &Record) -> String {
     let machine = &record.machine;
     let build = &record.build;
-    let workers = || record.cases.iter().map(|case| case.workers.len());
+    let workers =
+        || record.cases.iter().filter(|case| case.is_timed(crate::record::BASELINE)).map(|case| case.workers.len());
     let figure = match workers().min().zip(workers().max()).unwrap_or_default() {
         (_, 0 | 1) => "a median of paired rounds in one process".into(),
         (least, most) if least == most => format!("a mean over {least} processes of paired rounds"),

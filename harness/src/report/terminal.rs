@@ -56,7 +56,14 @@ fn extras(records: &[&Record]) -> Vec<Vec<String>> {
                 "",
             )
         };
-        blocks.push(tables::placement_table(record).rows.into_iter().flat_map(placement).collect());
+        blocks.push(
+            tables::placement_table(record)
+                .rows
+                .into_iter()
+                .filter(|_| record.params().is_empty())
+                .flat_map(placement)
+                .collect(),
+        );
     }
     blocks
 }

@@ -142,9 +142,10 @@ impl ChartWords {
                 find_named(
                     "chart",
                     name,
-                    of_experiment(data)
+                    // Of two with one name the later counts, which is the experiment's.
+                    defaults(data)
                         .into_iter()
-                        .chain(defaults(data))
+                        .chain(of_experiment(data))
                         .map(|chart| (chart.name.clone(), chart))
                         .collect::<indexmap::IndexMap<_, _>>(),
                     |(name, _)| name,

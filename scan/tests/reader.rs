@@ -6,6 +6,9 @@ use arrow_array::{BooleanArray, RecordBatch};
 use arrow_schema::ArrowError;
 use common::{CLAUSES, LAYOUTS, file, number, saved, table};
 use lanebench_scan::{Error, Scan};
+use parquet::arrow::ArrowWriter;
+use parquet::basic::{Compression, Encoding};
+use parquet::file::properties::{WriterProperties, WriterVersion};
 
 fn read(scan: Scan) -> Result<Vec<RecordBatch>, Error> {
     let typed = |error| match error {
@@ -50,6 +53,27 @@ fn a_row_group_of_several_slices_is_read_by_several_threads() {
     for layout in [2, 5] {
         let path = saved(&file(&table, layout));
         assert_rows(&read(Scan::new([path.path()]).threads(3)).unwrap(), &table, "all rows");
+    }
+}
+
+#[test]
+fn a_key_is_found_anywhere_in_long_zstd_pages() {
+    let table = table(120_000, 1).project(&[0, 3, 4, 9]).unwrap();
+    for version in [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0] {
+        let properties = WriterProperties::builder()
+            .set_writer_version(version)
+            .set_compression(Compression::ZSTD(Default::default()))
+            .set_dictionary_enabled(false)
+            .set_encoding(Encoding::PLAIN)
+            .set_data_page_row_count_limit(usize::MAX)
+            .set_data_page_size_limit(usize::MAX);
+        let mut writer = ArrowWriter::try_new(Vec::new(), table.schema(), Some(properties.build())).unwrap();
+        writer.write(&table).unwrap();
+        let path = saved(&writer.into_inner().unwrap());
+        for row in [0, 1, 16_383, 16_384, 40_001, 59_999, 119_999] {
+            let batches = read(Scan::new([path.path()]).filter(format!("id = {row}"))).unwrap();
+            assert_rows(&batches, &table.slice(row, 1), &format!("row {row}"));
+        }
     }
 }
 

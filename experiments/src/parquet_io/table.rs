@@ -97,6 +97,9 @@ impl From<ParquetFile> for ParquetTable {
 impl ParquetTable {
     /// Reads only the footers that a sample needs, and knows only their columns.
     pub(crate) fn open(roots: &[PathBuf]) -> Result<Self> {
+        if roots.is_empty() {
+            return Err(InputError("it needs --input with a Parquet file or folder".into()));
+        }
         let paths = list_files(roots)?;
         let open = |path: &PathBuf| ParquetFile::open(path).map(Arc::new);
         let sampled: Vec<_> = spread(&paths, MOST_FILES).iter().map(open).collect::<lanebench_scan::Result<_>>()?;

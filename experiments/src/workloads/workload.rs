@@ -3,7 +3,7 @@
 use crate::abi::Interface;
 use crate::contract::{self, Contract};
 use crate::parquet_io::{ParquetTable, table};
-use crate::{Axis, Case, Context, InputError, Result, Trial, Variant};
+use crate::{Axis, Case, Context, Result, Trial, Variant};
 
 /// What a workload takes from the user.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,12 +66,7 @@ pub trait Workload {
 
     /// Tells the user's input from any other, without reading it whole. `None` if it reads none.
     fn identify_input(&self, context: &Context) -> Result<Option<String>> {
-        if self.reads() != Reads::Table {
-            return Ok(None);
-        } else if context.input.is_empty() {
-            return Err(InputError("it needs --input with a Parquet file or folder".into()));
-        }
-        ParquetTable::open(&context.input)?.identify(&context.input).map(Some)
+        (self.reads() == Reads::Table).then(|| ParquetTable::open(&context.input)?.identify(&context.input)).transpose()
     }
 
     /// Changes when the user's input does. It is asked after each worker, so it must be quick.

@@ -7,12 +7,15 @@ use super::ParquetFile;
 use super::codec::{Compressed, Decompressor, MOST_PAGE_BYTES};
 use super::footer::guarded;
 use crate::error::{Readable, Unreadable, damaged};
+use crate::memory::Block;
 use bytes::Bytes;
 use lanebench_kernels::column::{DecodeError, Encoding, Hybrid, WINDOW};
 use lanebench_kernels::level_decode::{self, LevelDecoder};
+use lanebench_kernels::zstd::BLOCK_BYTES;
 use parquet::basic::Compression;
 use polars_parquet_format::thrift::protocol::TCompactInputProtocol;
 use polars_parquet_format::{Encoding as Stored, PageHeader, PageType, Statistics};
+use std::io::Read;
 
 /// A header is first looked for in this many bytes. Its statistics may hold whole values, up to the second.
 const HEADER_BYTES: (usize, usize) = (256, 16 << 20);
@@ -150,6 +153,29 @@ impl PageEntry {
             }
         }
         Ok(PageBytes { repetition, levels, values })
+    }
+
+    /// Whether [`Self::load_first`] can save anything: it is a zstd page of several blocks.
+    pub(crate) fn can_stop_early(&self) -> bool {
+        matches!(self.codec, Compression::ZSTD(_)) && self.full_len > 2 * BLOCK_BYTES
+    }
+
+    /// As [`Self::load`] for a flat column, but only the levels and the first `value_bytes` of the values are
+    /// decompressed. The rest of them is unspecified. `None` if that would not pay, or if anything is amiss.
+    pub(crate) fn load_first(&self, file: &ParquetFile, max_level: u8, value_bytes: usize) -> Option<PageBytes> {
+        // A stream is slower than the whole page's decoders, since it copies its output once more.
+        let pays = self.can_stop_early() && value_bytes < self.full_len / 2;
+        let StoredPage { levels, body } = pays.then(|| self.stored(file).ok())??;
+        let mut stream = zstd::stream::read::Decoder::with_buffer(&body.bytes[..]).ok()?;
+        let mut block = Block::new(body.full_len);
+        let (mut rest, mut level_bytes) = (block.as_mut(), 0);
+        if levels.is_none() && max_level > 0 {
+            let len = rest.split_off_mut(..4)?;
+            stream.read_exact(len).ok()?;
+            level_bytes = bytemuck::pod_read_unaligned::<u32>(len) as usize;
+        }
+        stream.read_exact(rest.get_mut(..level_bytes + value_bytes)?).ok()?;
+        self.split(levels, block.freeze(body.full_len), [0, max_level]).ok()
     }
 
     /// Reads it, decompresses it and splits it.

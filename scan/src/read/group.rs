@@ -197,6 +197,25 @@ impl LazyChunk {
         })
     }
 
+    /// The page's header and the bytes of each of its values, if it can be decompressed up to some row only.
+    pub(super) fn can_stop_early<'p>(&self, page: &'p Page) -> Option<(&'p PageEntry, usize)> {
+        let size = match self.value_type {
+            ValueType::Bits32 | ValueType::Bits64 => self.value_type.slot_size(),
+            ValueType::Fixed(size) => size,
+            _ => return None,
+        };
+        let Stored::InFile(entry) = &page.stored else { return None };
+        let is_plain = self.conversion == Conversion::None && page.stored_encoding == Encoding::Plain;
+        (is_plain && entry.can_stop_early()).then_some((entry, size))
+    }
+
+    /// Loads a data page as far as the rows before `end` need it, if that pays. Otherwise it leaves it to [`Self::loaded`].
+    pub(super) fn load_up_to(&self, end: usize, (page, cell): (&Page, &Cell), group: &Group) -> Option<()> {
+        let (entry, size) = self.can_stop_early(page).filter(|_| cell.get().is_none())?;
+        let bytes = entry.load_first(&group.file, self.stored_max_level, end.checked_sub(page.first_row)? * size)?;
+        cell.set(Ok(bytes.into())).ok()
+    }
+
     /// Loads two data pages at once, if their codec gains by that. Otherwise it leaves them to [`Self::loaded`].
     pub(super) fn load_pair(&self, pages: [(&Page, &Cell); 2], group: &Group) -> Option<()> {
         let read = |page: &Page| match &page.stored {

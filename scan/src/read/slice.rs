@@ -13,6 +13,8 @@ struct Share {
     pages: Range<usize>,
     cells: Vec<Cell>,
     uses_dictionary: bool,
+    /// No row from this one on is needed.
+    end: Option<usize>,
 }
 
 /// Some rows of a row group.
@@ -45,10 +47,29 @@ impl Slice {
                 dictionary_len: if uses_dictionary { chunk.dictionary.rows } else { 0 },
                 pages: [before].into_iter().chain(inside).chain([after]).collect(),
             };
-            (Share { pages: first..end, cells: pages.iter().map(|_| Cell::new()).collect(), uses_dictionary }, outline)
+            (
+                Share {
+                    pages: first..end,
+                    cells: pages.iter().map(|_| Cell::new()).collect(),
+                    uses_dictionary,
+                    end: None,
+                },
+                outline,
+            )
         };
         let (shares, outline) = group.chunks.iter().map(describe).unzip();
         Self { group, rows, shares, outline }
+    }
+
+    /// Whether [`Self::stop_at`] could spare this column some decompression.
+    pub(super) fn can_stop_early(&self, column: usize) -> bool {
+        let chunk = &self.group.chunks[column];
+        chunk.pages[self.shares[column].pages.clone()].iter().any(|page| chunk.can_stop_early(page).is_some())
+    }
+
+    /// From the row `end` on, the column's values may be anything.
+    pub(super) fn stop_at(&mut self, column: usize, end: usize) {
+        self.shares[column].end = Some(end);
     }
 
     /// The buffers of a column as views number them: the dictionary, the page for the rows before, and its own pages.
@@ -65,6 +86,11 @@ impl Slice {
     }
 
     fn load(&self, column: usize, number: usize) -> Result<Option<&Loaded>, DecodeError> {
+        // A page that other slices share is needed whole.
+        let is_its_own = |(page, cell): &(&super::group::Page, &Cell)| !std::ptr::eq(*cell, &page.shared);
+        if let Some((end, buffer)) = self.shares[column].end.zip(self.buffer(column, number).filter(is_its_own)) {
+            self.group.chunks[column].load_up_to(end, buffer, &self.group);
+        }
         // A scan that has read the page before will most likely read the page after.
         let follows_on =
             number == 2 || number > 2 && self.buffer(column, number - 1).is_some_and(|(_, cell)| cell.get().is_some());

@@ -37,7 +37,8 @@ struct SliceReader {
 }
 
 impl SliceReader {
-    fn new(task: &Task, slice: OpenSlice) -> Result<Self> {
+    fn new(task: &Task, mut slice: OpenSlice) -> Result<Self> {
+        slice.stop_at_last_row()?;
         let FilePlan { plan, file, fields, placed, .. } = &*task.plan;
         let OpenGroup { origins, selected, .. } = &*slice.open.clone();
         let runs = if *selected == 0 || origins.contains(&Origin::Library) { slice.runs()? } else { Vec::new() };

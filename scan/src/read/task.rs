@@ -9,7 +9,7 @@ use super::slice::Slice;
 use crate::error::{Readable, Result, Unreadable};
 use crate::predicate::{Input, Statistics, candidates};
 use lanebench_kernels::column::{DecodeError, Encoding, ValueType, WINDOW};
-use lanebench_kernels::filter::{self, Query, Term};
+use lanebench_kernels::filter::{self, Query, Term, Test};
 use parquet::basic::Type;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -18,6 +18,8 @@ use std::sync::{Arc, OnceLock};
 pub(super) const BATCH_ROWS: usize = 16 * WINDOW;
 /// About the rows of a slice. Its pages are freed when it ends, so that the next one's use the same cached memory.
 const SLICE_ROWS: usize = 120_000;
+/// A column whose values come more often than this is not taken for a key.
+const MOST_ROWS_OF_A_KEY: usize = 16;
 /// A footer may claim any number of rows.
 const MOST_SLICES: usize = 1 << 16;
 
@@ -203,6 +205,30 @@ impl OpenSlice {
             layouts: None,
         };
         Ok((self.kernels)(query)?.with_pages(&self.slice).within(&self.candidates))
+    }
+
+    /// A search for a key finds few rows. Where the other columns have long pages, it pays to find those rows first, and
+    /// to decompress the pages only up to the last of them.
+    pub(super) fn stop_at_last_row(&mut self) -> Result<()> {
+        let OpenGroup { group, terms, selected, .. } = &*self.open.clone();
+        let seeks_key = |term: &Term| {
+            let is_equality =
+                matches!(&term.test, Test::In(_)) || matches!(&term.test, Test::Between(low, high) if low == high);
+            let entries = group.chunks[term.column].dictionary.rows;
+            is_equality && (entries == 0 || entries > group.rows / MOST_ROWS_OF_A_KEY)
+        };
+        let is_tested = |column: usize| terms.iter().any(|term| term.columns().contains(&column));
+        if !terms.iter().any(seeks_key) {
+            return Ok(());
+        }
+        let gaining =
+            Vec::from_iter((0..*selected).filter(|&column| !is_tested(column) && self.slice.can_stop_early(column)));
+        if !gaining.is_empty()
+            && let Some(last) = self.runs()?.pop()
+        {
+            gaining.into_iter().for_each(|column| self.slice.stop_at(column, last.end));
+        }
+        Ok(())
     }
 
     /// The rows that pass.

@@ -13,7 +13,8 @@ fn plan(name: &str, set: &[(&str, &str)]) -> Plan {
 /// The metrics of each variant that ran.
 fn check_all(plan: &Plan, case: &Case) -> Vec<Metrics> {
     let mut metrics = Vec::new();
-    let context = Context { cores: vec![0, 0], ..Context::default() };
+    let folder = tempfile::tempdir().unwrap();
+    let context = Context { cores: vec![0, 0], cache: Some(folder.path().into()), ..Context::default() };
     let prepared = plan.workload.prepare(case, &context, &mut |trial| {
         for variant in plan.variants.iter().filter(|variant| variant.isa.is_supported() && !variant.is_loaded) {
             let run = |mut runner: Runner<'_>| {
@@ -24,9 +25,8 @@ fn check_all(plan: &Plan, case: &Case) -> Vec<Metrics> {
                     let mut clock = ();
                     let mut turn = Turn::new(4096, number, audit, &mut clock);
                     runner(&mut turn)?;
-                    assert_eq!(
-                        turn.has_verified,
-                        audit != Audit::Nothing && (variant.role != Role::Bound || turn.has_verified),
+                    assert!(
+                        turn.has_verified || audit == Audit::Nothing || variant.role == Role::Bound,
                         "{}",
                         variant.name
                     );

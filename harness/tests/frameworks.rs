@@ -48,7 +48,7 @@ fn google_benchmarks_of_every_kind_are_judged_or_listed() {
     {
         assert!(code == 1 && found.iter().any(|status| status == expected), "{expected}: {found:?} {output}");
     }
-    assert!(["Added", "Removed", "2.00 times as long"].iter().all(|word| output.contains(word)), "{output}");
+    assert!(["Added", "Removed", "100% longer"].iter().all(|word| output.contains(word)), "{output}");
     folder.refuses(&format!("{line} --filter Nothing"), "Nothing");
 }
 

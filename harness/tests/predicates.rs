@@ -231,10 +231,12 @@ fn statistics_skip_a_row_group_unless_they_are_known_to_be_unreliable() {
     // The test's reader of footers knows only the first kind of column order, which is field 1 of its union.
     let float_order = honest.windows(3).rposition(|bytes| bytes == [0x2c, 0, 0]).unwrap();
     honest[float_order] = 0x1c;
-    let lie = |states_order: bool| {
+    let lie = |states_order: bool, has_index: bool| {
         with_footer(&honest, |footer| {
             footer.column_orders.take_if(|_| !states_order);
             for chunk in footer.row_groups.iter_mut().flat_map(|group| &mut group.columns) {
+                chunk.column_index_offset.take_if(|_| !has_index);
+                chunk.column_index_length.take_if(|_| !has_index);
                 let statistics = chunk.meta_data.as_mut().unwrap().statistics.as_mut().unwrap();
                 [&mut statistics.min_value, &mut statistics.max_value, &mut statistics.min, &mut statistics.max]
                     .into_iter()
@@ -246,11 +248,12 @@ fn statistics_skip_a_row_group_unless_they_are_known_to_be_unreliable() {
     let count = |predicate: &str| printed(&folder, "id", predicate, None).unwrap().len();
     let [text, not_a_number] = ["c3 >= 'é'", "c2 > 'inf'"].map(count);
     assert!(text > 0 && not_a_number > 0);
-    folder.write("t.parquet", lie(false));
-    assert_eq!(["c3 >= 'é'", "c2 > 'inf'"].map(count), [text, not_a_number]);
-    assert_eq!(count("id > 5"), ROWS - 6, "the page index contradicts the bounds");
-    folder.write("t.parquet", lie(true));
+    folder.write("t.parquet", lie(false, false));
+    assert_eq!(["c3 >= 'é'", "c2 > 'inf'", "id > 5"].map(count), [text, not_a_number, 0]);
+    folder.write("t.parquet", lie(true, false));
     assert_eq!(["c3 >= 'é'", "c2 > 'inf'"].map(count), [0, not_a_number]);
+    folder.write("t.parquet", lie(true, true));
+    assert_eq!(["c3 >= 'é'", "id > 5"].map(count), [text, ROWS - 6], "the page index contradicts the bounds");
 }
 
 #[test]

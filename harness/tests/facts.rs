@@ -126,3 +126,21 @@ fn the_time_limit_ends_a_first_run_that_hangs() {
     let (code, output) = gate(&folder, &format!("{TIMES} --time-limit 1"));
     assert!(code == 3 && output.contains("time limit"), "{output}");
 }
+
+#[test]
+fn what_cargo_run_does_in_its_own_folder_is_neither_data_nor_answer() {
+    let program = |milliseconds: u32| {
+        format!(
+            "fn main() {{ std::thread::sleep(std::time::Duration::from_millis({milliseconds})); println!(\"42\"); }}"
+        )
+    };
+    let manifest = "[package]\nname = \"tool\"\nversion = \"0.1.0\"\nedition = \"2021\"\n";
+    let lock = "version = 4\n\n[[package]]\nname = \"tool\"\nversion = \"0.1.0\"\n";
+    let folder = project(
+        &[("Cargo.toml", manifest), ("Cargo.lock", lock), ("src/main.rs", &program(200))],
+        &[("src/main.rs", &program(20))],
+    );
+    let (code, output) =
+        gate(&folder, "HEAD~1 HEAD --threshold 50% --build 'cargo build --release' --command 'cargo run --release -q'");
+    assert!(code == 0 && output.contains("Merge"), "{output}");
+}

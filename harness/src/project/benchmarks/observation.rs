@@ -5,6 +5,7 @@ use crate::plan::builds::{Task, environments, refuse_checkout, untracked_at};
 use crate::plan::linking::code_digest;
 use crate::process::OutOfTime;
 use crate::process::trace::{Step, Trace};
+use crate::project::cargo::is_in_target;
 use crate::project::working_copy::{TEMPORARY, WorkingCopy};
 use crate::project::{NEW, OLD};
 use anyhow::{Result, bail};
@@ -96,11 +97,13 @@ fn hidden_failures(trace: &Trace, tree: &Path) -> Vec<(String, bool)> {
     failed.map(|step| (step.name(), step.program.starts_with(tree) && is_expected(&step.name()))).collect()
 }
 
-/// `cargo run` locks and updates files of its own, which hold nothing of the program's work.
+/// `cargo run` locks, reads and updates files of its own, which hold nothing of the program's work.
 fn forget_cargos_books(trace: &mut Trace) {
     let (cargo, others): (Vec<&Step>, Vec<&Step>) = trace.steps.iter().partition(|step| step.name() == "cargo");
     let is_its_own = |id: &usize| others.iter().all(|step| !step.reads.contains(id) && !step.writes.contains(id));
-    let books: BTreeSet<usize> = cargo.iter().flat_map(|step| &step.writes).copied().filter(is_its_own).collect();
+    let read = cargo.iter().flat_map(|step| &step.reads).filter(|&&id| is_in_target(&trace.paths[id]));
+    let books: BTreeSet<usize> =
+        cargo.iter().flat_map(|step| &step.writes).chain(read).copied().filter(is_its_own).collect();
     [&mut trace.inputs, &mut trace.missing, &mut trace.replaced]
         .into_iter()
         .for_each(|ids| ids.retain(|id| !books.contains(id)));

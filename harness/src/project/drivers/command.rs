@@ -1,12 +1,14 @@
 //! Any program, timed whole, together with all that it starts.
 
 use super::{Attempt, Driver, Kind, Listing, Numbering, Pace, Runner, Session, Turn, Wanted, batches};
+use crate::files::is_machine_code;
 use crate::process::{Ended, Launch, Output};
+use crate::project::cargo::is_in_target;
 use anyhow::Result;
 use fs_err as fs;
 use std::collections::BTreeMap;
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use tempfile::TempDir;
 
@@ -60,7 +62,9 @@ impl Command<'_> {
         let copy = self.runner.copy;
         let tree = copy.enter()?;
         let mut paths = [copy.changes()?, copy.outside_outputs.borrow().clone()].concat();
-        paths.retain(|path| !tree.join(path).is_dir());
+        // `cargo run` links its program into place anew each time.
+        let is_cargos_program = |real: &Path| is_in_target(real) && is_machine_code(real);
+        paths.retain(|path| !tree.join(path).is_dir() && !is_cargos_program(&tree.join(path)));
         let folder = (!paths.is_empty()).then(|| tempfile::tempdir_in(copy.cache.passing())).transpose()?;
         let mut files = BTreeMap::new();
         for (number, path) in paths.into_iter().enumerate() {

@@ -96,6 +96,18 @@ fn damage_gives_an_error_that_names_the_file_or_else_valid_arrays() {
 }
 
 #[test]
+fn a_list_whose_levels_end_too_soon_is_damaged() {
+    let sound = file(&table(60, 1).project(&[0, 12]).unwrap(), 0);
+    let is_refused = |at: usize| {
+        let mut damaged = sound.clone();
+        damaged[at] = 0;
+        read(Scan::new([saved(&damaged).path()]).filter("id in (5, 38)").threads(1))
+            .is_err_and(|error| error.to_string().contains("list"))
+    };
+    assert!((0..sound.len()).filter(|&at| is_refused(at)).count() > 10);
+}
+
+#[test]
 fn a_file_that_is_cut_short_meanwhile_is_an_error() {
     let path = saved(&file(&table(40_000, 1), 0));
     let mut batches = Scan::new([path.path()]).threads(1).open().unwrap();

@@ -138,10 +138,11 @@ impl PageEntry {
             Some(apart) => apart,
             None => [levels(max_levels[0])?, levels(max_levels[1])?],
         };
-        // The bits of a level can hold more than its maximum, unless that is all ones.
+        // The bits of a level can hold more than its maximum, unless that is all ones. The levels of a list are
+        // always walked, because the `parquet` crate skips rows for ever where they end too soon.
         for (stream, max_level) in [&repetition, &levels].into_iter().zip(max_levels) {
             let mut greatest = 0;
-            if self.kind != Kind::Dictionary && max_level & max_level.wrapping_add(1) != 0 {
+            if self.kind != Kind::Dictionary && (max_level & max_level.wrapping_add(1) != 0 || max_levels[0] > 0) {
                 for_levels(stream, max_level, self.entries, |levels| {
                     greatest = levels.iter().fold(greatest, |a, &b| a.max(b))
                 })?;

@@ -59,7 +59,7 @@ fn main() -> anyhow::Result<()> {
         let mut timed = Vec::new();
         cases::for_runners(
             &cases::plan(bench, ITEMS),
-            None,
+            Some(folder.path().into()),
             |_| true,
             |variant, run, items| {
                 group

@@ -288,8 +288,3 @@ impl Procedure for Cargo<'_> {
         Ok(bytes)
     }
 }
-
-/// Whether a file lies in the folder in which Cargo builds.
-pub(super) fn is_in_target(path: &Path) -> bool {
-    path.ancestors().skip(1).any(|folder| folder.join(".rustc_info.json").exists())
-}

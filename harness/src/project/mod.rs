@@ -8,6 +8,7 @@ mod flags;
 mod header;
 mod layouts;
 pub(crate) mod origin;
+mod tool_files;
 pub(crate) mod working_copy;
 
 pub(crate) use flags::Flags;
@@ -212,11 +213,9 @@ impl<'w> Project<'w> {
         }
         let [Some(old), Some(new)] = sides.map(|side| side.build.manifest.log.as_ref()) else { return Ok(()) };
         for (maker, user) in [(old, new), (new, old)] {
-            if let Some(path) = maker
-                .outside_outputs
-                .keys()
-                .find(|path| user.has_read_outside(path) && is_machine_code(path) && !is_named_by_digest(path))
-            {
+            if let Some(path) = maker.outside_outputs.keys().find(|path| {
+                user.has_read_outside(path) && is_machine_code(path) && !tool_files::is_named_by_digest(path)
+            }) {
                 sides.iter().for_each(|side| side.build.discard());
                 bail!(
                     "one side's build wrote {}, and the other's used it. Build inside the repository's folder",
@@ -276,10 +275,4 @@ impl<'w> Project<'w> {
         files.dedup();
         files
     }
-}
-
-/// A cache such as Go's names each file by a digest of what is in it, so a build finds there only what it would have made.
-fn is_named_by_digest(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-    name.first_chunk::<64>().is_some_and(|digest| digest.iter().all(u8::is_ascii_hexdigit))
 }

@@ -5,7 +5,7 @@ use crate::plan::builds::{Task, environments, refuse_checkout, untracked_at};
 use crate::plan::linking::code_digest;
 use crate::process::OutOfTime;
 use crate::process::trace::{Step, Trace};
-use crate::project::cargo::is_in_target;
+use crate::project::tool_files::forget_cargos_books;
 use crate::project::working_copy::{TEMPORARY, WorkingCopy};
 use crate::project::{NEW, OLD};
 use anyhow::{Result, bail};
@@ -95,18 +95,6 @@ fn hidden_failures(trace: &Trace, tree: &Path) -> Vec<(String, bool)> {
     let failed =
         trace.steps.iter().filter(|step| step.has_failed && (step.program.starts_with(tree) || lacks_data(step)));
     failed.map(|step| (step.name(), step.program.starts_with(tree) && is_expected(&step.name()))).collect()
-}
-
-/// `cargo run` locks, reads and updates files of its own, which hold nothing of the program's work.
-fn forget_cargos_books(trace: &mut Trace) {
-    let (cargo, others): (Vec<&Step>, Vec<&Step>) = trace.steps.iter().partition(|step| step.name() == "cargo");
-    let is_its_own = |id: &usize| others.iter().all(|step| !step.reads.contains(id) && !step.writes.contains(id));
-    let read = cargo.iter().flat_map(|step| &step.reads).filter(|&&id| is_in_target(&trace.paths[id]));
-    let books: BTreeSet<usize> =
-        cargo.iter().flat_map(|step| &step.writes).chain(read).copied().filter(is_its_own).collect();
-    [&mut trace.inputs, &mut trace.missing, &mut trace.replaced]
-        .into_iter()
-        .for_each(|ids| ids.retain(|id| !books.contains(id)));
 }
 
 fn is_script(path: &Path) -> bool {

@@ -3,7 +3,7 @@
 use super::{Attempt, Driver, Kind, Listing, Numbering, Pace, Runner, Session, Turn, Wanted, batches};
 use crate::files::is_machine_code;
 use crate::process::{Ended, Launch, Output};
-use crate::project::cargo::is_in_target;
+use crate::project::tool_files::is_in_target;
 use anyhow::Result;
 use fs_err as fs;
 use std::collections::BTreeMap;

@@ -79,16 +79,21 @@ impl Slice {
         if number == 0 {
             return share.uses_dictionary.then_some((&chunk.dictionary, &chunk.dictionary.shared));
         }
+        let shared = || chunk.pages[share.pages.clone()].get(number.checked_sub(2)?).map(|page| (page, &page.shared));
+        self.unshared_buffer(column, number).or_else(shared)
+    }
+
+    /// Such a buffer if it is a data page that no other slice has rows of.
+    fn unshared_buffer(&self, column: usize, number: usize) -> Option<(&super::group::Page, &Cell)> {
+        let share = &self.shares[column];
         let cell = share.cells.get(number.checked_sub(2)?)?;
-        let page = &chunk.pages[share.pages.start + number - 2];
-        let is_its_own = self.rows.start <= page.first_row && page.first_row + page.rows <= self.rows.end;
-        Some((page, if is_its_own { cell } else { &page.shared }))
+        let page = &self.group.chunks[column].pages[share.pages.start + number - 2];
+        (self.rows.start <= page.first_row && page.first_row + page.rows <= self.rows.end).then_some((page, cell))
     }
 
     fn load(&self, column: usize, number: usize) -> Result<Option<&Loaded>, DecodeError> {
         // A page that other slices share is needed whole.
-        let is_its_own = |(page, cell): &(&super::group::Page, &Cell)| !std::ptr::eq(*cell, &page.shared);
-        if let Some((end, buffer)) = self.shares[column].end.zip(self.buffer(column, number).filter(is_its_own)) {
+        if let Some((end, buffer)) = self.shares[column].end.zip(self.unshared_buffer(column, number)) {
             self.group.chunks[column].load_up_to(end, buffer, &self.group);
         }
         // A scan that has read the page before will most likely read the page after.

@@ -192,13 +192,11 @@ impl<T: Select, S: Comparable, V: Value<Stored = S, Slot = S>> Column<'_, T, V> 
             (_, Some(Verdicts { bytes, sieves: Some(Sieves::Exact([sieve])) }), Source::Indices(stream))
                 if stream.width <= NARROW_WIDTH
                     && !selection.is_rarer_than(SIFTS_ALL_FROM)
-                    && T::SIFT_NARROW.is_some() =>
+                    && let Some(sift) = T::SIFT_NARROW =>
             {
                 let mut dense = Bitmap::default();
                 dense.set_absent(values);
-                if let Some(sift) = T::SIFT_NARROW {
-                    sift(tier, (sieve, bytes.len()), (&mut decoder.indices, stream), &mut dense)?;
-                }
+                sift(tier, (sieve, bytes.len()), (&mut decoder.indices, stream), &mut dense)?;
                 narrow_by_present(tier, &dense, &decoder.present, selection);
             }
             (_, Some(verdicts), Source::Indices(stream)) if selection.is_rarer_than(TESTS_ALL_FROM) => {

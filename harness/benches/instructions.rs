@@ -53,7 +53,7 @@ fn run_subject(subject: &str) -> Result<()> {
     let mut counted = 0;
     cases::for_runners(
         &cases::plan(bench, ITEMS),
-        Some(scratch(INPUTS)),
+        (Some(scratch(INPUTS)), 0),
         |listed| listed.name == variant,
         |_, run, items| {
             // The first run sets up what is not timed, such as the table that a probe needs.

@@ -32,10 +32,10 @@ pub fn plan((experiment, items_axis, settings): Bench, items: usize) -> Plan {
 }
 
 /// Calls `visit` with a run of each wanted built-in variant that can run here, verified, and with its items. Input that is slow to
-/// make is kept in the folder `cache`.
+/// make is kept in the folder `cache`, and `placement` places the buffers.
 pub fn for_runners(
     plan: &Plan,
-    cache: Option<PathBuf>,
+    (cache, placement): (Option<PathBuf>, usize),
     wanted: impl Fn(&Variant) -> bool,
     mut visit: impl FnMut(&Variant, &mut dyn FnMut(), usize),
 ) {
@@ -45,10 +45,11 @@ pub fn for_runners(
             plan.variants.iter().filter(|variant| variant.isa.is_supported() && !variant.is_loaded && wanted(variant))
         {
             let checked = (trial.open)(variant)
-                .and_then(|mut runner| runner(&mut Turn::new(0, 0, Audit::Whole, &mut ())).map(|()| runner));
+                .and_then(|mut runner| runner(&mut Turn::new(placement, 0, Audit::Whole, &mut ())).map(|()| runner));
             match checked {
                 Ok(mut runner) => {
-                    let mut run = || runner(&mut Turn::new(0, 0, Audit::Nothing, &mut ())).expect("it was checked");
+                    let mut run =
+                        || runner(&mut Turn::new(placement, 0, Audit::Nothing, &mut ())).expect("it was checked");
                     visit(variant, &mut run, trial.items)
                 }
                 Err(lanebench_experiments::Refusal::Skipped(_)) => {}

@@ -40,6 +40,13 @@ void lanebench_decode_levels(const uint8_t *runs, size_t runs_len, unsigned widt
 /* One sound block of Snappy's raw format, which holds exactly `out_len` bytes. */
 void lanebench_decompress(const uint8_t *block, size_t block_len, uint8_t *out, size_t out_len);
 
+/* ---- decompress-zstd ---- */
+
+/* One or two pages. Each is sound zstd that holds exactly out_lens[i] bytes. Returns 1, or 0 to leave them all to
+   libzstd, whose time then counts as the kernel's. */
+int lanebench_decompress_zstd(const uint8_t *const *frames, const size_t *frame_lens, uint8_t *const *outs,
+                              const size_t *out_lens, size_t count);
+
 /* ---- scatter, and readers into tuples ---- */
 
 /* Where a column lives in each tuple. A kernel may leave anything in the slot of a NULL row. */

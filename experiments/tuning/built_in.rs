@@ -6,7 +6,7 @@ mod lanebench;
 
 use lanebench_kernels::column::{Chunk, Encoding, Layout, Page, Tuples, ValueType};
 use lanebench_kernels::join::{self, Config, JoinTable, KeyType, Match, Relation};
-use lanebench_kernels::{Variant, bit_unpack, decompress, reader};
+use lanebench_kernels::{Variant, bit_unpack, decompress, reader, zstd};
 use std::ffi::c_void;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 use std::sync::LazyLock;
@@ -29,6 +29,23 @@ unsafe extern "C" fn lanebench_decompress(block: *const u8, block_len: usize, ou
     // SAFETY: lanebench passes buffers of these lengths.
     let (block, out) = unsafe { (from_raw_parts(block, block_len), from_raw_parts_mut(out, out_len)) };
     fastest(decompress::VARIANTS)(block, out).expect("lanebench passes sound blocks");
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lanebench_decompress_zstd(
+    frames: *const *const u8,
+    frame_lens: *const usize,
+    outs: *const *mut u8,
+    out_lens: *const usize,
+    count: usize,
+) -> i32 {
+    // SAFETY: lanebench passes so many pages, with buffers of these lengths.
+    let mut pages = Vec::from_iter((0..count).map(|at| unsafe {
+        let frame = from_raw_parts(*frames.add(at), *frame_lens.add(at));
+        zstd::Page { frame, out: from_raw_parts_mut(*outs.add(at), *out_lens.add(at)) }
+    }));
+    let kernel = zstd::VARIANTS.iter().rev().find_map(Variant::kernel);
+    kernel.and_then(|kernel| kernel(&mut pages)).is_some().into()
 }
 
 /// The reader comes first, so that it is dropped before the chunk that it borrows.

@@ -1,8 +1,10 @@
 //! The zstd decoders against libzstd, on sound and on damaged frames that border on guard pages.
 
-use lanebench_kernels::zstd::{Page, VARIANTS, as_raw};
+use lanebench_kernels::zstd::stages::{DecodedBlock, EXECUTION, LITERALS, SEQUENCES};
+use lanebench_kernels::zstd::{Page, VARIANTS, as_raw, gains};
 use lanebench_oracle::cases::{Dice, dice, runnable, seeded};
 use lanebench_oracle::guard::{Border, Input, Output};
+use lanebench_oracle::zstd::{Block, execute};
 use proptest::prelude::*;
 use rand::RngExt;
 use zstd::zstd_safe::CParameter;
@@ -55,6 +57,17 @@ fn decoded(pages: &[(&[u8], usize)], border: Border) -> Vec<Option<Vec<Vec<u8>>>
     runnable(VARIANTS).map(decode).collect()
 }
 
+/// What each variant of the last stage makes of the blocks.
+fn executed(blocks: &[Block], len: usize) -> Vec<Option<Vec<u8>>> {
+    let decoded =
+        |block: &Block| DecodedBlock::new(&block.literals, block.fields.each_ref().map(Vec::as_slice)).unwrap();
+    let run = |(_, kernel): (_, lanebench_kernels::zstd::stages::Execute), border| {
+        let mut out = Output::new("out", &vec![0xa5; len], border);
+        kernel(&mut Vec::from_iter(blocks.iter().map(decoded)), &mut out).map(|()| out.to_vec())
+    };
+    runnable(EXECUTION).flat_map(|variant| [run(variant, Border::Start), run(variant, Border::End)]).collect()
+}
+
 proptest! {
     #![proptest_config(seeded(120))]
 
@@ -67,6 +80,48 @@ proptest! {
             prop_assert!(found.as_ref() == Some(&contents));
         }
         prop_assert!(as_raw(pages[0].0, pages[0].1).is_none_or(|bytes| bytes == contents[0]));
+    }
+
+    #[test]
+    fn any_variants_of_the_stages_make_a_decoder(mut dice in dice()) {
+        let content = content(&mut dice);
+        let frame = frame(&mut dice, &content);
+        for ((_, literals), (_, sequences)) in runnable(LITERALS).zip(runnable(SEQUENCES)) {
+            let mut blocks = Vec::new();
+            let page = [(&frame[..], content.len())];
+            literals(&page, &mut |_, found| blocks.push(Block { literals: found.into(), fields: Default::default() })).unwrap();
+            let mut unfilled = blocks.iter_mut();
+            sequences(&page, &mut |_, found| unfilled.next().unwrap().fields = found.map(<[u32]>::to_vec)).unwrap();
+            prop_assert!(execute(&blocks).unwrap().bytes == content);
+            prop_assert!(executed(&blocks, content.len()).iter().all(|found| found.as_ref() == Some(&content)));
+        }
+    }
+
+    /// No encoder need ever have written these: every way meets every length and offset, and some offsets are too far.
+    #[test]
+    fn execution_agrees_with_the_oracle_on_made_up_sequences(mut dice in dice()) {
+        let (literals, len, offset) = (dice.pick(&[1, 4, 8, 30, 70]), dice.pick(&[8, 8, 16, 40, 64]), dice.pick(&[4, 8, 8, 0, 0]));
+        let (odd_ones, mut fields, mut written) = (dice.pick(&[3, 30, 3000]), [vec![9], vec![12], vec![3 + offset.max(1)]], 12);
+        for _ in 0..dice.pick(&[5, 70, 3000]) {
+            let sequence = if dice.random_range(0..odd_ones) == 0 {
+                let literals = dice.pick(&[0, 1, 7, 8, 17, 65]);
+                [literals, literals + dice.pick(&[3, 5, 16, 17, 33, 200]), dice.random_range(1..15)]
+            } else {
+                let literals = dice.random_range(0..literals);
+                let far = 8 * dice.random_range(1..=written / 8);
+                [literals, len.max(literals + 3), 3 + if offset == 0 { far } else { offset }]
+            };
+            fields.iter_mut().zip(sequence).for_each(|(field, value)| field.push(value));
+            written += sequence[1];
+        }
+        if dice.random_range(0..5) == 0 {
+            let at = dice.random_range(0..fields[2].len());
+            fields[2][at] = dice.pick(&[written + 4, 1 << 31, (1 << 31) + 11, u32::MAX - 4]);
+        }
+        let literals = (0..fields[0].iter().sum()).map(|_: u32| dice.random()).collect();
+        let blocks = [Block { literals, fields }];
+        let expected = execute(&blocks).map(|executed| executed.bytes);
+        prop_assert!(executed(&blocks, written as usize).iter().all(|found| *found == expected));
     }
 
     #[test]
@@ -95,4 +150,20 @@ fn a_checksum_or_a_second_frame_is_left_to_libzstd() {
     for page in [(&twice[..], 6), (&twice[..], 3), (&compressor.compress(b"abc").unwrap(), 3)] {
         assert!(decoded(&[page], Border::End).iter().all(Option::is_none) && as_raw(page.0, page.1).is_none());
     }
+}
+
+#[test]
+fn only_pages_with_work_to_overlap_are_worth_offering() {
+    let scrambled =
+        |count: u64| (0..count).map(|at| (at * at).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(17) ^ at);
+    let noise = |len| Vec::from_iter(scrambled(len).map(|word| (word.wrapping_mul(word) >> 56) as u8));
+    let skewed = |len| Vec::from_iter(noise(len).iter().map(|byte| byte % 100));
+    let numbers = |count| Vec::from_iter(scrambled(count).flat_map(|word| (word % 50_000).to_le_bytes()));
+    let gain = |contents: &[Vec<u8>]| {
+        let frames = Vec::from_iter(contents.iter().map(|bytes| zstd::bulk::compress(bytes, 3).unwrap()));
+        gains(&Vec::from_iter(frames.iter().zip(contents).map(|(frame, bytes)| (&frame[..], bytes.len()))))
+    };
+    assert!(gain(&[numbers(10_000)]) && gain(&[skewed(300_000)]) && gain(&[skewed(30_000), skewed(20_000)]));
+    assert!(!gain(&[numbers(100)]) && !gain(&[noise(300_000)]) && !gain(&[skewed(100_000)]));
+    assert!(!gain(&[skewed(100_000), skewed(3000)]) && !gain(&[numbers(10_000), noise(10_000)]));
 }

@@ -11,6 +11,7 @@ pub mod joins;
 pub mod mismatch;
 mod refusal;
 pub mod snappy;
+pub mod zstd;
 
 pub use refusal::{Checked, Refusal};
 

@@ -38,6 +38,7 @@ pub enum Interface {
     DecodeLevels,
     Scatter,
     Decompress,
+    DecompressZstd,
     Tuples,
     Arrays,
     Scan,
@@ -100,8 +101,8 @@ impl Interface {
             Self::DecodeLevels => Rc::new(steps::DecodeLevels(symbols.required("lanebench_decode_levels")?)),
             Self::Scatter => Rc::new(steps::Scatter(symbols.required("lanebench_scatter")?)),
             Self::Decompress => Rc::new(steps::Decompress(symbols.required("lanebench_decompress")?)),
+            Self::DecompressZstd => Rc::new(steps::DecompressZstd(symbols.required("lanebench_decompress_zstd")?)),
             Self::Tuples => Rc::new(reader::TupleReader::bind(symbols, "lanebench_read_tuples")?),
-
             Self::Arrays if lookup("lanebench_scan").is_some() => Rc::new(scan::Scanner::bind(symbols)?),
             Self::Arrays => Rc::new(reader::ArrayReader::bind(symbols, "lanebench_read_array")?),
             Self::Scan => Rc::new(scan::Scanner::bind(symbols)?),
@@ -123,6 +124,6 @@ mod tests {
         assert!(
             ["lanebench_unpack", "lanebench_reader_open", "lanebench_generate"].iter().all(|name| names.contains(name))
         );
-        assert_eq!(names.len(), 27, "{names:?}");
+        assert_eq!(names.len(), 28, "{names:?}");
     }
 }

@@ -44,10 +44,10 @@ macro_rules! shapes {
 pub const SHAPES: &[Shape] = shapes!["plain", "state", "verify", "in-place", "file"];
 
 impl Interface {
-    /// Its starter in the common part of C and C++, and in Rust. A reader of whole files is too long for one.
+    /// Its starter in the common part of C and C++, and in Rust. A reader of whole files or of zstd is too long for one.
     pub fn starter(self) -> Option<[&'static str; 2]> {
         Some(match self {
-            Self::Scan => return None,
+            Self::Scan | Self::DecompressZstd => return None,
             Self::Unpack => starter!("unpack"),
             Self::CountLevels => starter!("count-levels"),
             Self::DecodeLevels => starter!("decode-levels"),

@@ -97,3 +97,24 @@ impl Decompress {
         unsafe { self.0(block.as_ptr(), block.len(), out.as_mut_ptr(), out.len()) }
     }
 }
+
+#[derive(Clone, Copy)]
+pub(crate) struct DecompressZstd(
+    pub(super) unsafe extern "C-unwind" fn(*const *const u8, *const usize, *const *mut u8, *const usize, usize) -> i32,
+);
+
+impl DecompressZstd {
+    /// `None` if the kernel leaves the pages to libzstd.
+    ///
+    /// # Safety
+    /// Each frame must be sound, and hold as many bytes as its `out` takes.
+    pub(crate) unsafe fn call(self, pages: &mut [lanebench_kernels::zstd::Page<'_>]) -> Option<()> {
+        assert!(matches!(pages.len(), 1 | 2));
+        let both = [0, pages.len() - 1];
+        let (frames, frame_lens) = (both.map(|at| pages[at].frame.as_ptr()), both.map(|at| pages[at].frame.len()));
+        let (out_lens, outs) = (both.map(|at| pages[at].out.len()), both.map(|at| pages[at].out.as_mut_ptr()));
+        // SAFETY: the lengths are the buffers' own, and the frames are sound by the caller's promise.
+        (unsafe { self.0(frames.as_ptr(), frame_lens.as_ptr(), outs.as_ptr(), out_lens.as_ptr(), pages.len()) } != 0)
+            .then_some(())
+    }
+}

@@ -168,6 +168,7 @@ pub(crate) fn of_interface(interface: Interface, seed: u64) -> Box<dyn Contract>
         Interface::DecodeLevels => Fixed { seed, examples: steps::decode_examples, make: steps::decode },
         Interface::Scatter => Fixed { seed, examples: steps::scatter_examples, make: steps::scatter },
         Interface::Decompress => Fixed { seed, examples: steps::decompress_examples, make: steps::decompress },
+        Interface::DecompressZstd => Fixed { seed, examples: steps::zstd_examples, make: steps::zstd },
         Interface::Tuples => Fixed { seed, examples: readers::examples, make: readers::tuples },
         Interface::Arrays => Fixed { seed, examples: readers::examples, make: readers::arrays },
         Interface::Scan => Fixed { seed, examples: readers::examples, make: readers::queries },

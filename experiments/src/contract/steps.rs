@@ -2,8 +2,9 @@
 
 use super::{Draw, Example, Test, each_times, kernel, lengths, numbered, saved};
 use crate::Case;
-use crate::abi::steps::{CountLevels, DecodeLevels, Decompress, Scatter, Unpack};
+use crate::abi::steps::{CountLevels, DecodeLevels, Decompress, DecompressZstd, Scatter, Unpack};
 use lanebench_kernels::column::{Bitmap, Layout, WINDOW};
+use lanebench_kernels::zstd::Page;
 use lanebench_oracle::columns::TupleCheck;
 use lanebench_oracle::columns::encode::{Writer, hybrid, one_packed_run, pack};
 use lanebench_oracle::guard::{Border, Input, Output};
@@ -172,6 +173,37 @@ pub(super) fn decompress(Example { size, .. }: Example, draw: &mut Draw) -> Test
             // SAFETY: the oracle has read the block.
             unsafe { kernel::<Decompress>(code).call(&Input::new("`block`", &block, border), &mut out) };
             mismatch::compare("byte", &expected, &out)
+        })
+    });
+    Test { saved: lines, ..test }
+}
+
+pub(super) fn zstd_examples() -> Vec<Example> {
+    numbered(each_times(vec![0, 1, 2, 5, 40, 300, 2000, 9000], 12).chain([70_001; 4]))
+}
+
+/// Its size is about the sequences of its first page. Every other example has a second page, which is shorter.
+pub(super) fn zstd(Example { number, size }: Example, draw: &mut Draw) -> Test<'static> {
+    let (level, kinds_of_byte) = ([1, 3, 12][number % 3], [255, 20][number / 2 % 2]);
+    let mut page = |size: usize| {
+        let (block, len) = snappy::any_block(size, &mut |end| draw.below(end));
+        let mut bytes = snappy::decompress(&block, len).expect("generated blocks are sound");
+        bytes.iter_mut().for_each(|byte| *byte %= kinds_of_byte);
+        (::zstd::bulk::compress(&bytes, level).expect("any bytes can be compressed"), bytes)
+    };
+    let pages = Vec::from_iter([size, size / 2][..=number % 2].iter().map(|&size| page(size)));
+    let lines = pages.iter().map(|(frame, _)| saved("frame", frame)).collect();
+    let case = Case::of([("pages", pages.len().into()), ("bytes", pages[0].1.len().into())]);
+    let test = Test::new(case, move |code| {
+        Border::for_items(size).iter().try_for_each(|&border| {
+            let frames = Vec::from_iter(pages.iter().map(|(frame, _)| Input::new("a frame", frame, border)));
+            let wrong = |bytes: &[u8]| Vec::from_iter(bytes.iter().map(|byte| !byte));
+            let mut outs =
+                Vec::from_iter(pages.iter().map(|(_, bytes)| Output::new("an output", &wrong(bytes), border)));
+            let mut given = Vec::from_iter(frames.iter().zip(&mut outs).map(|(frame, out)| Page { frame, out }));
+            // SAFETY: libzstd has written the frames.
+            let Some(()) = (unsafe { kernel::<DecompressZstd>(code).call(&mut given) }) else { return Ok(()) };
+            pages.iter().zip(&outs).try_for_each(|((_, expected), out)| mismatch::compare("byte", expected, out))
         })
     });
     Test { saved: lines, ..test }

@@ -13,7 +13,8 @@ macro_rules! families {
 
 families! {
     "The steps of a Parquet reader": "level-count", "level-decode", "bit-unpack", "scatter", "reader-stages";
-    "Codecs": "decompress", "decompress-zstd", "decompress-file", "decompress-zstd-file";
+    "Codecs": "decompress", "decompress-zstd", "decompress-file", "decompress-zstd-file", "zstd-literals",
+        "zstd-sequences", "zstd-execution";
     "Columns into tuples": "nullable-decode", "nullable-shapes", "eligibility", "run-cap", "store-sales", "parquet-file";
     "Columns into arrays": "dense-decode", "dense-types", "dense-store-sales", "dense-file", "encodings", "scan-overlap";
     "Scans with a predicate": "tpch-scan", "filtered-scan", "filtered-shapes", "filtered-store-sales", "filtered-file";

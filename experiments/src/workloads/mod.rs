@@ -18,6 +18,7 @@ pub(crate) mod workload;
 mod written;
 
 use crate::{Definition, InputError, Result, Workload, find_named};
+use decompress::{Codec, Decompression, ZstdStage};
 
 /// Every workload. A new one is a line here.
 pub fn workloads() -> Vec<Box<dyn Workload>> {
@@ -33,10 +34,13 @@ pub fn workloads() -> Vec<Box<dyn Workload>> {
         Box::new(filters::FilteredStoreSales),
         Box::new(filters::FilteredUsersTable),
         Box::new(filters::TpchScan),
-        Box::new(decompress::Decompression(decompress::Codec::Snappy, false)),
-        Box::new(decompress::Decompression(decompress::Codec::Snappy, true)),
-        Box::new(decompress::Decompression(decompress::Codec::Zstd, false)),
-        Box::new(decompress::Decompression(decompress::Codec::Zstd, true)),
+        Box::new(Decompression { codec: Codec::Snappy, reads_input: false }),
+        Box::new(Decompression { codec: Codec::Snappy, reads_input: true }),
+        Box::new(Decompression { codec: Codec::Zstd, reads_input: false }),
+        Box::new(Decompression { codec: Codec::Zstd, reads_input: true }),
+        Box::new(ZstdStage::Literals),
+        Box::new(ZstdStage::Sequences),
+        Box::new(ZstdStage::Execution),
         Box::new(columns::LevelCount),
         Box::new(columns::LevelDecode),
         Box::new(columns::BitUnpack),

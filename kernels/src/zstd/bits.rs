@@ -1,4 +1,4 @@
-//! The bit streams of Huffman and FSE codes, which are read from their last byte to their first.
+//! The bit streams of FSE codes, which are read from their last byte to their first.
 
 use std::ops::Range;
 
@@ -27,7 +27,7 @@ impl<'a> Backward<'a> {
     /// The next `count` bits, at most [`WINDOW_BITS`]. The frame's headers lie before every stream, so the eight bytes
     /// are there unless the stream has been overrun.
     #[inline(always)]
-    pub(super) fn peek(&self, count: usize) -> Option<u64> {
+    fn peek(&self, count: usize) -> Option<u64> {
         let window = u64::from_le_bytes(*self.frame.get(..=self.position / 8)?.last_chunk()?);
         Some(window >> (WINDOW_BITS + self.position % 8 - count) & ((1 << count) - 1))
     }

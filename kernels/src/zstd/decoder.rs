@@ -1,97 +1,93 @@
-//! Takes the blocks of one or two pages through the three stages, two blocks at a time.
+//! Takes the blocks of one or two pages through the three stages.
 
-use super::Page;
+use super::blocks::{Dealt, Pace, for_each_pair};
 use super::execute::Output;
-use super::frame::{Block, Frame, Literals};
+use super::frame::{Literals, MOST_BLOCK_BYTES};
 use super::literals::LiteralDecoder;
-use super::repeats::Repeats;
 use super::sequences::SequenceDecoder;
+use super::{Page, SLACK};
 use crate::isa::{Avx2, Tier};
 use std::cell::RefCell;
 
-/// The stages that are run.
-pub(super) const LITERALS: u8 = 1;
-pub(super) const SEQUENCES: u8 = 2;
-const EXECUTION: u8 = 4;
-pub(super) const ALL: u8 = LITERALS | SEQUENCES | EXECUTION;
-
-struct Decoder {
-    literals: LiteralDecoder,
-    sequences: SequenceDecoder,
+/// The tables and buffers, which serve page after page.
+pub(super) struct Decoder {
+    pub(super) literals: LiteralDecoder,
+    pub(super) sequences: SequenceDecoder,
+    /// For each lane's literals.
+    pub(super) buffers: [Vec<u8>; 2],
 }
 
 thread_local! {
-    /// The tables and buffers, which serve page after page.
-    static DECODER: RefCell<Box<Decoder>> =
-        RefCell::new(Box::new(Decoder { literals: LiteralDecoder::new(), sequences: SequenceDecoder::new() }));
+    pub(super) static DECODER: RefCell<Decoder> = RefCell::new(Decoder {
+        literals: LiteralDecoder::new(),
+        sequences: SequenceDecoder::new(),
+        buffers: [(); 2].map(|()| vec![0; MOST_BLOCK_BYTES + SLACK]),
+    });
 }
 
-/// A block, with its frame's bytes and the number of its page.
-type Placed<'a> = (Block, &'a [u8], usize);
+/// Where a block's literals are once they are decoded.
+#[derive(Clone, Copy)]
+enum Place<'a> {
+    /// They are the whole block, and its start was known, so they are in the output already.
+    Output,
+    /// They are raw, and followed by enough of their frame.
+    Frame(&'a [u8]),
+    Buffer,
+}
 
 impl Decoder {
-    fn decode(&mut self, tier: Avx2, stages: u8, blocks: &[Option<Placed<'_>>; 2]) -> Option<()> {
-        let literals = blocks.each_ref().map(|placed| match placed.as_ref()? {
-            (Block { literals: Literals::Raw(_), sequences: None }, ..) => None,
-            (block, frame, _) => Some((*frame, &block.literals)),
-        });
-        let sequences = blocks
-            .each_ref()
-            .map(|placed| placed.as_ref().and_then(|(block, frame, _)| Some((*frame, block.sequences.as_ref()?))));
-        tier.enter(
-            #[inline(always)]
-            || self.literals.decode(tier, if stages & LITERALS == 0 { [None; 2] } else { literals }),
-        )?;
-        tier.enter(
-            #[inline(always)]
-            || self.sequences.decode(tier, if stages & SEQUENCES == 0 { [None; 2] } else { sequences }),
-        )
-    }
-
-    fn execute(&self, tier: Avx2, lane: usize, (block, frame, _): &Placed<'_>, output: &mut Output<'_>) -> Option<()> {
-        let len = match &block.literals {
-            Literals::Raw(bytes) if block.sequences.is_none() => return output.append(&frame[bytes.clone()]),
-            Literals::Raw(bytes) => bytes.len(),
-            Literals::Repeated { len, .. } | Literals::Huffman { len, .. } => *len,
-        };
-        tier.enter(
-            #[inline(always)]
-            || output.execute(tier, &self.sequences.decoded[lane], self.literals.buffer(lane), len),
-        )
-    }
-}
-
-/// With two lanes, neighbouring pages run side by side, since their blocks are alike. A page that is alone gives both
-/// lanes a block.
-fn decompress_in(lanes: usize, stages: u8, decoder: &mut Decoder, pages: &mut [Page<'_>]) -> Option<()> {
-    let (tier, mut open) = (Avx2::get(), [None, None]);
-    for (open, Page { frame, out }) in open.iter_mut().zip(pages) {
-        *open = Some((Frame::open(frame, out.len())?, Output { bytes: out, written: 0, repeats: Repeats::new(tier) }));
-    }
-    while open.iter().flatten().any(|(frame, _)| !frame.has_ended) {
-        let mut blocks = [None, None];
-        for (lane, block) in blocks[..lanes].iter_mut().enumerate() {
-            let has_blocks = |&page: &usize| open[page].as_ref().is_some_and(|(frame, _)| !frame.has_ended);
-            if let Some(page) = [lane, 1 - lane].into_iter().find(has_blocks) {
-                let (frame, _) = open[page].as_mut()?;
-                *block = Some((frame.next_block()?, frame.bytes, page));
+    fn decode_literals<'a>(
+        &mut self,
+        (tier, pace): (Avx2, Pace),
+        blocks: &[Option<Dealt<'a>>; 2],
+        outputs: &mut [Output<'_>; 2],
+    ) -> Option<[Place<'a>; 2]> {
+        let mut unwritten = outputs.each_mut().map(|output| Some(output.unwritten()));
+        let (mut places, mut sections) = ([Place::Buffer; 2], [None, None]);
+        for (lane, (Dealt { block, frame, page, .. }, buffer)) in
+            blocks.iter().flatten().zip(&mut self.buffers).enumerate()
+        {
+            let len = block.literals.len();
+            // After a block with sequences, it is not known where the page's next block starts.
+            unwritten[*page].take_if(|_| block.sequences.is_some());
+            if let Some(unwritten) = &mut unwritten[*page] {
+                places[lane] = Place::Output;
+                sections[lane] = Some((*frame, &block.literals, unwritten.split_off_mut(..len)?));
+            } else if let Literals::Raw(bytes) = &block.literals
+                && let Some(bytes) = frame.get(bytes.start..bytes.end + SLACK)
+            {
+                places[lane] = Place::Frame(bytes);
+            } else {
+                sections[lane] = Some((*frame, &block.literals, &mut buffer[..len]));
             }
         }
-        decoder.decode(tier, stages, &blocks)?;
-        for (lane, placed) in blocks.iter().flatten().enumerate().filter(|_| stages & EXECUTION != 0) {
-            let (frame, output) = open[placed.2].as_mut()?;
-            let start = output.written;
-            decoder
-                .execute(tier, lane, placed, output)
-                .filter(|()| output.written - start <= frame.most_block_bytes)?;
-        }
+        self.literals.decode(tier, pace, sections).map(|()| places)
     }
-    (stages & EXECUTION == 0 || open.iter().flatten().all(|(_, output)| output.written == output.bytes.len()))
-        .then_some(())
+
+    fn decompress(&mut self, pace: Pace, pages: &mut [Page<'_>]) -> Option<()> {
+        let tier = Avx2::get();
+        let stored = [0, 1].map(|number| pages.get(number).map(|page| (page.frame, page.out.len())));
+        let mut outs = pages.iter_mut().map(|page| &mut *page.out);
+        let mut outputs = [Output::new(outs.next()?)?, Output::new(outs.next().unwrap_or_default())?];
+        for_each_pair(pace, stored, |blocks| {
+            let places = self.decode_literals((tier, pace), blocks, &mut outputs)?;
+            self.sequences.decode(tier, pace, blocks)?;
+            for (lane, Dealt { block, page, most_bytes, .. }) in blocks.iter().flatten().enumerate() {
+                let (output, len) = (&mut outputs[*page], block.literals.len());
+                let (room, sequences) = (output.unwritten().len(), self.sequences.decoded(lane));
+                match places[lane] {
+                    Place::Output => output.skip(len)?,
+                    Place::Frame(literals) => output.execute(tier, pace, sequences, literals)?,
+                    Place::Buffer => output.execute(tier, pace, sequences, &self.buffers[lane][..len + SLACK])?,
+                }
+                (room - output.unwritten().len() <= *most_bytes).then_some(())?;
+            }
+            Some(())
+        })?;
+        outputs.iter_mut().all(|output| output.unwritten().is_empty()).then_some(())
+    }
 }
 
-pub(super) fn decompress<const LANES: usize, const STAGES: u8>(pages: &mut [Page<'_>]) -> Option<()> {
-    DECODER.with_borrow_mut(|decoder| {
-        pages.chunks_mut(LANES).try_for_each(|pages| decompress_in(LANES, STAGES, decoder, pages))
-    })
+pub(super) fn decompress(pace: Pace, pages: &mut [Page<'_>]) -> Option<()> {
+    DECODER.with_borrow_mut(|decoder| pages.chunks_mut(2).try_for_each(|pages| decoder.decompress(pace, pages)))
 }

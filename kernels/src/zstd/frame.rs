@@ -6,12 +6,23 @@ use std::ops::Range;
 
 const MAGIC: u64 = 0xfd2f_b528;
 pub(super) const MOST_BLOCK_BYTES: usize = 128 << 10;
+/// The type of a block that is neither raw nor one repeated byte.
+const COMPRESSED: usize = 2;
 
 /// Ranges are of the frame's bytes.
 pub(super) enum Literals {
     Raw(Range<usize>),
     Repeated { byte: u8, len: usize },
     Huffman { weights: Range<usize>, streams: Range<usize>, has_four_streams: bool, len: usize },
+}
+
+impl Literals {
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Raw(bytes) => bytes.len(),
+            Self::Repeated { len, .. } | Self::Huffman { len, .. } => *len,
+        }
+    }
 }
 
 pub(super) struct CodedSequences {
@@ -78,7 +89,7 @@ impl<'a> Frame<'a> {
         let block = match header >> 1 & 3 {
             0 => Block { literals: Literals::Raw(self.take(len)?), sequences: None },
             1 => Block { literals: Literals::Repeated { byte: self.number(1)? as u8, len }, sequences: None },
-            2 => {
+            COMPRESSED => {
                 let end = self.read + len;
                 let block = Block { literals: self.literals()?, sequences: self.sequences(end)? };
                 (self.read == end).then_some(block)?
@@ -118,14 +129,24 @@ impl<'a> Frame<'a> {
         })
     }
 
-    fn sequences(&mut self, end: usize) -> Option<Option<CodedSequences>> {
-        let count = match self.number(1)? {
-            0 => return Some(None),
+    /// The Huffman-coded literals and the sequences of the first block, from its headers alone. `None` if it is raw.
+    pub(super) fn first_load(mut self) -> Option<[usize; 2]> {
+        self.number(3).filter(|header| header >> 1 & 3 == COMPRESSED as u64)?;
+        let literals = if let Literals::Huffman { len, .. } = self.literals()? { len } else { 0 };
+        Some([literals, self.sequence_count()?])
+    }
+
+    fn sequence_count(&mut self) -> Option<usize> {
+        Some(match self.number(1)? {
             first @ ..128 => first,
             255 => self.number(2)? + 0x7f00,
             first => ((first - 128) << 8) + self.number(1)?,
-        } as usize;
-        let modes = self.number(1).filter(|modes| modes & 3 == 0 && count > 0)?;
+        } as usize)
+    }
+
+    fn sequences(&mut self, end: usize) -> Option<Option<CodedSequences>> {
+        let count @ 1.. = self.sequence_count()? else { return Some(None) };
+        let modes = self.number(1).filter(|modes| modes & 3 == 0)?;
         for (place, field) in Field::ALL.into_iter().enumerate() {
             self.distributions[place] = Some(match modes >> (6 - 2 * place) & 3 {
                 0 => field.predefined(),

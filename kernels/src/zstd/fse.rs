@@ -90,13 +90,20 @@ impl Distribution {
         }
         // A symbol's states are ranked from its count up to twice that. Shifting a rank until it reaches the table's
         // size gives the state's bits, and what then exceeds the size is its base.
-        let mut ranks: [u32; 64] =
-            std::array::from_fn(|symbol| self.counts.get(symbol).map_or(0, |n| n.unsigned_abs().into()));
-        for (state, &symbol) in symbols[..size].iter().enumerate() {
-            let rank = &mut ranks[usize::from(symbol) % 64];
+        let mut hold = |state: usize, symbol: u8, rank: u32| {
             let bits = rank.leading_zeros() + self.log as u32 - 31;
-            visit(state, State { symbol, bits: bits as u8, base: ((*rank << bits) - size as u32) as u16 });
-            *rank += 1;
+            visit(state, State { symbol, bits: bits as u8, base: ((rank << bits) - size as u32) as u16 });
+        };
+        // Each rank of a frequent symbol waits for the one before, so they are given out from both ends at once.
+        let mut lowest = [0_u32; 256];
+        lowest.iter_mut().zip(self.counts).for_each(|(rank, count)| *rank = count.unsigned_abs().into());
+        let mut highest = lowest.map(|count| 2 * count);
+        for low in 0..size.div_ceil(2) {
+            let [low, high] = [low, size - 1 - low].map(|state| state % MOST_STATES);
+            let (rising, falling) = (&mut lowest[usize::from(symbols[low])], &mut highest[usize::from(symbols[high])]);
+            hold(low, symbols[low], *rising);
+            (*rising, *falling) = (*rising + 1, *falling - 1);
+            hold(high, symbols[high], *falling);
         }
     }
 }

@@ -7,12 +7,38 @@ use wide::u8x16;
 
 /// The longest code.
 pub(super) const CODE_BITS: usize = 11;
-/// Runs are written a vector at a time, which may reach this far past the table.
-const RUN: usize = 16;
 
-/// For any next [`CODE_BITS`] bits, the symbol in the high byte and its code's length in the low one, where a shift
-/// instruction takes it from.
-pub(super) struct Table(pub(super) [u16; (1 << CODE_BITS) + RUN]);
+/// An entry for any next [`CODE_BITS`] bits, of which the first is the lowest. A `u16` has the symbol in its high byte,
+/// and its code's length in the low one, where a shift instruction takes it from.
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+pub(super) struct Table<E>(pub(super) [E; 1 << CODE_BITS]);
+
+/// One symbol, or two if both codes fit in [`CODE_BITS`]. From the lowest, its bytes are the length of the codes,
+/// whether there are two, and the symbols.
+#[derive(Clone, Copy, bytemuck::Zeroable, bytemuck::Pod)]
+#[repr(transparent)]
+pub(super) struct Pair(u32);
+
+impl Pair {
+    pub(super) const HAS_TWO: u32 = 1 << 8;
+}
+
+impl From<Pair> for u32 {
+    #[inline(always)]
+    fn from(pair: Pair) -> Self {
+        pair.0
+    }
+}
+
+/// Each number of [`CODE_BITS`] bits, with those in the opposite order.
+static MIRRORED: [u16; 1 << CODE_BITS] = {
+    let (mut mirrored, mut code) = ([0; _], 0);
+    while code < mirrored.len() {
+        mirrored[code] = (code as u16).reverse_bits() >> (16 - CODE_BITS);
+        code += 1;
+    }
+    mirrored
+};
 
 /// Weights are coded with two states that take turns, until the stream is overrun. Returns their number.
 #[inline(always)]
@@ -38,12 +64,29 @@ fn read_coded(frame: &[u8], bytes: Range<usize>, weights: &mut [u8]) -> Option<u
     None
 }
 
-impl Table {
-    pub(super) const EMPTY: Self = Self([0; _]);
-
-    /// `description` lists each symbol's weight but the last's. A weight of `w` fills `2^(w - 1)` parts of the table.
+impl Table<Pair> {
     #[inline(always)]
-    pub(super) fn build(&mut self, frame: &[u8], description: Range<usize>) -> Option<()> {
+    pub(super) fn build(&mut self, Table(singles): &Table<u16>) {
+        // The lookups come first, so that the rest is vector code.
+        let mut seconds = [0; 1 << CODE_BITS];
+        for (bits, (second, &first)) in seconds.iter_mut().zip(singles).enumerate() {
+            *second = singles[bits.wrapping_shr(first.into()) % singles.len()];
+        }
+        for ((pair, &first), second) in self.0.iter_mut().zip(singles).zip(seconds) {
+            let [first, second] = [first, second].map(u32::from);
+            let fits = (first & 0xff) + (second & 0xff) <= CODE_BITS as u32;
+            let more = if fits { second >> 8 << 24 | Pair::HAS_TWO | second & 0xff } else { 0 };
+            *pair = Pair((first >> 8 << 16 | first & 0xff) + more);
+        }
+    }
+}
+
+impl Table<u16> {
+    /// `description` lists each symbol's weight but the last's. A weight of `w` fills `2^(w - 1)` parts of the table.
+    ///
+    /// Returns how many in a hundred of the entries would have two symbols, as [`Pair`]s.
+    #[inline(always)]
+    pub(super) fn build(&mut self, frame: &[u8], description: Range<usize>) -> Option<usize> {
         let (first, rest) = (usize::from(frame[description.start]), description.start + 1..description.end);
         let mut weights = [0_u8; 256];
         let listed = if first < 128 {
@@ -59,27 +102,29 @@ impl Table {
         // The last weight makes up a power of two.
         weights[listed] = Some((1 << longest) - parts).filter(|rest| rest.is_power_of_two())?.ilog2() as u8 + 1;
 
-        // The longest codes come first, and codes of one length go by their symbols. Comparing all weights with one
-        // at a time lists those symbols in order, without the stores and loads of a counting sort.
-        let (mut filled, mut longest_codes) = (0, 0);
-        for weight in 1..=longest {
-            let bits = longest + 1 - weight;
-            for (sixteen, &weights) in
-                weights[..(listed + 1).next_multiple_of(16)].as_chunks::<16>().0.iter().enumerate()
-            {
-                let mut found = u8x16::from(weights).simd_eq(u8x16::splat(weight as u8)).to_bitmask();
-                longest_codes += if weight == 1 { found.count_ones() } else { 0 };
-                while found != 0 {
-                    let entry = (16 * sixteen as u16 + found.trailing_zeros() as u16) << 8 | bits as u16;
-                    let end = filled + (1 << (CODE_BITS - bits));
-                    self.0[filled..filled + RUN].fill(entry);
-                    if end > filled + RUN {
-                        self.0[filled..end].fill(entry);
-                    }
-                    (filled, found) = (end, found & (found - 1));
+        // Codes are given out downwards: the shortest first, and among those of one length the highest symbol. Comparing
+        // all weights with one at a time lists the symbols in that order, without the stores and loads of a sort.
+        let (mut code, mut counts) = (1_usize << CODE_BITS, [0; CODE_BITS + 1]);
+        for (bits, count) in counts.iter_mut().enumerate().skip(1) {
+            // The shorter codes are the same whatever this bit is.
+            self.0.copy_within(..1 << (bits - 1), 1 << (bits - 1));
+            let Some(weight @ 1..) = (longest + 1).checked_sub(bits) else { continue };
+            for (part, weights) in weights.as_chunks::<64>().0.iter().enumerate().rev() {
+                let find = |found: u64, &sixteen: &[u8; 16]| {
+                    found << 16 | u64::from(u8x16::from(sixteen).simd_eq(u8x16::splat(weight as u8)).to_bitmask())
+                };
+                let mut found = weights.as_chunks().0.iter().rfold(0, find);
+                *count += found.count_ones() as usize;
+                while let Some(highest) = found.checked_ilog2() {
+                    (code, found) = (code - (1 << (CODE_BITS - bits)), found ^ 1 << highest);
+                    let place = usize::from(MIRRORED[code % MIRRORED.len()]) % MIRRORED.len();
+                    self.0[place] = (64 * part as u16 + highest as u16) << 8 | bits as u16;
                 }
             }
         }
-        (longest_codes >= 2).then_some(())
+        let pairs = (1..CODE_BITS).flat_map(|first| (1..=CODE_BITS - first).map(move |second| (first, second)));
+        let paired: usize =
+            pairs.map(|(first, second)| (counts[first] * counts[second]) << (CODE_BITS - first - second)).sum();
+        (counts[longest] >= 2).then_some((100 * paired) >> CODE_BITS)
     }
 }

@@ -6,7 +6,8 @@
 //! or of the next.
 //!
 //! They *decline* what they do not speed up: damaged frames, several frames in one page, dictionaries and checksums. The
-//! caller then hands the pages to libzstd, which so has the last word on what is valid.
+//! caller then hands the pages to libzstd, which so has the last word on what is valid. [`gains`] says which pages are
+//! worth offering.
 //!
 //! ```
 //! use lanebench_kernels::zstd::{self, Page};
@@ -21,6 +22,9 @@
 #![cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
 
 mod bits;
+mod blocks;
+#[cfg(target_arch = "x86_64")]
+mod choice;
 mod codes;
 #[cfg(target_arch = "x86_64")]
 mod copies;
@@ -31,13 +35,23 @@ mod execute;
 mod frame;
 mod fse;
 mod huffman;
+#[cfg(target_arch = "x86_64")]
 mod literals;
+#[cfg(target_arch = "x86_64")]
+mod registers;
 #[cfg(target_arch = "x86_64")]
 mod repeats;
 #[cfg(target_arch = "x86_64")]
+mod rounds;
+#[cfg(target_arch = "x86_64")]
 mod sequences;
 #[cfg(target_arch = "x86_64")]
+mod staged;
+pub mod stages;
+#[cfg(target_arch = "x86_64")]
 mod states;
+#[cfg(target_arch = "x86_64")]
+mod ways;
 
 use crate::isa::{Variant, variant};
 use frame::{Block, Frame, Literals};
@@ -58,47 +72,50 @@ pub static VARIANTS: &[Variant<Decompress>] = &[
     variant!(
         "one-block",
         Avx2,
-        decoder::decompress::<1, { decoder::ALL }>,
+        |pages| decoder::decompress(blocks::Pace::OneBlock, pages),
         "decodes a block's sequences without branches, then executes them"
     ),
     variant!(
         "avx2",
         Avx2,
-        decoder::decompress::<2, { decoder::ALL }>,
+        |pages| decoder::decompress(blocks::Pace::TwoBlocks, pages),
         "the same, with two blocks decoded in lock-step"
     ),
 ];
 
-/// The first two stages by themselves, to see where the time goes. They write no output.
-pub static STAGES: &[Variant<Decompress>] = &[
-    variant!(
-        "literals-4",
-        Avx2,
-        decoder::decompress::<1, { decoder::LITERALS }>,
-        "only decodes the literals, four streams at a time"
-    ),
-    variant!(
-        "literals-8",
-        Avx2,
-        decoder::decompress::<2, { decoder::LITERALS }>,
-        "only decodes the literals, eight streams at a time"
-    ),
-    variant!(
-        "sequences-1",
-        Avx2,
-        decoder::decompress::<1, { decoder::SEQUENCES }>,
-        "only decodes the sequences, one block at a time"
-    ),
-    variant!(
-        "sequences-2",
-        Avx2,
-        decoder::decompress::<2, { decoder::SEQUENCES }>,
-        "only decodes the sequences, two blocks at a time"
-    ),
-];
+/// No copy goes further than this past a sequence's literals, or past its output.
+const SLACK: usize = 64;
 
-/// A page of more bytes than this has two blocks or more, and so gains even when it is decoded alone.
+/// The most that a block decompresses to.
 pub const BLOCK_BYTES: usize = frame::MOST_BLOCK_BYTES;
+
+/// A frame, and the length of its page.
+pub type Stored<'a> = (&'a [u8], usize);
+
+/// Whether a page of so many bytes may gain from being decoded beside another. A long one has blocks enough, and two
+/// would only crowd the cache.
+pub fn wants_partner(len: usize) -> bool {
+    len < 4 * BLOCK_BYTES
+}
+
+/// Whether these pages, one or two, are likely to be decoded faster in one call here than by libzstd.
+///
+/// They are if their first blocks have many sequences, or if both lanes would have many literals. On raw blocks and on
+/// short pages, setting up costs more than the loops save.
+pub fn gains(pages: &[Stored<'_>]) -> bool {
+    const MANY_SEQUENCES: usize = 1500;
+    const MANY_LITERALS: usize = 2000;
+    let load = |&(frame, len): &Stored<'_>| Frame::open(frame, len).and_then(Frame::first_load);
+    let loads = match pages {
+        [first, second] if wants_partner(first.1.max(second.1)) => [load(first), load(second)],
+        [page] if page.1 >= BLOCK_BYTES * 3 / 2 => [load(page); 2],
+        [page] => [load(page), Some([0; 2])],
+        _ => [None; 2],
+    };
+    let [Some([literals, sequences]), Some([other_literals, other_sequences])] = loads else { return false };
+    sequences + other_sequences >= MANY_SEQUENCES
+        || literals.min(other_literals) >= MANY_LITERALS.max(literals.max(other_literals) / 4)
+}
 
 /// The page's `len` bytes where they lie, if it is one raw block. Bit-packed pages often are, and then need no copy.
 pub fn as_raw(frame: &[u8], len: usize) -> Option<&[u8]> {

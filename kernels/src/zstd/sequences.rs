@@ -1,6 +1,7 @@
 //! Decodes the sequences of two blocks in lock-step, into an array for each field.
 
 use super::bits::Backward;
+use super::blocks::{Dealt, Pace};
 use super::codes::{Sequence, Symbols};
 use super::frame::{CodedSequences, MOST_BLOCK_BYTES};
 use super::states::{self, Lane, STEPS, Walker};
@@ -9,58 +10,86 @@ use crate::isa::{Avx2, Tier};
 /// A match gives three bytes at least.
 const MOST_SEQUENCES: usize = MOST_BLOCK_BYTES / 3;
 /// Each array starts on a cache line.
-const ROOM: usize = MOST_SEQUENCES.next_multiple_of(64);
+const ROOM: usize = (MOST_SEQUENCES + STEPS).next_multiple_of(64);
+
+/// Some sequences, with a slice for each field of [`Sequence`].
+///
+/// The slices are equally long, and each sequence is [`Sequence::is_sound`].
+pub(super) struct Sequences<'a> {
+    pub(super) literal_lens: &'a [u32],
+    pub(super) lens: &'a [u32],
+    pub(super) offsets: &'a mut [u32],
+}
+
+impl<'a> Sequences<'a> {
+    pub(super) fn split_off_first(&mut self, most: usize) -> Option<Sequences<'a>> {
+        let first = ..Some(most.min(self.lens.len())).filter(|&len| len > 0)?;
+        let (literal_lens, lens) = (self.literal_lens.split_off(first)?, self.lens.split_off(first)?);
+        Some(Self { literal_lens, lens, offsets: self.offsets.split_off_mut(first)? })
+    }
+}
 
 /// A block's sequences. Zeroed memory costs nothing until it is used.
 #[derive(Clone, Copy, bytemuck::Zeroable)]
 #[repr(C, align(64))]
-pub(super) struct Sequences {
-    pub(super) literal_lens: [u32; ROOM],
-    pub(super) match_lens: [u32; ROOM],
-    pub(super) addends: [u32; ROOM],
-    pub(super) choices: [u8; ROOM],
-    pub(super) len: usize,
+struct Arrays {
+    literal_lens: [u32; ROOM],
+    lens: [u32; ROOM],
+    offset_values: [u32; ROOM],
+    len: usize,
 }
 
-impl Sequences {
+impl Arrays {
     #[inline(always)]
-    fn push(&mut self, sequence: Sequence) {
-        let at = self.len;
-        (self.literal_lens[at], self.match_lens[at]) = (sequence.literal_len, sequence.match_len);
-        (self.addends[at], self.choices[at], self.len) = (sequence.addend, sequence.choice, at + 1);
+    fn set(&mut self, at: usize, Sequence { literal_len, len, offset_value }: Sequence) {
+        (self.literal_lens[at], self.lens[at], self.offset_values[at]) = (literal_len, len, offset_value);
     }
 
-    /// Appends what a walk found, if every sequence of it is short. This loop becomes vector code.
+    /// Appends the first `steps` that a walk found, if every one of them is short. This loop becomes vector code.
     #[inline(always)]
-    fn extend(&mut self, symbols: &[Symbols], extras: &[u32]) -> bool {
-        let (start, len, mut are_short) = (self.len, symbols.len(), true);
-        let (literal_lens, match_lens) = (&mut self.literal_lens[start..][..len], &mut self.match_lens[start..][..len]);
-        let (addends, choices, extras) =
-            (&mut self.addends[start..][..len], &mut self.choices[start..][..len], &extras[..len]);
-        for at in 0..len {
-            let [_, match_bits, literal_bits] = symbols[at].extra_bits();
-            let sequence = symbols[at].with_extras(extras[at].unbounded_shr(match_bits + literal_bits), extras[at]);
-            (literal_lens[at], match_lens[at]) = (sequence.literal_len, sequence.match_len);
-            (addends[at], choices[at]) = (sequence.addend, sequence.choice);
-            are_short &= symbols[at].is_short();
+    fn extend(&mut self, lane: &Lane, steps: usize) -> bool {
+        let (start, steps, mut most_bits) = (self.len.min(MOST_SEQUENCES), steps.min(STEPS), 0);
+        for at in 0..steps {
+            let (symbols, extras) = (lane.symbols[at], lane.extras[at]);
+            let [offset_bits, match_bits, literal_bits] = symbols.extra_bits();
+            self.set(start + at, symbols.with_extras(extras >> literal_bits >> match_bits, extras));
+            most_bits = most_bits.max(offset_bits + match_bits + literal_bits);
         }
-        self.len += if are_short { len } else { 0 };
+        let are_short = most_bits <= Symbols::SHORT_EXTRA_BITS;
+        self.len += if are_short { steps } else { 0 };
         are_short
     }
 }
 
-pub(super) struct SequenceDecoder {
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+struct Memory {
     lanes: [Lane; 2],
-    pub(super) decoded: Box<[Sequences; 2]>,
+    decoded: [Arrays; 2],
 }
+
+pub(super) struct SequenceDecoder(Box<Memory>);
 
 impl SequenceDecoder {
     pub(super) fn new() -> Self {
-        Self { lanes: [Lane::EMPTY; 2], decoded: bytemuck::zeroed_box() }
+        Self(bytemuck::zeroed_box())
+    }
+
+    pub(super) fn decoded(&mut self, lane: usize) -> Sequences<'_> {
+        let Arrays { literal_lens, lens, offset_values, len } = &mut self.0.decoded[lane];
+        Sequences { literal_lens: &literal_lens[..*len], lens: &lens[..*len], offsets: &mut offset_values[..*len] }
+    }
+
+    /// Appends `steps` of the lane's `count` sequences, whatever their size.
+    fn one_by_one(&mut self, lane: usize, walker: &mut Walker<'_>, steps: usize, count: usize) -> Option<()> {
+        let decoded = &mut self.0.decoded[lane];
+        for at in decoded.len..decoded.len + steps {
+            decoded.set(at, walker.step(&self.0.lanes[lane], at + 1 == count)?);
+        }
+        decoded.len += steps;
+        Some(())
     }
 
     /// Decodes in the `N` lanes from `first` on, until one of them has as many sequences as `counts` says.
-    #[inline(always)]
     fn in_lock_step<const N: usize>(
         &mut self,
         tier: Avx2,
@@ -69,46 +98,47 @@ impl SequenceDecoder {
         counts: [usize; 2],
     ) -> Option<()> {
         let numbers = first..first + N;
-        while let left @ 1.. = numbers.clone().map(|number| counts[number] - self.decoded[number].len).min()? {
+        while let left @ 1.. = numbers.clone().map(|number| counts[number] - self.0.decoded[number].len).min()? {
             let steps = walkers[numbers.clone()].iter().map(Walker::room).fold(STEPS.min(left - 1), usize::min);
             let before = *walkers;
-            let (walking, lanes) = (walkers[first..].first_chunk_mut()?, self.lanes[first..].first_chunk_mut()?);
+            let (walking, lanes) = (walkers[first..].first_chunk_mut()?, self.0.lanes[first..].first_chunk_mut()?);
             tier.enter_apart(
                 #[inline(always)]
                 || states::walk::<N>(tier, walking, lanes, steps),
             );
             for number in numbers.clone() {
-                let (lane, decoded) = (&self.lanes[number], &mut self.decoded[number]);
-                if steps == 0 || !decoded.extend(&lane.symbols[..steps], &lane.extras) {
+                let memory = &mut *self.0;
+                let is_done = tier.enter(
+                    #[inline(always)]
+                    || steps > 0 && memory.decoded[number].extend(&memory.lanes[number], steps),
+                );
+                if !is_done {
                     walkers[number] = before[number];
-                    for _ in 0..steps.max(1) {
-                        decoded.push(walkers[number].step(tier, lane, decoded.len + 1 == counts[number])?);
-                    }
+                    self.one_by_one(number, &mut walkers[number], steps.max(1), counts[number])?;
                 }
             }
         }
         Some(())
     }
 
-    /// Fills a lane with each of these frames' sequences.
-    #[inline(always)]
-    pub(super) fn decode(&mut self, tier: Avx2, sections: [Option<(&[u8], &CodedSequences)>; 2]) -> Option<()> {
+    /// Fills each lane with its block's sequences.
+    pub(super) fn decode(&mut self, tier: Avx2, pace: Pace, blocks: &[Option<Dealt<'_>>; 2]) -> Option<()> {
         let (mut walkers, mut counts) = ([Walker::default(); 2], [0; 2]);
-        for (number, section) in sections.into_iter().enumerate() {
-            self.decoded[number].len = 0;
-            if let Some((frame, CodedSequences { count, distributions, stream })) = section {
+        for (number, Dealt { block, frame, .. }) in blocks.iter().flatten().enumerate() {
+            if let Some(CodedSequences { count, distributions, stream }) = &block.sequences {
                 counts[number] = Some(*count).filter(|&count| count <= MOST_SEQUENCES)?;
-                let (lane, stream) = (&mut self.lanes[number], Backward::new(frame, stream.clone())?);
-                walkers[number] = tier.enter_apart(
+                let (lane, stream) = (&mut self.0.lanes[number], Backward::new(frame, stream.clone())?);
+                walkers[number] = tier.enter(
                     #[inline(always)]
                     || lane.start(distributions, stream),
                 )?;
             }
         }
+        self.0.decoded.iter_mut().for_each(|decoded| decoded.len = 0);
+        if pace == Pace::Plain {
+            return self.one_by_one(0, &mut walkers[0], counts[0], counts[0]);
+        }
         self.in_lock_step::<2>(tier, 0, &mut walkers, counts)?;
-        (0..2).try_for_each(
-            #[inline(always)]
-            |number| self.in_lock_step::<1>(tier, number, &mut walkers, counts),
-        )
+        (0..2).try_for_each(|number| self.in_lock_step::<1>(tier, number, &mut walkers, counts))
     }
 }

@@ -7,21 +7,35 @@
 use super::bits::{Backward, WINDOW_BITS};
 use super::codes::{Field, Sequence, Symbols};
 use super::fse::{Distribution, MOST_STATES};
+use super::registers::Settled;
 use crate::isa::Avx2;
 use std::arch::x86_64::_bzhi_u32;
 
-/// The most sequences in one walk.
-pub(super) const STEPS: usize = 256;
+/// The most sequences in one walk. Tuned by `experiments/tuning/zstd.toml`.
+pub(super) const STEPS: usize = crate::tunable(option_env!("TUNE_ZSTD_STEPS"), 256);
 const STATES: usize = 3 * MOST_STATES;
 /// The order in which the stream has the next states.
 const UPDATES: [Field; 3] = [Field::LiteralLen, Field::MatchLen, Field::Offset];
+/// A step counts down the bits that are left in its window. This many more keep that count within a byte, and make no
+/// difference to a shift, which looks only at the low six bits.
+const SPARE_BITS: usize = 128;
+
+/// What a state holds.
+#[derive(Clone, Copy, bytemuck::Zeroable, bytemuck::Pod)]
+#[repr(C)]
+struct Entry {
+    /// Its share of the [`Symbols`], less all the bits that it takes. An offset's also adds the window's and the spare bits.
+    share: u32,
+    /// `base + 2^bits` is at most `STATES`.
+    base: u16,
+    bits: u16,
+}
 
 /// One block's tables, and what the last walk found. They lie together so that one register addresses them all.
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+#[repr(C, align(64))]
 pub(super) struct Lane {
-    entries: [u32; STATES],
-    /// For every state, `base + 2^bits` is at most `STATES`.
-    bases: [u32; STATES],
-    bits: [u8; STATES],
+    entries: [Entry; STATES],
     pub(super) symbols: [Symbols; STEPS],
     /// For each sequence, a word that ends with its extra bits.
     pub(super) extras: [u32; STEPS],
@@ -37,71 +51,44 @@ pub(super) struct Walker<'a> {
 }
 
 impl Lane {
-    pub(super) const EMPTY: Self =
-        Self { entries: [0; _], bases: [0; _], bits: [0; _], symbols: [Symbols(0); _], extras: [0; _] };
-
     /// Builds the tables, and reads the first states.
     #[inline(always)]
     pub(super) fn start<'a>(&mut self, of: &[Distribution; 3], mut stream: Backward<'a>) -> Option<Walker<'a>> {
         let mut states = [0; 3];
         for (place, field) in Field::ALL.into_iter().enumerate() {
-            let (first, entries) = (place * MOST_STATES, field.entries());
+            let window = if matches!(field, Field::Offset) { (WINDOW_BITS + SPARE_BITS) as u32 } else { 0 };
+            let (first, shares) = (place * MOST_STATES, field.shares().map(|share| share.wrapping_add(window)));
+            let entries = &mut self.entries[first..][..MOST_STATES];
             of[place].for_each_state(
                 #[inline(always)]
                 |number, state| {
-                    self.entries[first + number] = entries[usize::from(state.symbol) % 64] + u32::from(state.bits);
-                    self.bases[first + number] = first as u32 + u32::from(state.base);
-                    self.bits[first + number] = state.bits;
+                    let share = shares[usize::from(state.symbol) % 64].wrapping_sub(state.bits.into());
+                    // One store of the whole entry is much cheaper than three small ones.
+                    let next = u64::from(first as u16 + state.base) | u64::from(state.bits) << 16;
+                    entries[number] = bytemuck::cast(next << 32 | u64::from(share));
                 },
             );
             states[place] = first + stream.read(of[place].log)? as usize;
         }
         Some(Walker { stream, states })
     }
-
-    /// # Safety
-    /// The states must be below `STATES`.
-    #[inline(always)]
-    unsafe fn symbols(&self, states: [usize; 3]) -> Symbols {
-        // SAFETY: the caller's duty.
-        let [literal_len, offset, match_len] = states.map(|state| unsafe { *self.entries.get_unchecked(state) });
-        // In the order in which the states are known.
-        Symbols(offset.wrapping_add(match_len).wrapping_add(literal_len))
-    }
-
-    /// Moves the states on by the low end of `word`, and returns the rest of that. They stay below `STATES`.
-    ///
-    /// # Safety
-    /// They must be below `STATES`.
-    #[inline(always)]
-    unsafe fn advance(&self, _proof: Avx2, states: &mut [usize; 3], mut word: u64) -> u64 {
-        for field in UPDATES.into_iter().rev() {
-            let state = &mut states[field as usize];
-            // SAFETY: the caller vouches for the state, and the proof for BMI2.
-            unsafe {
-                let bits = u32::from(*self.bits.get_unchecked(*state));
-                *state = (self.bases.get_unchecked(*state) + _bzhi_u32(word as u32, bits)) as usize;
-                word >>= bits;
-            }
-        }
-        word
-    }
 }
 
 impl Walker<'_> {
     /// One step of any size. The last of a block has no next states, and must use up the stream.
     #[inline(always)]
-    pub(super) fn step(&mut self, tier: Avx2, lane: &Lane, is_last: bool) -> Option<Sequence> {
-        // SAFETY: a walker's states are below `STATES`.
-        let symbols = unsafe { lane.symbols(self.states) };
+    pub(super) fn step(&mut self, lane: &Lane, is_last: bool) -> Option<Sequence> {
+        let entries = self.states.map(|state| lane.entries[state]);
+        let symbols = Symbols(entries.iter().fold(0, |sum, entry| sum.wrapping_add(entry.share)));
         let [offset_bits, match_bits, literal_bits] = symbols.extra_bits().map(|bits| bits as usize);
         let (offset, lengths) = (self.stream.read(offset_bits)?, self.stream.read(match_bits + literal_bits)?);
         if is_last {
             self.stream.is_finished().then_some(())?;
         } else {
-            let word = self.stream.read(symbols.all_bits() - offset_bits - match_bits - literal_bits)?;
-            // SAFETY: as above.
-            unsafe { lane.advance(tier, &mut self.states, word) };
+            for field in UPDATES {
+                let Entry { base, bits, .. } = entries[field as usize];
+                self.states[field as usize] = usize::from(base) + self.stream.read(bits.into())? as usize;
+            }
         }
         Some(symbols.with_extras(offset as u32, lengths as u32))
     }
@@ -114,31 +101,44 @@ impl Walker<'_> {
 
 /// Takes `steps` in each of `N` blocks. One block waits a dozen cycles for each step, in which a second one's fits.
 ///
-/// From the first sequence that is not [`Symbols::is_short`] on, a lane's results and its walker are meaningless.
+/// From the first sequence that is not short on, a lane's results and its walker are meaningless.
 #[inline(always)]
-pub(super) fn walk<const N: usize>(tier: Avx2, walkers: &mut [Walker<'_>; N], lanes: &mut [Lane; N], steps: usize) {
+pub(super) fn walk<const N: usize>(_proof: Avx2, walkers: &mut [Walker<'_>; N], lanes: &mut [Lane; N], steps: usize) {
     assert!(steps <= STEPS && walkers.iter().all(|walker| steps <= walker.room()));
-    // Counting bits from address 0, and not from the frame's start, saves each lane a register.
-    let origins = walkers.map(|walker| 8 * walker.stream.frame.as_ptr().expose_provenance());
-    let mut positions: [usize; N] = std::array::from_fn(|number| origins[number] + walkers[number].stream.position);
+    // A window is the eight bytes that end with the position's. Below the position it has `WINDOW_BITS` and the odd bits.
+    let mut windows =
+        walkers.map(|Walker { stream, .. }| stream.frame.as_ptr().expose_provenance() + stream.position / 8);
+    let mut odd_bits = walkers.map(|walker| walker.stream.position as u32 % 8);
     let mut states = walkers.map(|walker| walker.states);
     for step in 0..steps {
         for (number, lane) in lanes.iter_mut().enumerate() {
-            let position = positions[number];
-            // SAFETY: the states came from walkers. The position started within the frame and only falls, and `room`
-            // keeps it seven bytes from the frame's start.
+            // SAFETY: the states came from walkers, and an entry keeps them below `STATES`. The window started within the
+            // frame and only moves down, and `room` keeps it there. The proof is one of BMI2.
             unsafe {
-                let symbols = lane.symbols(states[number]);
-                let window = std::ptr::with_exposed_provenance::<u64>(position / 8 - 7).read_unaligned();
-                // The window has `56 + position % 8` bits below the position. A shift looks only at the low six bits of
-                // its count, so whatever lies above them in either term does not matter.
-                let word = window.wrapping_shr(((position | WINDOW_BITS) as u32).wrapping_sub(symbols.0));
-                (lane.symbols[step], positions[number]) = (symbols, position - symbols.all_bits());
-                lane.extras[step] = lane.advance(tier, &mut states[number], word) as u32;
+                let mut sum = odd_bits[number];
+                // In the order in which the states are known.
+                for field in UPDATES.into_iter().rev() {
+                    sum = sum.wrapping_add(lane.entries.get_unchecked(states[number][field as usize]).share).settled();
+                }
+                let window = std::ptr::with_exposed_provenance::<u64>(windows[number] - 7).read_unaligned();
+                let mut word = window.wrapping_shr(sum).settled();
+                lane.symbols[step] = Symbols(sum);
+                // The window moves down by the bytes that were there at first, and up by those that are left.
+                let bytes_left = usize::from(sum as u8).settled() / 8;
+                windows[number] = ((windows[number] - (WINDOW_BITS + SPARE_BITS) / 8).settled() + bytes_left).settled();
+                odd_bits[number] = (sum % 8).settled();
+                for field in UPDATES.into_iter().rev() {
+                    let state = &mut states[number][field as usize];
+                    let Entry { base, bits, .. } = *lane.entries.get_unchecked(*state);
+                    *state = (usize::from(base).settled() + _bzhi_u32(word as u32, bits.into()) as usize).settled();
+                    word = word.wrapping_shr(bits.into());
+                }
+                lane.extras[step] = word as u32;
             }
         }
     }
-    for (number, walker) in walkers.iter_mut().enumerate() {
-        (walker.stream.position, walker.states) = (positions[number] - origins[number], states[number]);
+    for (number, Walker { stream, states: after }) in walkers.iter_mut().enumerate() {
+        stream.position = 8 * (windows[number] - stream.frame.as_ptr().addr()) + odd_bits[number] as usize;
+        *after = states[number];
     }
 }

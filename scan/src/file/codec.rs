@@ -84,23 +84,23 @@ impl Decompressor {
         Self { snappy: avx2_of(decompress::VARIANTS, max_isa), zstd: avx2_of(zstd_kernels::VARIANTS, max_isa) }
     }
 
-    /// Whether a page of so many bytes is decompressed faster together with another. A long one has blocks enough.
-    pub(crate) fn gains_from_pair(self, codec: Compression, full_len: usize) -> bool {
-        self.zstd.is_some() && matches!(codec, Compression::ZSTD(_)) && full_len < 4 * zstd_kernels::BLOCK_BYTES
+    /// Whether a page of so many bytes may be decompressed faster together with another.
+    pub(crate) fn wants_partner(self, codec: Compression, full_len: usize) -> bool {
+        self.zstd.is_some() && matches!(codec, Compression::ZSTD(_)) && zstd_kernels::wants_partner(full_len)
     }
 
-    /// The bytes of two pages, which are decoded side by side where that gains.
+    /// The bytes of two pages that each want a partner. They are decoded side by side where that gains.
     pub(crate) fn decompress_pair(self, pages: [&Compressed; 2]) -> [Readable<Bytes>; 2] {
-        if let Some(kernel) = self.zstd
-            && pages.iter().all(|page| self.gains_from_pair(page.codec, page.full_len) && in_place(page).is_none())
-        {
-            let [mut first, mut second] = pages.map(|page| Block::new(page.full_len));
-            let both = [(pages[0], &mut first), (pages[1], &mut second)];
-            if kernel(&mut both.map(|(page, block)| Page { frame: &page.bytes, out: block.as_mut() })).is_some() {
-                return [Ok(first.freeze(pages[0].full_len)), Ok(second.freeze(pages[1].full_len))];
-            }
+        let stored = pages.map(|page| (&page.bytes[..], page.full_len));
+        let Some(kernel) = self.zstd.filter(|_| zstd_kernels::gains(&stored)) else {
+            return pages.map(|page| self.decompress(page));
+        };
+        let [mut first, mut second] = pages.map(|page| Block::new(page.full_len));
+        let both = [(pages[0], &mut first), (pages[1], &mut second)];
+        match kernel(&mut both.map(|(page, block)| Page { frame: &page.bytes, out: block.as_mut() })) {
+            Some(()) => [Ok(first.freeze(pages[0].full_len)), Ok(second.freeze(pages[1].full_len))],
+            None => pages.map(|page| Self::LIBRARIES.decompress(page)),
         }
-        pages.map(|page| self.decompress(page))
     }
 
     /// The page's bytes, which are not copied if they are stored as they are.
@@ -127,10 +127,9 @@ impl Decompressor {
             },
             Compression::GZIP(_) => drain(flate2::bufread::MultiGzDecoder::new(bytes), out)?,
             Compression::BROTLI(_) => drain(brotli_decompressor::Decompressor::new(bytes, 4096), out)?,
-            // On a single block the kernel has nothing to overlap, and libzstd is as fast.
             Compression::ZSTD(_) => match self
                 .zstd
-                .filter(|_| out.len() > zstd_kernels::BLOCK_BYTES)
+                .filter(|_| zstd_kernels::gains(&[(bytes, out.len())]))
                 .and_then(|kernel| kernel(&mut [Page { frame: bytes, out }]))
             {
                 Some(()) => out.len(),

@@ -219,7 +219,7 @@ impl LazyChunk {
     /// Loads two data pages at once, if their codec gains by that. Otherwise it leaves them to [`Self::loaded`].
     pub(super) fn load_pair(&self, pages: [(&Page, &Cell); 2], group: &Group) -> Option<()> {
         let read = |page: &Page| match &page.stored {
-            Stored::InFile(entry) if group.decompressor.gains_from_pair(entry.codec, entry.full_len) => {
+            Stored::InFile(entry) if group.decompressor.wants_partner(entry.codec, entry.full_len) => {
                 Some((entry.clone(), entry.stored(&group.file).ok()?))
             }
             _ => None,

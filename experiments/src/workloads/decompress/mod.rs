@@ -3,6 +3,9 @@
 mod pages;
 mod snappy;
 mod zstd;
+mod zstd_stages;
+
+pub(crate) use zstd_stages::ZstdStage;
 
 use super::columns::store_sales;
 use super::columns::table_scan::SAMPLE_BYTES;
@@ -50,8 +53,10 @@ impl Codec {
     }
 }
 
-/// The second field says whether the table is the user's.
-pub(crate) struct Decompression(pub(crate) Codec, pub(crate) bool);
+pub(crate) struct Decompression {
+    pub(crate) codec: Codec,
+    pub(crate) reads_input: bool,
+}
 
 /// The pages of one kind in the table's flat columns, in the order of the file.
 fn pages_of(table: &ParquetTable, kind: &str, rows: usize) -> Result<Vec<Compressed>> {
@@ -80,21 +85,21 @@ impl Decompression {
     /// The user's pages in this codec. Each is decompressed first, so that no variant is blamed for a damaged one.
     fn users_pages(&self, case: &Case, context: &Context, notes: &mut Vec<String>) -> Result<Vec<Compressed>> {
         let stored = pages_of(&ParquetTable::open(&context.input)?, case.name(PAGES.name), case.count(ROWS.name))?;
-        let others = stored.iter().filter(|page| !self.0.is_that_of(page)).count();
+        let others = stored.iter().filter(|page| !self.codec.is_that_of(page)).count();
         if others > 0 {
             notes.push(format!(
                 "{others} of {} pages were not stored with {}, and were compressed here",
                 stored.len(),
-                self.0.name()
+                self.codec.name()
             ));
         }
         let in_codec = |page: Compressed| {
             let full = Decompressor::LIBRARIES.decompress(&page).map_err(|cause| InputError(cause.to_string()))?;
-            if self.0.is_that_of(&page) {
+            if self.codec.is_that_of(&page) {
                 return Ok(page);
             }
             Ok(Compressed {
-                bytes: self.0.compress(&full).map_err(|cause| InputError(cause.to_string()))?.into(),
+                bytes: self.codec.compress(&full).map_err(|cause| InputError(cause.to_string()))?.into(),
                 ..page
             })
         };
@@ -103,21 +108,39 @@ impl Decompression {
 
     fn generated_pages(&self, case: &Case, context: &Context) -> Result<Option<Vec<Compressed>>> {
         let table = match case.pick(&TABLE, &[Some(Table::Lineitem), Some(Table::Orders), Some(Table::Part), None]) {
-            Some(table) => tpch::parquet(table, self.0.name(), case, context)?,
-            None => store_sales::written(self.0.name(), case, context)?,
+            Some(table) => tpch::parquet(table, self.codec.name(), case, context)?,
+            None => store_sales::written(self.codec.name(), case, context)?,
         };
         let all = table.map(|table| pages_of(&table, case.name(PAGES.name), usize::MAX / 4)).transpose()?;
-        Ok(all.map(|all| all.into_iter().filter(|page| self.0.is_that_of(page)).collect()))
+        Ok(all.map(|all| all.into_iter().filter(|page| self.codec.is_that_of(page)).collect()))
+    }
+
+    /// The case's pages, or the reason why it has none.
+    fn pages(
+        &self,
+        case: &Case,
+        context: &Context,
+        notes: &mut Vec<String>,
+    ) -> Result<std::result::Result<Vec<Compressed>, &'static str>> {
+        let pages = match self.reads_input {
+            true => Some(self.users_pages(case, context, notes)?),
+            false => self.generated_pages(case, context)?,
+        };
+        Ok(match pages {
+            None => Err(super::written::NO_WRITER),
+            Some(pages) if pages.is_empty() => Err("the table has no such pages"),
+            Some(pages) => Ok(pages),
+        })
     }
 }
 
 impl Workload for Decompression {
     fn name(&self) -> &'static str {
-        match self {
-            Self(Codec::Snappy, false) => "decompress",
-            Self(Codec::Snappy, true) => "decompress-file",
-            Self(Codec::Zstd, false) => "decompress-zstd",
-            Self(Codec::Zstd, true) => "decompress-zstd-file",
+        match (self.codec, self.reads_input) {
+            (Codec::Snappy, false) => "decompress",
+            (Codec::Snappy, true) => "decompress-file",
+            (Codec::Zstd, false) => "decompress-zstd",
+            (Codec::Zstd, true) => "decompress-zstd-file",
         }
     }
 
@@ -126,20 +149,20 @@ impl Workload for Decompression {
     }
 
     fn axes(&self) -> Vec<Axis> {
-        if self.1 { vec![PAGES, ROWS] } else { vec![TABLE, PAGES, WRITER, ROWS] }
+        if self.reads_input { vec![PAGES, ROWS] } else { vec![TABLE, PAGES, WRITER, ROWS] }
     }
 
     fn reads(&self) -> Reads {
-        if self.1 { Reads::Table } else { Reads::Nothing }
+        if self.reads_input { Reads::Table } else { Reads::Nothing }
     }
 
     fn variants(&self) -> Vec<Variant> {
         let floor = super::floor::variant("only loads each page and stores as many bytes as it holds");
-        [if self.0 == Codec::Snappy { snappy::variants() } else { zstd::variants() }, vec![floor]].concat()
+        [if self.codec == Codec::Snappy { snappy::variants() } else { zstd::variants() }, vec![floor]].concat()
     }
 
     fn interface(&self) -> Option<Interface> {
-        (self.0 == Codec::Snappy).then_some(Interface::Decompress)
+        Some(if self.codec == Codec::Snappy { Interface::Decompress } else { Interface::DecompressZstd })
     }
 
     fn starter_axes(&self) -> &'static [&'static str] {
@@ -147,23 +170,18 @@ impl Workload for Decompression {
     }
 
     fn memory(&self, case: &Case, _variants: usize) -> usize {
-        tpch::memory(case) + usize::from(self.1) * 4 * SAMPLE_BYTES
+        tpch::memory(case) + usize::from(self.reads_input) * 4 * SAMPLE_BYTES
     }
 
     fn prepare(&self, case: &Case, context: &Context, visit: &mut dyn FnMut(Trial<'_>)) -> Result<()> {
         let mut notes = Vec::new();
-        let pages = if self.1 {
-            Some(self.users_pages(case, context, &mut notes)?)
-        } else {
-            self.generated_pages(case, context)?
+        let pages = match self.pages(case, context, &mut notes)? {
+            Ok(pages) => pages,
+            Err(reason) => return Trial::skip(reason, visit),
         };
-        let Some(pages) = &pages else { return Trial::skip(super::written::NO_WRITER, visit) };
-        let Some(longest) = pages.iter().map(|page| page.full_len).max() else {
-            return Trial::skip("the table has no such pages", visit);
-        };
-        let pages = &Pages::new(pages, longest);
+        let pages = &Pages::new(&pages);
         let open = |variant: &Variant| {
-            Ok(match self.0 {
+            Ok(match self.codec {
                 _ if variant.is_floor => pages.floor(),
                 Codec::Snappy => snappy::runner(pages, variant),
                 Codec::Zstd => zstd::runner(pages, variant),

@@ -24,13 +24,17 @@ fn oracle(page: &Compressed) -> Vec<u8> {
 
 pub(super) fn runner<'a>(pages: &'a Pages<'a>, variant: &Variant) -> Runner<'a> {
     let (built_in, loaded) = (variant.code_as::<Decompress>(), variant.code_as::<steps::Decompress>());
-    pages.runner(1, Some(oracle), move |pages| {
-        let page = &mut pages[0];
-        match built_in {
-            Some(kernel) => kernel(page.frame, page.out)?,
-            // SAFETY: the page was written or checked here, so it is sound.
-            None => unsafe { loaded.expect("it is one or the other").call(page.frame, page.out) },
-        }
-        Ok(())
-    })
+    pages.runner(
+        |_| false,
+        Some(oracle),
+        move |pages| {
+            let page = &mut pages[0];
+            match built_in {
+                Some(kernel) => kernel(page.frame, page.out)?,
+                // SAFETY: the page was written or checked here, so it is sound.
+                None => unsafe { loaded.expect("it is one or the other").call(page.frame, page.out) },
+            }
+            Ok(())
+        },
+    )
 }

@@ -184,22 +184,23 @@ impl<T: Select, S: Comparable, V: Value<Stored = S, Slot = S>> Column<'_, T, V> 
         let tier = decoder.tier;
         decoder.read_levels(selection.bits.rows())?;
         let values = decoder.present.count();
-        match (&self.matcher, &self.verdicts, &mut decoder.source) {
+        match (&self.matcher, &self.verdicts, &mut decoder.source, T::SIFT_NARROW) {
             (&Matcher::Presence(wanted), ..) => {
                 selection.narrow(|word| decoder.present.words()[word] ^ if wanted { 0 } else { !0 })
             }
             _ if values == 0 => selection.narrow(|_| 0),
-            (_, Some(Verdicts { bytes, sieves: Some(Sieves::Exact([sieve])) }), Source::Indices(stream))
-                if stream.width <= NARROW_WIDTH
-                    && !selection.is_rarer_than(SIFTS_ALL_FROM)
-                    && let Some(sift) = T::SIFT_NARROW =>
-            {
+            (
+                _,
+                Some(Verdicts { bytes, sieves: Some(Sieves::Exact([sieve])) }),
+                Source::Indices(stream),
+                Some(sift),
+            ) if stream.width <= NARROW_WIDTH && !selection.is_rarer_than(SIFTS_ALL_FROM) => {
                 let mut dense = Bitmap::default();
                 dense.set_absent(values);
                 sift(tier, (sieve, bytes.len()), (&mut decoder.indices, stream), &mut dense)?;
                 narrow_by_present(tier, &dense, &decoder.present, selection);
             }
-            (_, Some(verdicts), Source::Indices(stream)) if selection.is_rarer_than(TESTS_ALL_FROM) => {
+            (_, Some(verdicts), Source::Indices(stream), _) if selection.is_rarer_than(TESTS_ALL_FROM) => {
                 self.survivors.read(
                     tier,
                     (&mut decoder.indices, stream),
@@ -210,12 +211,12 @@ impl<T: Select, S: Comparable, V: Value<Stored = S, Slot = S>> Column<'_, T, V> 
                 check_indices(&self.survivors.indices[..selection.count], verdicts.bytes.len())?;
                 verdicts.narrow_survivors(tier, &self.survivors, selection);
             }
-            (_, Some(verdicts), Source::Indices(stream)) => {
+            (_, Some(verdicts), Source::Indices(stream), _) => {
                 let indices = decoder.indices.decode(tier, stream, values)?;
                 let by_row = self.survivors.indices.first_chunk_mut().expect("it has room for a window");
                 verdicts.narrow(tier, (indices, &decoder.present), selection, (&mut decoder.scratch, by_row))?;
             }
-            (matcher, Some(_), Source::Plain(bytes)) if matcher.is_on_text() => {
+            (matcher, Some(_), Source::Plain(bytes), _) if matcher.is_on_text() => {
                 judge_plain(tier, matcher, bytes, &mut self.passing[..values])?;
                 let mut dense = Bitmap::default();
                 dense.set_absent(values);
@@ -226,7 +227,7 @@ impl<T: Select, S: Comparable, V: Value<Stored = S, Slot = S>> Column<'_, T, V> 
                     .for_each(|(bits, word)| *bits = to_bits(word));
                 narrow_by_present(tier, &dense, &decoder.present, selection);
             }
-            (Matcher::Ranges(ranges), Some(_), Source::Plain(bytes)) if V::IS_ARRAY => {
+            (Matcher::Ranges(ranges), Some(_), Source::Plain(bytes), _) if V::IS_ARRAY => {
                 let dense = plain_within::<S>(tier, ranges, split(bytes, values * size_of::<S>())?);
                 narrow_by_present(tier, &dense, &decoder.present, selection);
             }

@@ -113,8 +113,10 @@ impl ZstdStage {
     fn floor(self, parts: &[TakenApart]) -> Runner<'_> {
         // A step of 9 visits every entry of the table.
         let table: [u8; 256] = std::array::from_fn(|entry| (entry as u8).wrapping_add(9));
-        let mut out = room_for(parts);
-        Box::new(move |_| {
+        // Words come from another buffer than they go to, so that no load waits for a store.
+        let (mut out, mut copies) = (room_for(parts), Vec::new());
+        let earlier = vec![1; out.len()];
+        Box::new(move |turn| {
             let table = black_box(&table);
             for part in parts {
                 match self {
@@ -128,8 +130,10 @@ impl ZstdStage {
                         black_box((0..self.items(part) / 2).fold(black_box([0; 6]), step));
                     }
                     Self::Execution => {
-                        for &[from, to] in &part.executed.copies {
-                            out.copy_within(from as usize..from as usize + 8, to as usize);
+                        turn.untimed(|| copies.clone_from(&part.executed.copies));
+                        let (out, earlier) = (&mut out[..], black_box(&earlier[..]));
+                        for [from, to] in copies.iter().map(|copy| copy.map(|at| at as usize)) {
+                            out[to..to + 8].copy_from_slice(&earlier[from..from + 8]);
                         }
                     }
                 }

@@ -174,7 +174,7 @@ impl CaseRecord {
     pub(crate) fn timings(&self, variant: usize) -> Option<Timings<'_>> {
         let slow_calls = self.is_timed(variant).then(|| SlowCalls::of(self, variant))?;
         let logs = self.log_times(variant, &slow_calls);
-        Some(Timings { case: self, variant, logs, has_slow_calls: slow_calls.are_its_own() })
+        Some(Timings { case: self, variant, logs, has_slow_calls: slow_calls.are_confirmed() })
     }
 
     /// Whether its figure leaves out slow samples that more workers could show to be the variant's own.

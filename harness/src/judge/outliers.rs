@@ -71,7 +71,8 @@ pub(super) struct SlowCalls {
     /// For each worker, the logarithm of what they add to its mean, less what they add to the baseline's.
     costs: Vec<f64>,
     are_suspected: bool,
-    are_its_own: bool,
+    /// They stand out in so many workers that they come from the variant, and not from the machine.
+    are_confirmed: bool,
 }
 
 impl SlowCalls {
@@ -97,7 +98,7 @@ impl SlowCalls {
         }
         // By chance, the other two together stand out twice as often as it does.
         found.are_suspected = standing_out > 2 * others && average(&found.costs) > NOTICEABLE / 2.0;
-        found.are_its_own = found.are_suspected && standing_out >= CONVINCING_WORKERS;
+        found.are_confirmed = found.are_suspected && standing_out >= CONVINCING_WORKERS;
         found
     }
 
@@ -105,12 +106,12 @@ impl SlowCalls {
         self.are_suspected
     }
 
-    pub(super) fn are_its_own(&self) -> bool {
-        self.are_its_own
+    pub(super) fn are_confirmed(&self) -> bool {
+        self.are_confirmed
     }
 
     /// The logarithm of what the variant pays for them in this worker.
     pub(super) fn cost_in(&self, worker: usize) -> f64 {
-        if self.are_its_own() { self.costs[worker] } else { 0.0 }
+        if self.are_confirmed() { self.costs[worker] } else { 0.0 }
     }
 }

@@ -84,9 +84,9 @@ impl Note {
             }
             let Some((open, head)) = open else { break };
             let unclosed = || format!("{}: the block on line {} is incomplete", path.display(), line(open.start));
-            let is_own =
+            let closes_this_block =
                 |close: &Range<usize>| close.start >= open.end && marker(&rest[open.end..close.start], '@').is_none();
-            let close = close.map(|(close, _)| close).filter(is_own).with_context(unclosed)?;
+            let close = close.map(|(close, _)| close).filter(closes_this_block).with_context(unclosed)?;
             let mut words = words_of(head).into_iter();
             let (kind, folder) = words.next().zip(words.next()).with_context(unclosed)?;
             let arguments: Vec<String> = words.collect();

@@ -136,14 +136,14 @@ impl<'a> Scan<'a> {
         spot: Spot,
         shift: usize,
         check: &mut TupleCheck,
-        is_own: impl Fn(&[u8], &[u8]) -> bool,
+        also_accepts: impl Fn(&[u8], &[u8]) -> bool,
     ) -> Checked<()> {
         self.input.with_chunk(spot.column, spot.chunk, |job, rows| {
             let selected = self.input.selected(rows.len()).into_iter().flatten();
             let numbers: &Vec<usize> =
                 &selected.skip(spot.batch * self.input.batch_rows).take(self.input.batch_rows).collect();
             let holds =
-                |slot: &[u8], stored: &[u8]| oracle::slot_holds(job.chunk, slot, stored) || is_own(slot, stored);
+                |slot: &[u8], stored: &[u8]| oracle::slot_holds(job.chunk, slot, stored) || also_accepts(slot, stored);
             check.compare(numbers, |number| rows[(number + shift) % rows.len()], holds)
         })
     }

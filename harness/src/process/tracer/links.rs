@@ -33,8 +33,8 @@ pub(super) fn keep(arguments: &[OsString], folder: &Path, store: &Path) -> Optio
         let is_temporary = path.starts_with(std::env::temp_dir()) && !path.starts_with(folder)
             || path.parent().is_some_and(|parent| crate::text::file_name(parent).starts_with("rustc"));
         // One of the system's stays as it is, and another link to it would look like a change.
-        let is_own_object = path.extension().is_some_and(|ending| ending == "o") && path.starts_with(stage);
-        if path.is_file() && (is_own_object || is_temporary) {
+        let is_staged_object = path.extension().is_some_and(|ending| ending == "o") && path.starts_with(stage);
+        if path.is_file() && (is_staged_object || is_temporary) {
             let kept = store.join(place.to_string()).join(path.file_name()?);
             fs::create_dir_all(kept.parent()?).ok()?;
             fs::hard_link(&path, &kept).or_else(|_| fs::copy(&path, &kept).map(drop)).ok()?;

@@ -321,6 +321,20 @@ mod tests {
     }
 
     #[test]
+    fn a_run_that_was_cut_off_after_one_round_gives_no_exact_figure() {
+        let case = CaseRecord {
+            items: 10,
+            workers: vec![WorkerRecord { rounds: 1, ..Default::default() }],
+            results: [1000.0, 1000.0, 500.0].map(|time| Measured::timed(vec![time])).into(),
+            ..Default::default()
+        };
+        let speedup = case.estimate(2, SPEEDUP).unwrap();
+        assert!(speedup.value == 2.0 && speedup.holds(1.0), "{speedup:?}");
+        assert!(case.estimate(2, TIME).unwrap().spread() > 1.0);
+        assert!(mean(&[&case; 33], 2, SPEEDUP).unwrap().spread() > 0.2);
+    }
+
+    #[test]
     fn an_error_that_cases_share_does_not_average_out() {
         let case = case(&[1.8, 2.2, 2.0, 2.1]);
         let spread = |cases: usize| mean(&vec![&case; cases], 2, SPEEDUP).unwrap().spread();

@@ -11,6 +11,9 @@ const MANY: usize = 200;
 const STRETCHES: usize = 8;
 /// Choices scatter alike but not equally, so the others count as no more than this many degrees of freedom.
 const MOST_BORROWED_FREEDOM: usize = 8;
+/// One round shows no scatter, but an interval without width means that a figure was counted. So a lone round's reaches
+/// this factor to each side, which is too far for anything to be concluded from it.
+const LONE_ROUND_REACH: f64 = 4.0;
 
 /// A value with its 95% interval.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -95,6 +98,9 @@ impl Estimate {
     pub(crate) fn of_rounds(values: impl Iterator<Item = f64>) -> Self {
         let mut values: Vec<f64> = values.collect();
         values.sort_by(f64::total_cmp);
+        if let [value] = values[..] {
+            return Self::between(value, value / LONE_ROUND_REACH, value * LONE_ROUND_REACH);
+        }
         let trim = trimmed(values.len());
         let (low, high) = (values[trim], values[values.len() - 1 - trim]);
         Self::between(median(values), low, high)
